@@ -1,0 +1,26 @@
+# Gives a target the project's warnings and its private include path.
+function(faultrun_configure target)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
+    -Wno-missing-field-initializers $<$<BOOL:${FAULTRUN_WERROR}>:-Werror>)
+endfunction()
+
+# faultrun_library(NAME SOURCES file... [USES target...])
+# One library per folder of src/, so that a wrong dependency is a link error.
+function(faultrun_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  add_library(faultrun_${name} STATIC ${arg_SOURCES})
+  target_link_libraries(faultrun_${name} PUBLIC ${arg_USES})
+  faultrun_configure(faultrun_${name})
+endfunction()
+
+# faultrun_program(NAME SOURCES file... [USES target...])
+# Programs share the top of the build folder, where faultrun finds its neighbours by bare name.
+function(faultrun_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_USES})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  faultrun_configure(${name})
+endfunction()

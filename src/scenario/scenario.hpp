@@ -1,0 +1,180 @@
+// A scenario as values: checked, with one matrix combination chosen and every ${NAME} filled in.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "sys/syscalls.hpp"
+#include "sys/time.hpp"
+#include "sys/wait_status.hpp"
+
+namespace faultrun::scenario {
+
+/// In the order in which findings are listed.
+enum class Outcome : std::uint8_t {
+    hang,
+    busy_loop,
+    timeout,
+    broken_invariant,
+    silent_loss,
+    crash,
+    orphans,
+    clean_failure,
+    survived,
+};
+
+/// "busy-loop", as scenarios and reports spell it.
+std::string_view outcome_name(Outcome outcome);
+
+/// The values are the streams' descriptor numbers.
+enum class Stream : std::uint8_t { in, out, err };
+
+enum class Kind : std::uint8_t { file, pipe, socket };
+
+/// Which calls. Whatever is given must match; an empty member is not given.
+struct Selector {
+    /// Exactly one of these two is filled, by the fault's default families if need be.
+    std::vector<sys::Family> families;
+    std::vector<int> syscalls;
+
+    std::string path;  ///< A glob: absolute, or relative to the run directory.
+    /// `fd`: a call matches through either list.
+    std::vector<Stream> streams;
+    std::vector<int> descriptors;
+    std::optional<Kind> kind;
+    /// "HOST:PORT", where HOST is `*`, `localhost`, an IPv4 address or a bracketed IPv6 address
+    /// as inet_ntop writes it, and PORT is `*` or a number; or "unix:GLOB".
+    std::string address;
+    std::string process;  ///< "1", "1.2", "1.*.*", "1.**"
+    std::string program;
+    std::string thread;  ///< "main" and "other" in lower case, or a glob on the name.
+
+    bool has_fd() const { return !streams.empty() || !descriptors.empty(); }
+    /// Whether it says anything about what a call acts on.
+    bool has_target() const { return !path.empty() || has_fd() || kind || !address.empty(); }
+};
+
+/// Met when the `nth` matching call has returned or, given `bytes`, when they have moved as many.
+struct CallTrigger {
+    Selector selector;
+    std::uint64_t nth = 1;
+    std::optional<std::uint64_t> bytes;
+};
+struct OutputTrigger {
+    std::string regex;
+};
+struct TimeTrigger {
+    Duration time;
+};
+using Trigger = std::variant<CallTrigger, OutputTrigger, TimeTrigger>;
+
+struct Errno {
+    int error;
+};
+struct Short {
+    std::optional<std::uint64_t> bytes;  ///< At least 1. Default: half.
+};
+struct Delay {
+    Duration duration;  ///< May be `forever`.
+};
+struct Cancel {
+    enum class Target : std::uint8_t { process, thread, parent, root, group };
+    int signal;
+    Target target = Target::process;
+    std::optional<Duration> blocked;
+};
+struct MountLost {};
+struct DiskFull {
+    std::uint64_t bytes = 0;
+};
+struct ReaderGone {};
+struct PeerReset {};
+struct PeerClosed {};
+using Effect = std::variant<Errno, Short, Delay, Cancel, MountLost, DiskFull, ReaderGone, PeerReset,
+                            PeerClosed>;
+
+/// What `inject` says, in its usual spelling: "ENOSPC", "short", "mount-lost".
+std::string effect_name(const Effect& effect);
+
+/// True for the five effects that last and hit every call that the real thing would.
+bool is_event(const Effect& effect);
+
+inline constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
+
+struct Timing {
+    std::optional<std::uint64_t> nth;  ///< Empty when not given, and when it is `last`.
+    bool last = false;
+    std::uint64_t times = 1;  ///< May be `unlimited`.
+    std::optional<double> probability;
+    std::optional<Trigger> after;
+    std::optional<Trigger> until;
+};
+
+struct Fault {
+    Effect effect;
+    Selector selector;
+    Timing timing;
+    /// The fault on one line, as `--inject` takes it: "ENOSPC path=out.txt nth=2".
+    std::string text;
+};
+
+struct Expectation {
+    std::vector<Outcome> outcomes{Outcome::survived, Outcome::clean_failure};
+    std::vector<sys::Exit> exits;  ///< Any of these; empty when `exit` is not given.
+    /// Regexes that must all be found.
+    std::vector<std::string> stdout_patterns;
+    std::vector<std::string> stderr_patterns;
+    std::string check;
+    std::string invariant;
+    Duration grace = std::chrono::seconds(1);
+};
+
+using Argv = std::vector<std::string>;
+struct ShellCommand {
+    std::string text;
+};
+using Variables = std::vector<std::pair<std::string, std::string>>;
+
+/// A file, folder or link that goes into the run directory.
+struct CarriedFile {
+    std::string source;       ///< Absolute.
+    std::string destination;  ///< Relative to the run directory, and never outside it.
+    bool operator==(const CarriedFile&) const = default;
+};
+
+struct Scenario {
+    std::string file;       ///< As the user named it. Empty for `--inject`.
+    std::string directory;  ///< Absolute: the value of SCENARIO_DIR.
+    std::string name;       ///< With the matrix values, as in "jq [N=3]".
+    std::string description;
+
+    std::variant<Argv, ShellCommand> run;
+    std::vector<CarriedFile> files;  ///< Globs are already expanded.
+    std::string workdir;             ///< Absolute, or empty for a fresh directory.
+    std::string build;
+    std::string setup;
+    std::string teardown;
+    Variables matrix;  ///< This combination.
+    Variables env;
+    /// As written. Looked for in the run directory, then beside the scenario.
+    std::string stdin_file;
+    /// As written: relative to the run directory, or a device such as /dev/null.
+    std::string stdout_file;
+    std::string stderr_file;
+    bool callers_streams = false;  ///< For `--inject`.
+
+    Duration timeout = std::chrono::seconds(60);
+    std::optional<std::uint64_t> seed;
+    std::vector<int> success{0};
+    bool baseline = true;
+    std::vector<Fault> faults;
+    Expectation expect;
+};
+
+}  // namespace faultrun::scenario

@@ -1,0 +1,29 @@
+// Small operations on text that may be any bytes at all.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace faultrun::sys {
+
+/// ASCII letters in lower case.
+std::string lower(std::string_view text);
+
+/// Without ASCII white space at either end.
+std::string_view trim(std::string_view text);
+
+/// The non-empty pieces between separators.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// Safe for one line of a terminal: control characters and invalid UTF-8 become \xNN.
+std::string printable(std::string_view text);
+
+/// Quoted, where that is needed, so that a shell reads it back as one word.
+std::string shell_quote(std::string_view word);
+
+/// How many insertions, deletions, changes and swaps of neighbours turn `a` into `b`.
+std::size_t edit_distance(std::string_view a, std::string_view b);
+
+}  // namespace faultrun::sys
