@@ -1,0 +1,38 @@
+// Ctrl-C and its kin as events in a wait loop, so that every destructor gets to run.
+#pragma once
+
+#include <poll.h>
+
+#include <exception>
+#include <vector>
+
+#include "sys/fd.hpp"
+#include "sys/time.hpp"
+
+namespace faultrun::sys {
+
+/// faultrun was asked to end.
+struct Interrupted : std::exception {
+    explicit Interrupted(int by) : signal(by) {}
+    const char* what() const noexcept override { return "interrupted"; }
+    int signal;
+};
+
+/// Blocks SIGINT, SIGTERM, SIGHUP (unless nohup ignores it) and SIGCHLD for good, and reads them.
+class Interrupts {
+public:
+    Interrupts();
+
+    /// Waits until one of `fds` is ready, a child changes state, or `deadline` passes.
+    /// Throws Interrupted.
+    void wait(std::vector<pollfd>& fds, Time deadline = Time::max()) const;
+    void wait(Time deadline) const;
+
+private:
+    Fd signals_;
+};
+
+/// For a child about to exec: default dispositions and an empty mask. Async-signal-safe.
+void reset_signals() noexcept;
+
+}  // namespace faultrun::sys

@@ -1,0 +1,26 @@
+// The bytes that a read or write names, however it names them.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+#include "trace/call.hpp"
+#include "trace/memory.hpp"
+
+namespace faultrun::trace {
+
+std::uint64_t requested_bytes(const Call& call);
+
+/// The bytes that a call with this result moved.
+std::uint64_t moved_bytes(const Call& call, long result);
+
+/// Passes on the first `size` bytes of a write, piece by piece. A transfer has none in memory.
+void read_written(const Call& call, std::uint64_t size,
+                  const std::function<void(std::string_view)>& take);
+
+/// Narrows a call to at most `limit` of its bytes, starting `skip` bytes in. Returns the arguments
+/// to make it with. An iovec is changed where it lies, since no other memory is known to be free.
+Args narrow(const Call& call, std::uint64_t skip, std::uint64_t limit, Patches& patches);
+
+}  // namespace faultrun::trace

@@ -1,0 +1,63 @@
+// Takes a call from its start to its result: applies the listener's decision, and hides from the
+// program every wake-up that it would not have had untraced.
+#pragma once
+
+#include <cstdint>
+#include <set>
+
+#include "trace/decoder.hpp"
+#include "trace/registers.hpp"
+#include "trace/tasks.hpp"
+#include "trace/waiter.hpp"
+#include "trace/world.hpp"
+
+namespace faultrun::trace {
+
+/// Each function handles one kind of stop, and leaves resuming the thread to its caller.
+class CallFlow {
+public:
+    CallFlow(World& world, Listener& listener, Decoder& decoder, Tasks& tasks, Waiter& waiter)
+        : world_(world), listener_(listener), decoder_(decoder), tasks_(tasks), waiter_(waiter) {}
+
+    void at_entry(Task& task);
+    void at_seccomp(Task& task);
+    void at_exit(Task& task);
+    /// The tracer, or a SIGCONT, stopped the thread.
+    void at_wake_up(Task& task);
+    void at_group_stop(Task& task);
+    /// Sets Task::entering_handler if the thread must be stepped into the signal's handler.
+    void at_signal(Task& task, int signal);
+    void at_handler(Task& task);
+
+    /// From now on, follow every call to its result.
+    void survey() { surveying_ = true; }
+    bool surveying() const { return surveying_; }
+
+    /// See World::cut_transfers.
+    void cut_transfers(FileId file) { cut_.insert(file); }
+
+    /// A Call for a thread that sleeps in one.
+    std::unique_ptr<Flight> describe(const Task& task, int number, const Args& args);
+
+private:
+    Flight& enter(Task& task, const Registers& registers);
+    bool handle_own(Task& task, Registers& registers);
+    void carry_out(Task& task, Registers& registers, const Action& action);
+    void adopt(Task& task, bool woken);
+    void settle(Task& task, Registers& registers, bool woken);
+    void go_on(Task& task, Registers& registers, long fallback);
+    void finish(Task& task, Registers& registers, long result);
+    bool yield_to_signal(Task& task);
+    void wake_at(const Task& task, Time time);
+
+    World& world_;
+    Listener& listener_;
+    Decoder& decoder_;
+    Tasks& tasks_;
+    Waiter& waiter_;
+    std::set<FileId> cut_;
+    std::uint64_t calls_ = 0;
+    bool surveying_ = false;
+};
+
+}  // namespace faultrun::trace

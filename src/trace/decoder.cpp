@@ -1,0 +1,212 @@
+#include "trace/decoder.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "sys/fd.hpp"
+#include "trace/address.hpp"
+#include "trace/memory.hpp"
+#include "trace/paths.hpp"
+#include "trace/proc.hpp"
+
+namespace faultrun::trace {
+
+namespace {
+
+using Type = Target::Type;
+
+constexpr int descriptor_limit = 1 << 20;  // The kernel's default fs.nr_open.
+constexpr std::size_t peer_limit = 65536;
+
+Type type_of(mode_t mode) {
+    switch (mode & S_IFMT) {
+        case S_IFREG:
+        case S_IFLNK: return Type::regular;
+        case S_IFDIR: return Type::directory;
+        case S_IFCHR:
+        case S_IFBLK: return Type::device;
+        case S_IFIFO: return Type::pipe;
+        case S_IFSOCK: return Type::socket;
+        default: return Type::other;
+    }
+}
+
+Target describe(const std::string& path, int flags) {
+    struct statx info {};
+    constexpr unsigned wanted = STATX_TYPE | STATX_INO | STATX_SIZE;
+    if (::statx(AT_FDCWD, path.c_str(), flags | AT_STATX_DONT_SYNC, wanted, &info) < 0) return {};
+    return {.type = type_of(info.stx_mode),
+            .id = {makedev(info.stx_dev_major, info.stx_dev_minor), info.stx_ino},
+            .size = info.stx_size};
+}
+
+bool follows_last_link(const Call& call, sys::Follow follow) {
+    switch (follow) {
+        case sys::Follow::always: return true;
+        case sys::Follow::never: return false;
+        case sys::Follow::unless_flag: return (call.flags() & AT_SYMLINK_NOFOLLOW) == 0;
+        case sys::Follow::if_flag: return (call.flags() & AT_SYMLINK_FOLLOW) != 0;
+        case sys::Follow::as_open: break;
+    }
+    const std::uint64_t flags = open_flags(call);
+    return (flags & O_NOFOLLOW) == 0 && (flags & (O_CREAT | O_EXCL)) != (O_CREAT | O_EXCL);
+}
+
+std::string addressee_bytes(const Call& call) {
+    std::uint64_t address = 0;
+    std::uint64_t size = 0;
+    if (const sys::Arg at = call.syscall->address; at != sys::no_arg) {
+        address = call.args[at];
+        size = static_cast<socklen_t>(call.args[at + 1]);
+    } else if (call.is("sendmsg") || call.is("sendmmsg")) {
+        const auto header = peek<msghdr>(call.caller.tid, call.args[1]).value_or(msghdr{});
+        address = reinterpret_cast<std::uint64_t>(header.msg_name);
+        size = header.msg_namelen;
+    }
+    if (address == 0) return "";
+    return peek_bytes(call.caller.tid, address, std::min(size, sizeof(sockaddr_storage)));
+}
+
+std::optional<std::string_view> socket_path(std::string_view address) {
+    if (!address.starts_with("unix:") || address.starts_with("unix:@")) return std::nullopt;
+    return address.substr(5);
+}
+
+std::string absolute_address(const Caller& caller, const std::string& address) {
+    const auto path = socket_path(address);
+    return path ? "unix:" + resolve_path(caller, AT_FDCWD, *path, true).path : address;
+}
+
+}  // namespace
+
+Target describe_path(const std::string& path) {
+    return describe(path, 0);
+}
+
+std::vector<int> awaited_descriptors(const Call& call) {
+    const pid_t tid = call.caller.tid;
+    std::vector<int> fds;
+    if (call.syscall->waits == sys::Waits::poll) {
+        const int count = std::clamp(call.int_arg(1), 0, descriptor_limit);
+        for (const pollfd& entry : peek_array<pollfd>(tid, call.args[0], count)) {
+            if (entry.fd >= 0) fds.push_back(entry.fd);
+        }
+    } else if (call.syscall->waits == sys::Waits::select) {
+        const int count = std::clamp(call.int_arg(0), 0, descriptor_limit);
+        for (const std::uint64_t set : {call.args[1], call.args[2], call.args[3]}) {
+            const std::string bits = peek_bytes(tid, set, (count + 7) / 8);
+            for (int fd = 0; fd < std::min(count, static_cast<int>(bits.size()) * 8); ++fd) {
+                if ((bits[fd / 8] >> fd % 8 & 1) != 0) fds.push_back(fd);
+            }
+        }
+    } else if (call.syscall->waits == sys::Waits::epoll) {
+        for (const auto& entry : proc::epoll_entries(tid, call.int_arg(0))) fds.push_back(entry.fd);
+    }
+    return fds;
+}
+
+Decoder::Decoder(const GivenStreams& streams, AskPeer ask_peer) : ask_peer_(std::move(ask_peer)) {
+    for (std::size_t i = 0; i < streams.size(); ++i) {
+        const Target target = describe_path(proc::fd_path(::getpid(), streams[i].fd));
+        // Anyone may open /dev/null, and that is not the stream.
+        const bool common = target.type == Type::device && ::isatty(streams[i].fd) == 0;
+        streams_[i] = {target.id, streams[i].drained, common};
+    }
+}
+
+void Decoder::mark_stream(Target& target) const {
+    // Where streams share one terminal or file, only the number tells them apart.
+    for (const int stream : {target.fd, STDOUT_FILENO, STDERR_FILENO, STDIN_FILENO}) {
+        if (stream < 0 || stream > STDERR_FILENO || streams_[stream].id != target.id) continue;
+        if (streams_[stream].only_by_number && stream != target.fd) continue;
+        target.stream = stream;
+        target.drained = streams_[stream].drained;
+        return;
+    }
+}
+
+std::optional<Target> Decoder::descriptor(const Caller& caller, int fd) {
+    if (fd < 0) return std::nullopt;
+    const std::string link = proc::fd_path(caller.tid, fd);
+    Target target = describe_path(link);
+    if (target.type == Type::missing) return std::nullopt;
+    target.fd = fd;
+    mark_stream(target);
+    if (target.type == Type::socket) {
+        target.peer.defer([this, caller, fd, id = target.id] {
+            if (const auto known = peers_.find(id); known != peers_.end()) return known->second;
+            std::string peer = absolute_address(caller, address_text(ask_peer_(caller.pid, fd)));
+            if (peers_.size() >= peer_limit) peers_.erase(peers_.begin());
+            if (!peer.empty()) peers_[id] = peer;
+            return peer;
+        });
+    } else if (!target.drained) {
+        std::string text = sys::read_link(link).value_or("");
+        if (text.starts_with('/')) {
+            target.path = without_deleted_mark(std::move(text));
+        } else if (target.type != Type::pipe) {
+            target.type = Type::other;
+            target.path = text.substr(text.find(':') + 1);
+        }
+    }
+    return target;
+}
+
+std::optional<Target> Decoder::path_target(const Call& call, const sys::PathArg& arg) {
+    const int dir = arg.dir == sys::no_arg ? AT_FDCWD : call.int_arg(arg.dir);
+    auto text = call.args[arg.path] == 0 ? "" : peek_string(call.caller.tid, call.args[arg.path]);
+    if (!text) return std::nullopt;
+    // glibc's fstat is fstatat with an empty path.
+    if (text->empty()) return descriptor(call.caller, dir);
+
+    const bool follow = follows_last_link(call, arg.follow);
+    ResolvedPath resolved = resolve_path(call.caller, dir, *text, follow);
+    Target target = describe(resolved.path, follow ? 0 : AT_SYMLINK_NOFOLLOW);
+    target.path = std::move(resolved.path);
+    target.via = std::move(resolved.via);
+    if (target.type == Type::pipe) mark_stream(target);
+    return target;
+}
+
+void Decoder::name_addressee(const Call& call, Target& socket) {
+    const std::string address = address_text(addressee_bytes(call));
+    if (address.empty()) return;
+    const std::string absolute = absolute_address(call.caller, address);
+    if (const auto path = socket_path(absolute)) socket.path = *path;
+    if (call.is("bind")) return;
+    socket.peer = absolute;
+    // While a connection is being made, and after it is reset, getpeername has no answer.
+    if (call.is("connect")) peers_[socket.id] = absolute;
+}
+
+std::vector<Target> Decoder::targets(const Call& call) {
+    const sys::Syscall& syscall = *call.syscall;
+    std::vector<Target> found;
+    const auto add = [&](std::optional<Target> target) {
+        if (target) found.push_back(std::move(*target));
+        return target.has_value();
+    };
+    if (call.is("mmap") && (call.args[3] & MAP_ANONYMOUS) != 0) return found;
+    if (syscall.fd != sys::no_arg) {
+        if (!add(descriptor(call.caller, call.int_arg(syscall.fd)))) return found;
+        if (found[0].type == Type::socket) name_addressee(call, found[0]);
+    }
+    if (syscall.source != sys::no_arg &&
+        add(descriptor(call.caller, call.int_arg(syscall.source)))) {
+        found.back().is_source = true;
+    }
+    for (const sys::PathArg& arg : syscall.paths) {
+        if (arg.path != sys::no_arg) add(path_target(call, arg));
+    }
+    for (const int fd : awaited_descriptors(call)) add(descriptor(call.caller, fd));
+    return found;
+}
+
+}  // namespace faultrun::trace

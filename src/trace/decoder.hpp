@@ -1,0 +1,54 @@
+// From a call's arguments to the files, pipes and sockets that it acts on.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "trace/call.hpp"
+
+namespace faultrun::trace {
+
+/// A stream that the program is given.
+struct GivenStream {
+    int fd = -1;  ///< In the tracer. The program gets it as 0, 1 or 2.
+    bool drained = false;
+};
+using GivenStreams = std::array<GivenStream, 3>;
+
+/// Describes the object at a path, following links, without waiting on its file system.
+Target describe_path(const std::string& path);
+
+/// Asks the kernel at each call, so it cannot lose track however descriptors come and go.
+class Decoder {
+public:
+    /// `ask_peer` gives the bytes of getpeername for a descriptor of a process, or "".
+    using AskPeer = std::function<std::string(pid_t pid, int fd)>;
+    Decoder(const GivenStreams& streams, AskPeer ask_peer);
+
+    std::vector<Target> targets(const Call& call);
+    std::optional<Target> descriptor(const Caller& caller, int fd);
+
+private:
+    struct Stream {
+        FileId id;
+        bool drained = false;
+        bool only_by_number = false;
+    };
+
+    std::optional<Target> path_target(const Call& call, const sys::PathArg& arg);
+    void name_addressee(const Call& call, Target& socket);
+    void mark_stream(Target& target) const;
+
+    std::array<Stream, 3> streams_;
+    AskPeer ask_peer_;
+    std::map<FileId, std::string> peers_;
+};
+
+/// The descriptors that a poll, select or epoll call waits on.
+std::vector<int> awaited_descriptors(const Call& call);
+
+}  // namespace faultrun::trace

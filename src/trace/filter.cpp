@@ -1,0 +1,111 @@
+#include "trace/filter.hpp"
+
+#include <linux/futex.h>
+#include <sched.h>
+#include <seccomp.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <memory>
+#include <set>
+#include <system_error>
+
+#include "sys/fd.hpp"
+
+namespace faultrun::trace {
+
+namespace {
+
+constexpr std::uint32_t stop = SCMP_ACT_TRACE(filter_mark);
+constexpr std::uint64_t int_bits = 0xffffffff;
+
+void check(int result) {
+    if (result < 0) {
+        throw std::system_error(-result, std::generic_category(), "cannot build a seccomp filter");
+    }
+}
+
+scmp_arg_cmp bits(sys::Arg arg, std::uint64_t mask, std::uint64_t value) {
+    return {static_cast<unsigned>(arg), SCMP_CMP_MASKED_EQ, mask, value};
+}
+
+class Builder {
+public:
+    Builder() {
+        if (!context_) check(-ENOMEM);
+        // libseccomp would kill a 32-bit program. The tracer lets it through, and says so.
+        check(::seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, stop));
+    }
+
+    void add(const sys::Syscall& syscall) {
+        if (!whole_.insert(syscall.number).second) return;
+        check(::seccomp_rule_add_array(context_.get(), stop, syscall.number, 0, nullptr));
+    }
+
+    void add(const sys::Syscall& syscall, const scmp_arg_cmp& condition) {
+        if (whole_.contains(syscall.number)) return;
+        check(::seccomp_rule_add_array(context_.get(), stop, syscall.number, 1, &condition));
+    }
+
+    template <class... Condition>
+    void add_named(std::string_view name, const Condition&... condition) {
+        if (const sys::Syscall* syscall = sys::find_syscall(name)) add(*syscall, condition...);
+    }
+
+    std::vector<sock_filter> program() const {
+        const sys::Fd file(::memfd_create("filter", MFD_CLOEXEC));
+        if (!file) sys::throw_errno("memfd_create");
+        check(::seccomp_export_bpf(context_.get(), file.get()));
+        std::vector<sock_filter> code(::lseek(file.get(), 0, SEEK_END) / sizeof(sock_filter));
+        if (::pread(file.get(), code.data(), code.size() * sizeof(sock_filter), 0) < 0) {
+            sys::throw_errno("cannot read the seccomp filter");
+        }
+        return code;
+    }
+
+private:
+    std::unique_ptr<void, void (*)(void*)> context_{::seccomp_init(SCMP_ACT_ALLOW),
+                                                    &::seccomp_release};
+    std::set<int> whole_;
+};
+
+void add_watch(Builder& builder, const Watch& watch) {
+    const sys::Syscall& syscall = sys::syscall_by_number(watch.syscall);
+    if (watch.descriptor && syscall.fd != sys::no_arg) {
+        builder.add(syscall, bits(syscall.fd, int_bits, *watch.descriptor));
+        if (syscall.source != sys::no_arg) {
+            builder.add(syscall, bits(syscall.source, int_bits, *watch.descriptor));
+        }
+    } else if (syscall.name == "futex") {
+        for (const int wait : {FUTEX_WAIT, FUTEX_WAIT_BITSET, FUTEX_LOCK_PI, FUTEX_WAIT_REQUEUE_PI}) {
+            builder.add(syscall, bits(1, FUTEX_CMD_MASK & int_bits, wait));
+        }
+    } else if (syscall.name == "mmap") {
+        builder.add(syscall, bits(3, MAP_ANONYMOUS, 0));
+    } else {
+        builder.add(syscall);
+    }
+}
+
+}  // namespace
+
+std::vector<sock_filter> build_filter(std::span<const Watch> watches) {
+    Builder builder;
+    for (const bool narrow : {false, true}) {
+        for (const Watch& watch : watches) {
+            if (watch.descriptor.has_value() == narrow) add_watch(builder, watch);
+        }
+    }
+    for (const auto* name : {"io_uring_setup", "ptrace"}) builder.add_named(name);
+    builder.add_named("clone", bits(0, CLONE_UNTRACED, CLONE_UNTRACED));
+    // The kernel never restarts these. To do it with the time that is left, we need their start.
+    for (const auto* name : {"epoll_wait", "epoll_pwait"}) {
+        builder.add_named(name, scmp_arg_cmp{3, SCMP_CMP_NE, 0, 0});
+    }
+    for (const auto* name : {"epoll_pwait2", "rt_sigtimedwait", "semtimedop", "io_getevents"}) {
+        builder.add_named(name);
+    }
+    return builder.program();
+}
+
+}  // namespace faultrun::trace

@@ -1,0 +1,148 @@
+#include "trace/launch.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <stdexcept>
+
+#include "sys/interrupts.hpp"
+#include "sys/text.hpp"
+#include "trace/proc.hpp"
+
+namespace faultrun::trace {
+
+namespace {
+
+enum class Step : int { directory, filter, exec };
+
+struct Failure {
+    Step step;
+    int error;
+};
+
+std::vector<char*> pointers(const std::vector<std::string>& strings) {
+    std::vector<char*> list;
+    list.reserve(strings.size() + 1);
+    for (const std::string& text : strings) list.push_back(const_cast<char*>(text.c_str()));
+    list.push_back(nullptr);
+    return list;
+}
+
+[[noreturn]] void become_program(const Launch& launch, const std::vector<sock_filter>& filter,
+                                 int go, int failure) {
+    const auto fail = [&](Step step) {
+        const Failure report{step, errno};
+        ::_exit(::write(failure, &report, sizeof report) < 0 ? 126 : 127);
+    };
+    char byte = 0;
+    if (::read(go, &byte, 1) != 1) ::_exit(127);  // The tracer died before it had seized us.
+
+    if (launch.isolated) {
+        for (const int fd : proc::open_descriptors(::getpid())) ::fcntl(fd, F_SETFD, FD_CLOEXEC);
+    }
+    for (int stream = 0; stream < 3; ++stream) {
+        ::dup2(launch.streams[stream].fd, stream);
+        ::fcntl(stream, F_SETFD, 0);
+    }
+    if (::chdir(launch.directory.c_str()) < 0) fail(Step::directory);
+    sys::reset_signals();
+
+    const sock_fprog program{static_cast<unsigned short>(filter.size()),
+                             const_cast<sock_filter*>(filter.data())};
+    // Without the flag, kernels before 5.16 slow a filtered process with a Spectre mitigation.
+    if (::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+        ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program) <
+            0) {
+        fail(Step::filter);
+    }
+    // Unlike execve, this runs a script that has no #! line, as a shell would.
+    ::execvpe(launch.executable.c_str(), pointers(launch.argv).data(),
+              pointers(launch.environment).data());
+    fail(Step::exec);
+    __builtin_unreachable();
+}
+
+// A group's leader may not call setsid, which a program started by a script may. So the group is
+// founded by a process that is gone before the program starts.
+void move_to_new_group(pid_t pid) {
+    const pid_t founder = ::fork();
+    if (founder < 0) sys::throw_errno("fork");
+    if (founder == 0) ::_exit(::setpgid(0, 0));
+    siginfo_t info{};
+    ::waitid(P_PID, founder, &info, WEXITED | WNOWAIT);
+    const int moved = ::setpgid(pid, founder);
+    ::waitpid(founder, nullptr, 0);
+    if (moved < 0) sys::throw_errno("setpgid");
+}
+
+std::string why_not_traceable(int error) {
+    const std::string reason = fmt::format("cannot trace the program: {}. ", std::strerror(error));
+    const std::string scope = sys::read_file("/proc/sys/kernel/yama/ptrace_scope").value_or("0");
+    if (scope.starts_with('2')) {
+        return reason + "Yama allows it to root only: run `sysctl kernel.yama.ptrace_scope=1`";
+    }
+    if (scope.starts_with('3')) {
+        return reason + "Yama forbids it until a reboot: boot with kernel.yama.ptrace_scope=1";
+    }
+    if (sys::read_file("/proc/self/status").value_or("").find("TracerPid:\t0\n") ==
+        std::string::npos) {
+        return reason + "faultrun is itself being traced: run it outside strace, gdb or faultrun";
+    }
+    return reason + "In a container, allow ptrace: `docker run --cap-add SYS_PTRACE`";
+}
+
+}  // namespace
+
+Launched::Launched(const Launch& launch, const std::vector<sock_filter>& filter)
+    : executable_(launch.executable) {
+    sys::Pipe go = sys::make_pipe();
+    sys::Pipe failure = sys::make_pipe();
+    pid_ = ::fork();
+    if (pid_ < 0) sys::throw_errno("fork");
+    if (pid_ == 0) {
+        go.write.reset();
+        become_program(launch, filter, go.read.get(), failure.write.get());
+    }
+    failure_ = std::move(failure.read);
+    try {
+        if (launch.isolated) move_to_new_group(pid_);
+        constexpr long options = PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACESECCOMP |
+                                 PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+                                 PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT;
+        if (::ptrace(PTRACE_SEIZE, pid_, nullptr, options) < 0) {
+            throw std::runtime_error(why_not_traceable(errno));
+        }
+    } catch (...) {
+        go.write.reset();
+        ::waitpid(pid_, nullptr, 0);
+        throw;
+    }
+    sys::write_all(go.write.get(), "g", "to the new process");
+}
+
+void Launched::throw_failure() const {
+    Failure report{};
+    if (::read(failure_.get(), &report, sizeof report) != sizeof report) {
+        throw std::runtime_error("the program was killed before it could start");
+    }
+    const std::string reason = std::strerror(report.error);
+    if (report.step == Step::directory) {
+        throw std::runtime_error("cannot enter the run directory: " + reason);
+    }
+    if (report.step == Step::filter) {
+        throw std::runtime_error("cannot load a seccomp filter: " + reason +
+                                 ". faultrun needs Linux 5.3 or later with CONFIG_SECCOMP_FILTER");
+    }
+    throw std::runtime_error(fmt::format(
+        "cannot run {}: {}{}", executable_, reason,
+        report.error == ENOENT ? ". Is the interpreter on its first line installed?" : ""));
+}
+
+}  // namespace faultrun::trace

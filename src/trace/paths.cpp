@@ -1,0 +1,83 @@
+#include "trace/paths.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "sys/fd.hpp"
+#include "sys/text.hpp"
+#include "trace/proc.hpp"
+
+namespace faultrun::trace {
+
+namespace {
+
+constexpr int link_limit = 40;  // The kernel's MAXSYMLINKS.
+
+// With no slash at the end, so that the root is the empty string.
+std::string folder_behind(const std::string& link) {
+    std::string folder = without_deleted_mark(sys::read_link(link).value_or(""));
+    if (folder == "/") folder.clear();
+    return folder;
+}
+
+std::optional<std::string> link_text(const Caller& caller, const std::string& path) {
+    if (path == "/proc/self") return std::to_string(caller.pid);
+    if (path == "/proc/thread-self") return fmt::format("{}/task/{}", caller.pid, caller.tid);
+    auto text = sys::read_link(path);
+    if (!text || !path.starts_with("/proc/")) return text;
+    // "pipe:[12]" names no place, so the link itself stands for the pipe.
+    if (text->ends_with(']') && !text->starts_with('/')) return std::nullopt;
+    return without_deleted_mark(*text);
+}
+
+}  // namespace
+
+std::string without_deleted_mark(std::string link_text) {
+    constexpr std::string_view mark = " (deleted)";
+    if (link_text.ends_with(mark)) link_text.resize(link_text.size() - mark.size());
+    return link_text;
+}
+
+ResolvedPath resolve_path(const Caller& caller, int dir, std::string_view path, bool follow_last) {
+    const auto root = [&] { return folder_behind(proc::path(caller.tid, "root")); };
+    std::vector<std::string> to_do;  // The next component is at the back.
+    const auto push = [&](std::string_view text) {
+        const auto parts = sys::split(text, '/');
+        to_do.insert(to_do.end(), parts.rbegin(), parts.rend());
+    };
+
+    ResolvedPath result;
+    std::string& here = result.path;
+    here = path.starts_with('/') ? root()
+           : dir == AT_FDCWD     ? folder_behind(proc::path(caller.tid, "cwd"))
+                                 : folder_behind(proc::fd_path(caller.tid, dir));
+    follow_last = follow_last || path.ends_with('/');
+    push(path);
+    for (int links = 0; !to_do.empty();) {
+        const std::string name = std::move(to_do.back());
+        to_do.pop_back();
+        if (name == ".") continue;
+        if (name == "..") {
+            result.via.push_back(here);
+            here.resize(std::min(here.rfind('/'), here.size()));
+            continue;
+        }
+        std::string next = fmt::format("{}/{}", here, name);
+        const bool follow = (follow_last || !to_do.empty()) && links < link_limit;
+        const auto text = follow ? link_text(caller, next) : std::nullopt;
+        if (!text) {
+            here = std::move(next);
+            continue;
+        }
+        ++links;
+        if (text->starts_with('/')) here = next.starts_with("/proc/") ? "" : root();
+        result.via.push_back(std::move(next));
+        push(*text);
+    }
+    if (here.empty()) here = "/";
+    return result;
+}
+
+}  // namespace faultrun::trace

@@ -1,0 +1,23 @@
+// Resolves a path as the kernel would for a tracee.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "trace/call.hpp"
+
+namespace faultrun::trace {
+
+struct ResolvedPath {
+    std::string path;              ///< Absolute, with no links, `.` or `..`. It need not exist.
+    std::vector<std::string> via;  ///< See Target::via.
+};
+
+/// `dir` is the descriptor that a relative path starts from, or AT_FDCWD.
+ResolvedPath resolve_path(const Caller& caller, int dir, std::string_view path, bool follow_last);
+
+/// The text of a link in /proc, less the mark that the kernel puts on a deleted file.
+std::string without_deleted_mark(std::string link_text);
+
+}  // namespace faultrun::trace

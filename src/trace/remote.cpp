@@ -1,0 +1,148 @@
+#include "trace/remote.hpp"
+
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <csignal>
+#include <stdexcept>
+#include <system_error>
+
+#include "trace/proc.hpp"
+#include "trace/tasks.hpp"
+#include "trace/waiter.hpp"
+
+namespace faultrun::trace {
+
+namespace {
+
+struct ThreadGone {};
+
+// A thread that was stopped in its own code is not at a call instruction, but the vDSO has one.
+std::uint64_t find_call_instruction(pid_t tid, const Registers& registers) {
+    const std::string_view code = Registers::call_instruction();
+    if (peek_bytes(tid, registers.ip() - code.size(), code.size()) == code) {
+        return registers.ip() - code.size();
+    }
+    const auto mappings = proc::mappings(tid);
+    for (auto mapping = mappings.rbegin(); mapping != mappings.rend(); ++mapping) {
+        if (!mapping->executable) continue;
+        const auto size = std::min<std::uint64_t>(mapping->end - mapping->start, 1 << 20);
+        const auto at = peek_bytes(tid, mapping->start, size).find(code);
+        if (at != std::string::npos) return mapping->start + at;
+    }
+    throw ThreadGone{};
+}
+
+[[noreturn]] void refused(const Task& task) {
+    throw std::runtime_error("process " + task.process->lineage +
+                             " has a seccomp filter of its own, which forbids a call that faultrun "
+                             "must make inside it: turn the program's sandbox off for this run");
+}
+
+}  // namespace
+
+void Remote::run(Task& task, Waiter& waiter, const std::function<void(Remote&)>& job) {
+    const auto saved = Registers::of(task.tid);
+    if (!saved) return;
+    try {
+        Remote remote(task, waiter, *saved);
+        job(remote);
+        remote.restore();
+    } catch (const ThreadGone&) {
+        // Its end is in the queue, and it has no state left to restore.
+    }
+}
+
+Remote::Remote(Task& task, Waiter& waiter, const Registers& saved)
+    : task_(task), waiter_(waiter), saved_(saved), origin_(task.stop) {}
+
+pid_t Remote::tid() const {
+    return task_.tid;
+}
+
+void Remote::advance_to(Stop stop) {
+    for (long signal = 0;;) {
+        ::ptrace(PTRACE_SYSCALL, task_.tid, nullptr, signal);
+        const Report report = waiter_.await(task_.tid);
+        const int event = report.status.event();
+        if (task_.exiting || event == PTRACE_EVENT_EXEC) {
+            waiter_.reports().push_back(report);
+            if (report.exit.signal == SIGSYS) refused(task_);
+            throw ThreadGone{};
+        }
+        if (task_.stop == stop) return;
+        // Every signal is blocked, but for SIGSTOP and those that the call itself forces.
+        signal = task_.stop == Stop::other && event == 0 ? report.status.stop_signal() : 0;
+        if (signal != 0 && signal != SIGSTOP) refused(task_);
+        met_group_stop_ = met_group_stop_ || task_.stop == Stop::event;
+    }
+}
+
+long Remote::make_call(int number, const Args& args) {
+    if (!used_) {
+        used_ = true;
+        instruction_ = find_call_instruction(task_.tid, saved_);
+        const std::uint64_t all = ~std::uint64_t{0};
+        ::ptrace(PTRACE_GETSIGMASK, task_.tid, sizeof mask_, &mask_);
+        ::ptrace(PTRACE_SETSIGMASK, task_.tid, sizeof all, &all);
+    }
+    Registers registers = saved_;
+    if (task_.stop == Stop::seccomp) {
+        registers.set_number(number);
+        registers.set_args(args);
+    } else {
+        registers.prepare_call(instruction_, number, args);
+    }
+    registers.store(task_.tid);
+    advance_to(Stop::call_exit);
+    const auto after = Registers::of(task_.tid);
+    if (!after) throw ThreadGone{};
+    // The tracer's own interrupt can still be pending.
+    return is_restart(after->result()) ? make_call(number, args) : after->result();
+}
+
+std::uint64_t Remote::put_bytes(std::string_view bytes) {
+    const std::uint64_t size = (bytes.size() + 15) / 16 * 16;
+    if (scratch_.empty() || size > room_) {
+        room_ = std::max<std::uint64_t>(size, 16384);
+        const long address =
+            call(SYS_mmap, 0, room_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (address < 0) {
+            throw std::system_error(static_cast<int>(-address), std::generic_category(),
+                                    "cannot map memory in process " + task_.process->lineage);
+        }
+        scratch_.emplace_back(address, room_);
+    }
+    room_ -= size;
+    const std::uint64_t address = scratch_.back().first + room_;
+    poke_bytes(task_.tid, address, bytes);
+    return address;
+}
+
+void Remote::restore() {
+    if (!used_) return;
+    for (const auto& [address, size] : scratch_) call(SYS_munmap, address, size);
+
+    if (origin_ == Stop::seccomp) {
+        Registers again = saved_;
+        again.prepare_call(instruction_, saved_.number(), saved_.args());
+        again.store(task_.tid);
+        advance_to(Stop::seccomp);
+    }
+    saved_.store(task_.tid);
+    if (origin_ == Stop::event) {
+        task_.interrupt();
+        advance_to(Stop::event);
+    }
+    ::ptrace(PTRACE_SETSIGMASK, task_.tid, sizeof mask_, &mask_);
+    // Only on its way through the kernel's signal code does a thread restart a call, see signals
+    // that came while they were blocked, or join a group stop.
+    if (origin_ == Stop::call_exit || met_group_stop_ ||
+        (origin_ == Stop::seccomp && proc::status(task_.tid).has_signal_due())) {
+        task_.interrupt();
+    }
+}
+
+}  // namespace faultrun::trace

@@ -1,0 +1,84 @@
+#include "trace/tasks.hpp"
+
+#include <fmt/core.h>
+#include <sys/ptrace.h>
+
+#include <algorithm>
+#include <csignal>
+
+namespace faultrun::trace {
+
+Caller Task::caller() const {
+    return {process->pid, tid, process->lineage, number, process->program, process->started_as};
+}
+
+bool Task::can_run_calls() const {
+    return !exiting && (stop == Stop::seccomp || stop == Stop::call_exit || stop == Stop::event);
+}
+
+void Task::interrupt() {
+    woken_by_tracer = true;
+    ::ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr);
+}
+
+void Task::raise(int signal, pid_t sender) {
+    forged[signal] = sender;
+    ::tgkill(process->pid, tid, signal);
+}
+
+Task* Tasks::find(pid_t tid) const {
+    const auto found = tasks_.find(tid);
+    return found == tasks_.end() ? nullptr : found->second.get();
+}
+
+std::vector<Task*> Tasks::all() const {
+    std::vector<Task*> list;
+    list.reserve(tasks_.size());
+    for (const auto& entry : tasks_) list.push_back(entry.second.get());
+    std::ranges::sort(list, {}, &Task::birth);
+    return list;
+}
+
+std::vector<Task*> Tasks::threads_of(pid_t pid) const {
+    std::vector<Task*> list = all();
+    std::erase_if(list, [&](const Task* task) { return task->process->pid != pid || task->exiting; });
+    return list;
+}
+
+Task& Tasks::add_thread(const std::shared_ptr<Process>& process, pid_t tid) {
+    auto& task = tasks_[tid] = std::make_unique<Task>();
+    task->tid = tid;
+    task->process = process;
+    task->number = ++process->threads;
+    task->birth = ++births_;
+    return *task;
+}
+
+Task& Tasks::add_root(pid_t pid) {
+    return add_thread(std::make_shared<Process>(Process{.pid = pid, .lineage = "1"}), pid);
+}
+
+Task& Tasks::add_child(Process& parent, pid_t pid) {
+    const Process child{.pid = pid,
+                        .parent = parent.pid,
+                        .lineage = fmt::format("{}.{}", parent.lineage, ++parent.children),
+                        .program = parent.program,
+                        .started_as = parent.started_as,
+                        .loader = parent.loader};
+    return add_thread(std::make_shared<Process>(child), pid);
+}
+
+Task& Tasks::take_over_leader(pid_t former_tid, pid_t pid) {
+    std::unique_ptr<Task>& leader = tasks_.at(pid);
+    if (former_tid != pid && tasks_.contains(former_tid)) {
+        std::unique_ptr<Task> task = std::move(tasks_.extract(former_tid).mapped());
+        task->tid = pid;
+        task->number = leader->number;
+        task->birth = leader->birth;
+        task->stop = leader->stop;
+        leader = std::move(task);
+    }
+    return *leader;
+}
+
+}  // namespace faultrun::trace

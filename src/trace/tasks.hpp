@@ -1,0 +1,113 @@
+// What the tracer knows of each thread and process.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "trace/action.hpp"
+#include "trace/call.hpp"
+#include "trace/loader.hpp"
+#include "trace/memory.hpp"
+
+namespace faultrun::trace {
+
+class Remote;
+
+/// Where a thread is stopped.
+enum class Stop : std::uint8_t {
+    none,
+    call_entry,  ///< Before the filter, while the thread is stepped from call to call.
+    seccomp,
+    call_exit,
+    event,  ///< On its way to user code: interrupted by the tracer, new, or stopped with its group.
+    other,
+};
+
+/// A call that the tracer follows to its end, through any restarts.
+struct Flight {
+    enum class Phase : std::uint8_t { entered, running, stalled, interrupted };
+
+    Call call;
+    std::uint64_t ip = 0;
+    std::uint64_t sp = 0;
+    Phase phase = Phase::entered;
+    bool wants_result = false;
+    bool altered = false;  ///< Registers or memory must be restored at its exit.
+    Patches patches;
+    std::optional<Rewrite> rewrite;
+    std::optional<std::uint64_t> limit;
+    std::optional<Time> stalled_until;
+    /// Bytes that earlier attempts moved, before a wake-up that the program must not notice.
+    std::uint64_t moved = 0;
+    /// Set while the tracer is restarting a call that the kernel had ended: what the call gives
+    /// if it turns out that a real signal woke it.
+    std::optional<long> fallback;
+    /// When such a call's own timeout runs out, and what it gives then.
+    std::optional<Time> deadline;
+    long timeout_result = 0;
+};
+
+struct Process {
+    pid_t pid = 0;
+    pid_t parent = 0;
+    std::string lineage;
+    std::string program;
+    std::string started_as;
+    Loader loader;
+    int children = 0;
+    int threads = 0;
+    /// Jobs that wait for a thread to stop where it can run them.
+    std::vector<std::function<void(Remote&)>> jobs;
+};
+
+struct Task {
+    pid_t tid = 0;
+    std::shared_ptr<Process> process;
+    int number = 1;
+    std::uint64_t birth = 0;
+    Stop stop = Stop::none;
+    bool exiting = false;
+    bool in_vfork = false;
+    bool woken_by_tracer = false;
+    bool entering_handler = false;
+    pid_t awaits_end_of = 0;
+    std::unique_ptr<Flight> flight;
+    /// Calls that will start again when a signal handler returns.
+    std::vector<std::unique_ptr<Flight>> suspended;
+    /// Signals sent with tgkill that must look like kill(2) from the given process.
+    std::map<int, pid_t> forged;
+
+    Caller caller() const;
+    bool can_run_calls() const;
+    /// Asks for a stop. A blocked call wakes, as it would for a signal.
+    void interrupt();
+    /// Sends a signal to this thread that looks as if `sender` had sent it to the process.
+    void raise(int signal, pid_t sender);
+};
+
+class Tasks {
+public:
+    Task* find(pid_t tid) const;
+    bool empty() const { return tasks_.empty(); }
+    /// In order of creation.
+    std::vector<Task*> all() const;
+    /// Those that have not begun to exit, the main thread first.
+    std::vector<Task*> threads_of(pid_t pid) const;
+
+    Task& add_root(pid_t pid);
+    Task& add_thread(const std::shared_ptr<Process>& process, pid_t tid);
+    Task& add_child(Process& parent, pid_t pid);
+    /// A thread that execs takes over its leader's id.
+    Task& take_over_leader(pid_t former_tid, pid_t pid);
+    void remove(pid_t tid) { tasks_.erase(tid); }
+
+private:
+    std::unordered_map<pid_t, std::unique_ptr<Task>> tasks_;
+    std::uint64_t births_ = 0;
+};
+
+}  // namespace faultrun::trace

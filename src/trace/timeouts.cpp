@@ -1,0 +1,80 @@
+#include "trace/timeouts.hpp"
+
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <cerrno>
+
+namespace faultrun::trace {
+
+namespace {
+
+struct Row {
+    std::string_view name;
+    sys::Arg timeout;
+    bool in_milliseconds;  // Otherwise a pointer to a timespec.
+    long result;
+};
+
+constexpr std::array<Row, 7> rows{{
+    {"epoll_wait", 3, true, 0},
+    {"epoll_pwait", 3, true, 0},
+    {"epoll_pwait2", 3, false, 0},
+    {"io_getevents", 4, false, 0},
+    {"rt_sigtimedwait", 2, false, -EAGAIN},
+    {"semtimedop", 3, false, -EAGAIN},
+    {"semop", sys::no_arg, false, 0},
+}};
+
+const Row* row_for(const Call& call) {
+    const auto* found = std::ranges::find(rows, call.syscall->name, &Row::name);
+    return found == rows.end() ? nullptr : found;
+}
+
+Duration duration_of(long whole_seconds, Duration rest) {
+    const auto longest = std::chrono::duration_cast<std::chrono::seconds>(forever);
+    return std::min(std::chrono::seconds(whole_seconds), longest) + rest;
+}
+
+}  // namespace
+
+bool has_own_timeout(const Call& call) {
+    return call.syscall->buffer == sys::Buffer::none && row_for(call) != nullptr;
+}
+
+bool can_repeat_after_eintr(const Call& call) {
+    using enum sys::Family;
+    const sys::Family family = call.syscall->family;
+    if (family == read || family == write || family == accept || family == connect) {
+        return call.target() != nullptr && call.target()->type == Target::Type::socket;
+    }
+    return has_own_timeout(call);
+}
+
+std::optional<Timeout> timeout_of(const Call& call, Remote& remote) {
+    if (const Row* row = row_for(call)) {
+        if (row->timeout == sys::no_arg) return std::nullopt;
+        if (row->in_milliseconds) {
+            const int count = call.int_arg(row->timeout);
+            if (count < 0) return std::nullopt;
+            return Timeout{std::chrono::milliseconds(count), row->result};
+        }
+        const auto time = peek<timespec>(call.caller.tid, call.args[row->timeout]);
+        if (!time) return std::nullopt;
+        return Timeout{duration_of(time->tv_sec, Duration(time->tv_nsec)), row->result};
+    }
+    if (call.target() == nullptr || call.target()->type != Target::Type::socket) return std::nullopt;
+    const sys::Family family = call.syscall->family;
+    const bool sends = family == sys::Family::write || family == sys::Family::connect;
+    const std::uint64_t value = remote.put(timeval{});
+    remote.call(SYS_getsockopt, call.target()->fd, SOL_SOCKET, sends ? SO_SNDTIMEO : SO_RCVTIMEO,
+                value, remote.put(socklen_t{sizeof(timeval)}));
+    const auto time = remote.get<timeval>(value);
+    if (time.tv_sec == 0 && time.tv_usec == 0) return std::nullopt;
+    const bool over_network = family == sys::Family::connect && call.target()->path.empty();
+    return Timeout{duration_of(time.tv_sec, std::chrono::microseconds(time.tv_usec)),
+                   over_network ? -EINPROGRESS : -EAGAIN};
+}
+
+}  // namespace faultrun::trace

@@ -1,0 +1,25 @@
+// The calls that the kernel ends with EINTR at any wake-up, even where no handler runs.
+#pragma once
+
+#include <optional>
+
+#include "trace/call.hpp"
+#include "trace/remote.hpp"
+
+namespace faultrun::trace {
+
+/// Whether making the call again is the same as going on with it.
+bool can_repeat_after_eintr(const Call& call);
+
+/// Whether it is such a call whatever it acts on.
+bool has_own_timeout(const Call& call);
+
+struct Timeout {
+    Duration duration;
+    long result;  ///< What the call gives when it runs out.
+};
+
+/// The timeout of such a call, if it has one. A socket's is asked of the tracee.
+std::optional<Timeout> timeout_of(const Call& call, Remote& remote);
+
+}  // namespace faultrun::trace

@@ -1,0 +1,269 @@
+#include "trace/tracer.hpp"
+
+#include <elf.h>
+#include <sys/ptrace.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "trace/descriptors.hpp"
+#include "trace/filter.hpp"
+#include "trace/paths.hpp"
+#include "trace/proc.hpp"
+
+namespace faultrun::trace {
+
+namespace {
+
+using namespace std::chrono_literals;
+
+std::string base_name(const std::string& path) {
+    return path.substr(path.rfind('/') + 1);
+}
+
+// Why the tracer cannot do justice to the program that a process has just started, if so.
+std::string limit_of(const Process& process) {
+    struct stat info {};
+    if (::stat(proc::path(process.pid, "exe").c_str(), &info) < 0) {
+        return errno != EACCES ? ""
+                               : "process " + process.lineage +
+                                     " runs a program that this user may not read, so faultrun "
+                                     "cannot see what its calls act on: make the file readable";
+    }
+    const bool changes_user = (info.st_mode & S_ISUID) != 0 && info.st_uid != ::geteuid();
+    const bool changes_group = (info.st_mode & S_ISGID) != 0 && info.st_gid != ::getegid();
+    if (!changes_user && !changes_group) return "";
+    return process.program +
+           " is setuid or setgid, which has no effect under faultrun: if it needs those rights, "
+           "run faultrun as a user who has them";
+}
+
+}  // namespace
+
+Tracer::Tracer(Launch launch, Listener& listener)
+    : launch_(std::move(launch)),
+      listener_(listener),
+      decoder_(launch_.streams, [this](pid_t pid, int fd) {
+          std::string name;
+          if (Task* task = runner_in(pid)) {
+              Remote::run(*task, waiter_, [&](Remote& remote) { name = peer_name(remote, fd); });
+          }
+          return name;
+      }) {}
+
+Tracer::~Tracer() {
+    kill_all();
+}
+
+void Tracer::start(std::span<const Watch> watches) {
+    launched_.emplace(launch_, build_filter(watches));
+    has_tracees_ = true;
+    listener_.process_started(tasks_.add_root(launched_->pid()).caller(), "");
+}
+
+void Tracer::on_readable(int fd, std::function<bool()> handler) {
+    readers_[fd] = std::move(handler);
+}
+
+void Tracer::wait(Time deadline) {
+    std::vector<pollfd> fds;
+    fds.reserve(readers_.size() + 1);
+    for (const auto& reader : readers_) fds.push_back({reader.first, POLLIN, 0});
+    interrupts_.wait(fds, deadline);
+    for (const pollfd& fd : fds) {
+        if (fd.revents != 0 && !readers_.at(fd.fd)()) readers_.erase(fd.fd);
+    }
+}
+
+void Tracer::step(Time deadline) {
+    if (!timers_.empty()) deadline = std::min(deadline, timers_.begin()->first);
+    auto& reports = waiter_.reports();
+    wait(reports.empty() ? deadline : Time{});
+    // waitpid favours the newest tracee, so a whole round is collected before any is resumed.
+    const bool alive = waiter_.collect();
+    for (std::size_t round = reports.size(); round > 0 && !reports.empty(); --round) {
+        const Report report = reports.front();
+        reports.pop_front();
+        dispatch(report);
+    }
+    has_tracees_ = alive || !reports.empty();
+    for (const Time now = Clock::now(); !timers_.empty() && timers_.begin()->first <= now;) {
+        timers_.extract(timers_.begin()).mapped()();
+    }
+}
+
+void Tracer::resume(Task& task, int signal) {
+    if (task.stop == Stop::none || task.awaits_end_of != 0) return;
+    if (pausing_ || !task.process->jobs.empty()) task.interrupt();
+    const auto request = task.entering_handler              ? PTRACE_SINGLESTEP
+                         : task.flight || flow_.surveying() ? PTRACE_SYSCALL
+                                                            : PTRACE_CONT;
+    task.stop = Stop::none;
+    ::ptrace(request, task.tid, nullptr, static_cast<long>(signal));
+}
+
+void Tracer::dispatch(const Report& report) {
+    Task* task = tasks_.find(report.tid);
+    if (task == nullptr) {
+        strays_.emplace(report.tid, report);
+        return adopt_strays(last_ended_);
+    }
+    const int event = report.status.event();
+    if (report.status.ended()) return on_end(*task, report.exit);
+    if (event == PTRACE_EVENT_EXIT) {
+        if (report.own_exit) listener_.thread_ended(task->caller());
+        return;
+    }
+    if (event == PTRACE_EVENT_EXEC) return on_exec(report.tid);
+    if (task->exiting) return;  // Killed since it stopped.
+
+    while (task->can_run_calls() && !task->process->jobs.empty()) {
+        for (const auto& job : std::exchange(task->process->jobs, {})) {
+            if (task->can_run_calls()) Remote::run(*task, waiter_, job);
+        }
+    }
+    switch (task->stop) {
+        case Stop::none: return;
+        case Stop::call_entry: flow_.at_entry(*task); break;
+        case Stop::seccomp:
+            if (started_) flow_.at_seccomp(*task);
+            break;
+        case Stop::call_exit:
+            flow_.at_exit(*task);
+            if (!task->flight) task->woken_by_tracer = false;
+            break;
+        case Stop::event:
+            if (report.status.stop_signal() == SIGTRAP) {
+                flow_.at_wake_up(*task);
+                break;
+            }
+            flow_.at_group_stop(*task);
+            task->stop = Stop::none;
+            ::ptrace(PTRACE_LISTEN, task->tid, nullptr, nullptr);
+            return;
+        case Stop::other:
+            if (event == 0) return on_signal(*task, report.status.stop_signal());
+            task->in_vfork = event == PTRACE_EVENT_VFORK;
+            if (event != PTRACE_EVENT_VFORK_DONE) on_clone(*task);
+            break;
+    }
+    resume(*task);
+}
+
+void Tracer::on_clone(Task& task) {
+    const auto tid = static_cast<pid_t>(event_message(task.tid));
+    if (tid == 0 || tasks_.find(tid) != nullptr) return;
+    // The kind of event tells of the exit signal, not of whether this is a thread.
+    welcome(task.process, tid, ::tgkill(task.process->pid, tid, 0) == 0);
+}
+
+void Tracer::welcome(const std::shared_ptr<Process>& creator, pid_t tid, bool is_thread) {
+    if (is_thread) {
+        listener_.thread_started(tasks_.add_thread(creator, tid).caller());
+    } else {
+        listener_.process_started(tasks_.add_child(*creator, tid).caller(), creator->lineage);
+    }
+    while (const auto early = strays_.extract(tid)) waiter_.reports().push_back(early.mapped());
+    waiter_.recognise(tid);
+}
+
+// A process that is killed inside fork reports no event, and its child lives on.
+void Tracer::adopt_strays(const std::shared_ptr<Process>& dead) {
+    if (!dead) return;
+    std::vector<pid_t> orphans;
+    for (const auto& [tid, report] : strays_) {
+        const proc::Status status = proc::status(tid);
+        if (status.pid == tid && tasks_.find(status.parent) == nullptr) orphans.push_back(tid);
+    }
+    for (const pid_t tid : orphans) {
+        if (tasks_.find(tid) == nullptr) welcome(dead, tid, false);
+    }
+}
+
+void Tracer::on_exec(pid_t pid) {
+    Task& task = tasks_.take_over_leader(static_cast<pid_t>(event_message(pid)), pid);
+    Process& process = *task.process;
+    started_ = true;
+    process.program =
+        base_name(without_deleted_mark(sys::read_link(proc::path(pid, "exe")).value_or("")));
+    process.started_as = base_name(peek_string(pid, proc::auxiliary(pid, AT_EXECFN)).value_or(""));
+    process.loader = Loader(pid);
+    task.suspended.clear();
+    if (const auto flight = std::move(task.flight)) listener_.call_returned(flight->call, 0);
+    if (const std::string limit = limit_of(process); !limit.empty()) listener_.notice(limit);
+    listener_.program_started(task.caller());
+    resume(task);
+}
+
+void Tracer::on_signal(Task& task, int signal) {
+    if (std::exchange(task.entering_handler, false) && signal == SIGTRAP) {
+        flow_.at_handler(task);
+        return resume(task);
+    }
+    if (signal == SIGTRAP && task.process->loader.take_trap(task.tid)) return resume(task);
+
+    siginfo_t info{};
+    if (::ptrace(PTRACE_GETSIGINFO, task.tid, nullptr, &info) < 0) return;
+    if (info.si_code == SI_TKILL && info.si_pid == ::getpid()) {
+        if (const auto forged = task.forged.extract(signal)) {
+            info.si_code = SI_USER;
+            info.si_pid = forged.mapped();
+            ::ptrace(PTRACE_SETSIGINFO, task.tid, nullptr, &info);
+        }
+    }
+    listener_.signalled(task.caller(), info);
+    flow_.at_signal(task, signal);
+    resume(task, signal);
+}
+
+void Tracer::on_end(Task& task, sys::Exit exit) {
+    const Caller caller = task.caller();
+    const std::shared_ptr<Process> process = task.process;
+    tasks_.remove(caller.tid);
+    // The kernel reports a leader's end only after that of all its threads.
+    if (!caller.is_main()) return;
+    if (!started_) launched_->throw_failure();
+    if (caller.process == "1") exit_ = exit;
+    listener_.process_ended(caller, exit);
+    last_ended_ = process;
+    adopt_strays(process);
+    for (Task* other : tasks_.all()) {
+        if (other->awaits_end_of != caller.pid) continue;
+        other->awaits_end_of = 0;
+        resume(*other);
+    }
+}
+
+void Tracer::kill_all() {
+    // A process in uninterruptible sleep may never end. PTRACE_O_EXITKILL has the last word.
+    const Time deadline = Clock::now() + 5s;
+    auto& reports = waiter_.reports();
+    const auto forget_or_kill = [&] {
+        for (const Report& report : reports) {
+            if (report.status.ended()) tasks_.remove(report.tid);
+        }
+        for (const Report& report : reports) {
+            const bool stopped = !report.status.ended() && report.status.event() != PTRACE_EVENT_EXIT;
+            if (stopped && ::ptrace(PTRACE_INTERRUPT, report.tid, nullptr, nullptr) == 0) {
+                ::kill(report.tid, SIGKILL);
+            }
+        }
+        reports.clear();
+    };
+    for (const auto& stray : std::exchange(strays_, {})) reports.push_back(stray.second);
+    forget_or_kill();
+    for (const Task* task : tasks_.all()) ::kill(task->process->pid, SIGKILL);
+    while (has_tracees_ && Clock::now() < deadline) {
+        has_tracees_ = waiter_.collect();
+        forget_or_kill();
+        try {
+            if (has_tracees_) interrupts_.wait(deadline);
+        } catch (const std::exception&) {
+            // Everything is being ended already.
+        }
+    }
+    has_tracees_ = false;
+}
+
+}  // namespace faultrun::trace

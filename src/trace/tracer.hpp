@@ -1,0 +1,86 @@
+// The ptrace loop: follows every thread, fork and exec of one program.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "sys/interrupts.hpp"
+#include "trace/call_flow.hpp"
+#include "trace/launch.hpp"
+#include "trace/waiter.hpp"
+#include "trace/world.hpp"
+
+namespace faultrun::trace {
+
+/// It waits for any child, so it needs a process of its own.
+class Tracer final : public World {
+public:
+    Tracer(Launch launch, Listener& listener);
+    /// Kills whatever is left.
+    ~Tracer() override;
+
+    /// Starts the program.
+    void start(std::span<const Watch> watches);
+    /// Calls `handler` whenever the descriptor is readable, for as long as that returns true.
+    void on_readable(int fd, std::function<bool()> handler);
+    /// Handles what is ready, after waiting until `deadline` at most. Throws sys::Interrupted.
+    void step(Time deadline);
+
+    /// How the program ended. Its descendants may live on.
+    std::optional<sys::Exit> exit() const { return exit_; }
+    bool has_tracees() const { return has_tracees_; }
+    /// From now on the listener hears the result of every call.
+    void survey();
+    /// Passes on each thread with the call in which it sleeps, if any. Disturbs none of them.
+    void inspect(const std::function<void(const Caller&, const Call*)>& visit);
+    /// Kills every tracee and waits for its end, of which the listener is not told.
+    void kill_all();
+
+    void at(Time time, std::function<void()> action) override;
+    std::vector<Caller> threads() const override;
+    std::vector<Caller> processes() const override;
+    std::optional<Caller> parent_of(pid_t pid) const override;
+    std::vector<Target> descriptors(const Caller& process) override;
+    const Call* call_in_progress(pid_t tid, std::uint64_t id) const override;
+    void signal_process(pid_t pid, int signal, pid_t preferred) override;
+    void signal_thread(const Caller& thread, int signal) override;
+    void pause() override;
+    void in_process(pid_t pid, std::function<void(Remote&)> job) override;
+    void cut_transfers(FileId file) override;
+
+private:
+    void wait(Time deadline);
+    void dispatch(const Report& report);
+    void resume(Task& task, int signal = 0);
+    void on_clone(Task& task);
+    void welcome(const std::shared_ptr<Process>& creator, pid_t tid, bool is_thread);
+    void on_exec(pid_t pid);
+    void on_signal(Task& task, int signal);
+    void on_end(Task& task, sys::Exit exit);
+    void adopt_strays(const std::shared_ptr<Process>& dead);
+    Task* runner_in(pid_t pid) const;
+
+    Launch launch_;
+    Listener& listener_;
+    sys::Interrupts interrupts_;
+    Tasks tasks_;
+    Waiter waiter_{tasks_};
+    Decoder decoder_;
+    CallFlow flow_{*this, listener_, decoder_, tasks_, waiter_};
+    std::optional<Launched> launched_;
+    /// Reports that came before their creator's clone event, which gives the thread its name.
+    std::multimap<pid_t, Report> strays_;
+    std::multimap<Time, std::function<void()>> timers_;
+    std::map<int, std::function<bool()>> readers_;
+    std::optional<sys::Exit> exit_;
+    /// The last process to end, which adopts a stray whose creator was killed inside clone.
+    std::shared_ptr<Process> last_ended_;
+    bool started_ = false;
+    bool has_tracees_ = false;
+    bool pausing_ = false;
+};
+
+}  // namespace faultrun::trace

@@ -1,0 +1,153 @@
+// What a listener may ask of the tracer.
+
+#include <sys/ptrace.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "trace/proc.hpp"
+#include "trace/remote.hpp"
+#include "trace/tracer.hpp"
+
+namespace faultrun::trace {
+
+namespace {
+
+// A thread in uninterruptible sleep stops only when it wakes, and its jobs wait until then.
+constexpr Duration pause_patience = std::chrono::seconds(2);
+
+// In these stops a thread is halfway into or through a call that does not block.
+bool is_in_passing(const Task& task, const Report& report) {
+    const int event = report.status.event();
+    return task.stop == Stop::call_entry ||
+           (task.stop == Stop::other && event != 0 && event != PTRACE_EVENT_EXEC);
+}
+
+}  // namespace
+
+void Tracer::at(Time time, std::function<void()> action) {
+    timers_.emplace(time, std::move(action));
+}
+
+std::vector<Caller> Tracer::threads() const {
+    std::vector<Caller> list;
+    for (const Task* task : tasks_.all()) {
+        if (!task->exiting) list.push_back(task->caller());
+    }
+    return list;
+}
+
+std::vector<Caller> Tracer::processes() const {
+    std::vector<Caller> list = threads();
+    std::set<pid_t> seen;
+    std::erase_if(list, [&](const Caller& thread) { return !seen.insert(thread.pid).second; });
+    return list;
+}
+
+std::optional<Caller> Tracer::parent_of(pid_t pid) const {
+    const auto threads = tasks_.threads_of(proc::status(pid).parent);
+    return threads.empty() ? std::nullopt : std::optional(threads[0]->caller());
+}
+
+std::vector<Target> Tracer::descriptors(const Caller& process) {
+    std::vector<Target> targets;
+    for (const int fd : proc::open_descriptors(process.tid)) {
+        if (auto target = decoder_.descriptor(process, fd)) targets.push_back(std::move(*target));
+    }
+    return targets;
+}
+
+const Call* Tracer::call_in_progress(pid_t tid, std::uint64_t id) const {
+    const Task* task = tasks_.find(tid);
+    if (task == nullptr || task->exiting || task->stop == Stop::call_exit) return nullptr;
+    return task->flight && task->flight->call.id == id ? &task->flight->call : nullptr;
+}
+
+void Tracer::signal_process(pid_t pid, int signal, pid_t preferred) {
+    std::vector<Task*> threads = tasks_.threads_of(pid);
+    if (threads.size() > 1 && signal != SIGKILL) {
+        // kill(2) would pass over a thread that happens to be in a ptrace stop.
+        std::ranges::stable_sort(threads, {}, [&](const Task* task) {
+            return task->tid == pid ? 0 : task->tid == preferred ? 1 : 2;
+        });
+        for (Task* task : threads) {
+            if (!proc::status(task->tid).blocks(signal)) return task->raise(signal, ::getpid());
+        }
+    }
+    if (!threads.empty()) ::kill(pid, signal);
+}
+
+void Tracer::signal_thread(const Caller& thread, int signal) {
+    ::tgkill(thread.pid, thread.tid, signal);
+}
+
+void Tracer::pause() {
+    const auto runs = [](const Task* task) {
+        return task->stop == Stop::none && !task->exiting && !task->in_vfork;
+    };
+    waiter_.collect();
+    for (Task* task : tasks_.all()) {
+        if (task->stop == Stop::none && !task->exiting) task->interrupt();
+    }
+    pausing_ = true;
+    auto& reports = waiter_.reports();
+    for (const Time deadline = Clock::now() + pause_patience; Clock::now() < deadline;) {
+        // All other reports stay in the queue, so that the listener is not entered twice.
+        const auto passing = std::ranges::find_if(reports, [&](const Report& report) {
+            const Task* task = tasks_.find(report.tid);
+            return task != nullptr && is_in_passing(*task, report);
+        });
+        if (passing != reports.end()) {
+            const Report report = *passing;
+            reports.erase(passing);
+            dispatch(report);
+            continue;
+        }
+        if (std::ranges::none_of(tasks_.all(), runs)) break;
+        interrupts_.wait(std::min(deadline, Clock::now() + std::chrono::milliseconds(20)));
+        waiter_.collect();
+    }
+    pausing_ = false;
+}
+
+Task* Tracer::runner_in(pid_t pid) const {
+    const auto threads = tasks_.threads_of(pid);
+    const auto found = std::ranges::find_if(threads, &Task::can_run_calls);
+    return found == threads.end() ? nullptr : *found;
+}
+
+void Tracer::in_process(pid_t pid, std::function<void(Remote&)> job) {
+    const auto threads = tasks_.threads_of(pid);
+    if (threads.empty()) return;
+    if (Task* task = runner_in(pid)) return Remote::run(*task, waiter_, job);
+    threads[0]->process->jobs.push_back(std::move(job));
+    for (Task* task : threads) task->interrupt();
+}
+
+void Tracer::cut_transfers(FileId file) {
+    flow_.cut_transfers(file);
+}
+
+void Tracer::survey() {
+    flow_.survey();
+    for (Task* task : tasks_.all()) {
+        // A sleeping thread is stopped too, or it would wake up unwatched.
+        if (task->stop == Stop::none && !task->flight) task->interrupt();
+    }
+}
+
+void Tracer::inspect(const std::function<void(const Caller&, const Call*)>& visit) {
+    for (const Task* task : tasks_.all()) {
+        if (task->exiting) continue;
+        if (task->flight) {
+            visit(task->caller(), &task->flight->call);
+        } else if (const auto sleep = proc::sleeping_in(task->tid)) {
+            visit(task->caller(), &flow_.describe(*task, sleep->number, sleep->args)->call);
+        } else {
+            visit(task->caller(), nullptr);
+        }
+    }
+}
+
+}  // namespace faultrun::trace

@@ -1,0 +1,82 @@
+#include "trace/waiter.hpp"
+
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <cerrno>
+
+#include "sys/fd.hpp"
+#include "trace/registers.hpp"
+
+namespace faultrun::trace {
+
+namespace {
+
+Stop kind_of_stop(const Report& report) {
+    if (report.status.syscall_stop()) {
+        constexpr unsigned long entry_message = 1;  // PTRACE_EVENTMSG_SYSCALL_ENTRY
+        return event_message(report.tid) == entry_message ? Stop::call_entry : Stop::call_exit;
+    }
+    switch (report.status.event()) {
+        case PTRACE_EVENT_SECCOMP: return Stop::seccomp;
+        case PTRACE_EVENT_STOP: return Stop::event;
+        default: return Stop::other;
+    }
+}
+
+}  // namespace
+
+unsigned long event_message(pid_t tid) {
+    unsigned long message = 0;
+    ::ptrace(PTRACE_GETEVENTMSG, tid, nullptr, &message);
+    return message;
+}
+
+std::optional<Report> Waiter::next(int flags) {
+    int raw = 0;
+    errno = 0;
+    const pid_t tid = ::waitpid(-1, &raw, __WALL | flags);
+    if (tid <= 0) return std::nullopt;
+    Report report{tid, sys::WaitStatus(raw)};
+    if (report.status.ended()) {
+        report.exit = report.status.exit();
+    } else if (report.status.event() == PTRACE_EVENT_EXIT) {
+        report.exit = sys::WaitStatus(static_cast<int>(event_message(tid))).exit();
+        // Let it go at once: an exec, or its leader's end, may be waiting for it.
+        const auto registers = Registers::of(tid);
+        report.own_exit = registers && registers->number() == SYS_exit;
+        ::ptrace(PTRACE_CONT, tid, nullptr, nullptr);
+    }
+    mark(report);
+    return report;
+}
+
+void Waiter::mark(const Report& report) {
+    Task* task = tasks_.find(report.tid);
+    if (task == nullptr) return;
+    task->exiting = report.status.ended() || report.status.event() == PTRACE_EVENT_EXIT;
+    task->stop = task->exiting ? Stop::none : kind_of_stop(report);
+}
+
+void Waiter::recognise(pid_t tid) {
+    for (const Report& report : reports_) {
+        if (report.tid == tid) mark(report);
+    }
+}
+
+bool Waiter::collect() {
+    while (const auto report = next(WNOHANG)) reports_.push_back(*report);
+    return errno != ECHILD;
+}
+
+Report Waiter::await(pid_t tid) {
+    for (;;) {
+        const auto report = next(0);
+        if (!report && errno != EINTR) sys::throw_errno("waitpid");
+        if (report && report->tid == tid) return *report;
+        if (report) reports_.push_back(*report);
+    }
+}
+
+}  // namespace faultrun::trace

@@ -1,0 +1,45 @@
+// Collects the kernel's reports on tracees into a queue, so that each gets its turn.
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "sys/wait_status.hpp"
+#include "trace/tasks.hpp"
+
+namespace faultrun::trace {
+
+struct Report {
+    pid_t tid;
+    sys::WaitStatus status;
+    /// For PTRACE_EVENT_EXIT: the thread is leaving by exit(2), not with its process.
+    bool own_exit = false;
+    /// For that event and for the thread's end: how it ends.
+    sys::Exit exit;
+};
+
+/// What PTRACE_GETEVENTMSG says of a thread's stop, or 0 if it has been killed.
+unsigned long event_message(pid_t tid);
+
+class Waiter {
+public:
+    explicit Waiter(Tasks& tasks) : tasks_(tasks) {}
+
+    /// Queues whatever is ready. Returns false once there are no tracees at all.
+    bool collect();
+    /// Waits for the next report on one thread, and queues those on others.
+    Report await(pid_t tid);
+    /// Applies the queued reports on a thread that has only now become known.
+    void recognise(pid_t tid);
+
+    std::deque<Report>& reports() { return reports_; }
+
+private:
+    std::optional<Report> next(int flags);
+    void mark(const Report& report);
+
+    Tasks& tasks_;
+    std::deque<Report> reports_;
+};
+
+}  // namespace faultrun::trace
