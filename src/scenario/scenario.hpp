@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,6 +16,9 @@
 #include "sys/wait_status.hpp"
 
 namespace faultrun::scenario {
+
+/// What the author wrote, which to_yaml writes out again. Opaque outside this folder.
+struct Node;
 
 /// In the order in which findings are listed.
 enum class Outcome : std::uint8_t {
@@ -54,10 +58,12 @@ struct Selector {
     std::string process;  ///< "1", "1.2", "1.*.*", "1.**"
     std::string program;
     std::string thread;  ///< "main" and "other" in lower case, or a glob on the name.
+    std::string stack;   ///< A glob on the function or the file of some frame.
 
     bool has_fd() const { return !streams.empty() || !descriptors.empty(); }
     /// Whether it says anything about what a call acts on.
     bool has_target() const { return !path.empty() || has_fd() || kind || !address.empty(); }
+    bool operator==(const Selector&) const = default;
 };
 
 /// Met when the `nth` matching call has returned or, given `bytes`, when they have moved as many.
@@ -65,37 +71,53 @@ struct CallTrigger {
     Selector selector;
     std::uint64_t nth = 1;
     std::optional<std::uint64_t> bytes;
+    bool operator==(const CallTrigger&) const = default;
 };
 struct OutputTrigger {
     std::string regex;
+    bool operator==(const OutputTrigger&) const = default;
 };
 struct TimeTrigger {
     Duration time;
+    bool operator==(const TimeTrigger&) const = default;
 };
 using Trigger = std::variant<CallTrigger, OutputTrigger, TimeTrigger>;
 
 struct Errno {
     int error;
+    bool operator==(const Errno&) const = default;
 };
 struct Short {
     std::optional<std::uint64_t> bytes;  ///< At least 1. Default: half.
+    bool operator==(const Short&) const = default;
 };
 struct Delay {
     Duration duration;  ///< May be `forever`.
+    bool operator==(const Delay&) const = default;
 };
 struct Cancel {
     enum class Target : std::uint8_t { process, thread, parent, root, group };
     int signal;
     Target target = Target::process;
     std::optional<Duration> blocked;
+    bool operator==(const Cancel&) const = default;
 };
-struct MountLost {};
+struct MountLost {
+    bool operator==(const MountLost&) const = default;
+};
 struct DiskFull {
     std::uint64_t bytes = 0;
+    bool operator==(const DiskFull&) const = default;
 };
-struct ReaderGone {};
-struct PeerReset {};
-struct PeerClosed {};
+struct ReaderGone {
+    bool operator==(const ReaderGone&) const = default;
+};
+struct PeerReset {
+    bool operator==(const PeerReset&) const = default;
+};
+struct PeerClosed {
+    bool operator==(const PeerClosed&) const = default;
+};
 using Effect = std::variant<Errno, Short, Delay, Cancel, MountLost, DiskFull, ReaderGone, PeerReset,
                             PeerClosed>;
 
@@ -114,6 +136,7 @@ struct Timing {
     std::optional<double> probability;
     std::optional<Trigger> after;
     std::optional<Trigger> until;
+    bool operator==(const Timing&) const = default;
 };
 
 struct Fault {
@@ -121,7 +144,9 @@ struct Fault {
     Selector selector;
     Timing timing;
     /// The fault on one line, as `--inject` takes it: "ENOSPC path=out.txt nth=2".
+    /// References to the inherited environment, which may hold secrets, stay as written.
     std::string text;
+    std::shared_ptr<const Node> source;  ///< Null unless it comes from a file.
 };
 
 struct Expectation {
@@ -133,11 +158,13 @@ struct Expectation {
     std::string check;
     std::string invariant;
     Duration grace = std::chrono::seconds(1);
+    bool operator==(const Expectation&) const = default;
 };
 
 using Argv = std::vector<std::string>;
 struct ShellCommand {
     std::string text;
+    bool operator==(const ShellCommand&) const = default;
 };
 using Variables = std::vector<std::pair<std::string, std::string>>;
 
@@ -160,6 +187,8 @@ struct Scenario {
     std::string build;
     std::string setup;
     std::string teardown;
+    /// These two share no name. Their values may come from the inherited environment, so they are
+    /// not for reports.
     Variables matrix;  ///< This combination.
     Variables env;
     /// As written. Looked for in the run directory, then beside the scenario.
@@ -175,6 +204,9 @@ struct Scenario {
     bool baseline = true;
     std::vector<Fault> faults;
     Expectation expect;
+
+    std::shared_ptr<const Node> source;  ///< Null unless it comes from a file.
+    std::size_t combination = 0;         ///< Its place among the runs of that file.
 };
 
 }  // namespace faultrun::scenario

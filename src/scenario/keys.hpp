@@ -1,0 +1,94 @@
+// The vocabulary of scenarios, as tables: keys, faults and fixed words.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "scenario/scenario.hpp"
+
+namespace faultrun::scenario {
+
+/// The kinds of mapping that have fixed keys.
+enum class Level : std::uint8_t { scenario, fault, trigger, expect };
+
+/// What a key's value is. Any scalar but `shell` may also be written with ${NAME}.
+enum class Shape : std::uint8_t {
+    text,
+    shell,
+    command,  ///< A shell string, or a list of text.
+    regex,
+    boolean,
+    integer,
+    count_or_last,
+    count_or_forever,
+    probability,
+    size,
+    duration,
+    duration_or_forever,
+    fault_name,
+    family,
+    syscall,
+    descriptor,
+    kind,
+    signal,
+    target,
+    outcome,
+    status,
+    status_or_signal,
+    variables,
+    matrix,
+    fault,
+    trigger,
+    expect,
+};
+
+enum class Count : std::uint8_t {
+    one,
+    optional,  ///< One, or an empty value, which is the same as no key.
+    list,      ///< One, or a list that may be empty.
+    names,     ///< At least one: a list, or text with commas between them.
+};
+
+struct Key {
+    std::string_view name;
+    Shape shape;
+    Count count;
+    std::string_view summary;
+};
+
+/// In the order in which they are written out.
+std::span<const Key> keys(Level level);
+/// Takes a name in any case.
+const Key* find_key(Level level, std::string_view name);
+/// The keys of a fault that only some faults take.
+std::span<const Key> option_keys();
+/// Top-level keys that are for other readers: `$schema`, and `x-...` as a home for anchors.
+bool is_foreign_key(std::string_view name);
+
+struct FaultType {
+    std::string_view name;  ///< Empty for the errnos, which go by their own names.
+    Effect defaults;
+    std::array<std::string_view, 3> options;
+    bool event = false;
+};
+
+std::span<const FaultType> fault_types();
+const FaultType& fault_type(const Effect& effect);
+
+/// What a fault counts when it has neither `call` nor `syscall`.
+std::vector<sys::Family> default_families(const Effect& effect);
+
+/// Each in the order of its enumeration.
+inline constexpr std::array<std::string_view, 9> outcome_names{
+    "hang",  "busy-loop", "timeout",       "broken-invariant", "silent-loss",
+    "crash", "orphans",   "clean-failure", "survived"};
+inline constexpr std::array<std::string_view, 3> stream_names{"stdin", "stdout", "stderr"};
+inline constexpr std::array<std::string_view, 3> kind_names{"file", "pipe", "socket"};
+inline constexpr std::array<std::string_view, 5> target_names{"process", "thread", "parent", "root",
+                                                              "group"};
+
+}  // namespace faultrun::scenario

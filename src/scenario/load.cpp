@@ -1,0 +1,205 @@
+#include "scenario/load.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <system_error>
+
+#include "scenario/encoding.hpp"
+#include "scenario/fault.hpp"
+#include "scenario/inject.hpp"
+#include "scenario/limits.hpp"
+#include "scenario/matrix.hpp"
+#include "scenario/settings.hpp"
+#include "scenario/syntax.hpp"
+#include "scenario/variables.hpp"
+#include "sys/fd.hpp"
+#include "sys/text.hpp"
+
+namespace faultrun::scenario {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+// Stops one byte past the limit, as the file may be a device that never ends.
+std::string read_capped(const std::string& file) {
+    const sys::Fd fd(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
+    std::string text(limits::file_bytes + 1, '\0');
+    for (std::size_t size = 0; fd;) {
+        const auto count = TEMP_FAILURE_RETRY(::read(fd.get(), &text[size], text.size() - size));
+        if (count < 0) break;
+        if (count == 0) return text.substr(0, size);
+        size += count;
+    }
+    const std::string reason = std::generic_category().message(errno);
+    throw Mistake(fmt::format("{}: cannot read the scenario: {}", sys::printable(file), reason));
+}
+
+void check_size(std::string_view text, const std::string& name) {
+    if (text.size() <= limits::file_bytes) return;
+    throw Mistake(fmt::format("{}: larger than {} MiB, the limit for a scenario",
+                              sys::printable(name), limits::file_bytes / limits::mebibyte));
+}
+
+std::string directory_of(const std::string& file) {
+    std::error_code error;
+    const fs::path folder = fs::absolute(file, error).parent_path();
+    const fs::path resolved = fs::canonical(folder, error);
+    return error ? folder.lexically_normal() : resolved;
+}
+
+Node parse_root(Problems& problems) {
+    Node root = parse_yaml(problems.source(), 0, problems);
+    if (root.is_map()) return root;
+    problems.stop({root.offset,
+                   root.is_blank() ? "the scenario is empty" : "a scenario must be a mapping",
+                   "the least that it needs is a line like 'run: [./app]'"});
+}
+
+// The entries of `env`. One with a mistake has no node.
+std::vector<std::pair<std::string, const Node*>> read_env(const Node* env, Problems& problems) {
+    if (env == nullptr) return {};
+    if (!env->is_map()) {
+        problems.add({env->offset, "'env' must map names to values",
+                      "write 'NAME: value' for each, with no '-' and no '='"});
+        return {};
+    }
+    std::vector<std::pair<std::string, const Node*>> entries;
+    for (const Node& entry : env->children) {
+        const bool sound = problems.attempt([&] {
+            if (entry.key.empty() ||
+                entry.key.find_first_of(std::string("=\0", 2)) != std::string::npos) {
+                throw Problem{entry.key_offset,
+                              fmt::format("{} cannot name a variable", quote(entry.key)),
+                              "write 'NAME: value'"};
+            }
+            require_scalar(entry);
+        });
+        entries.emplace_back(entry.key, sound ? &entry : nullptr);
+    }
+    return entries;
+}
+
+// The runs of one file.
+class Loader {
+public:
+    Loader(const std::string& file, const Variables& environment, Problems& problems)
+        : blank_{.file = file,
+                 .directory = directory_of(file),
+                 .source = std::make_shared<const Node>(parse_root(problems))},
+          environment_(environment),
+          problems_(problems),
+          reader_(problems),
+          top_(*blank_.source, Level::scenario, problems),
+          axes_(read_matrix(top_.find("matrix"), problems)),
+          env_(read_env(top_.find("env"), problems)) {
+        std::set<std::string_view> in_matrix;
+        for (const Axis& axis : axes_) in_matrix.insert(axis.name);
+        std::erase_if(env_, [&](const auto& entry) { return in_matrix.contains(entry.first); });
+    }
+
+    std::vector<Scenario> load() {
+        // By then the rest of a large matrix would only repeat the mistakes, slowly.
+        constexpr std::size_t enough = 20 * limits::mistakes;
+        const std::size_t count = count_combinations(axes_);
+        std::vector<Scenario> scenarios;
+        for (std::size_t index = 0; index < count && problems_.count() < enough; ++index) {
+            scenarios.push_back(load_combination(index));
+            problems_.next_combination();
+        }
+        problems_.raise();
+        return scenarios;
+    }
+
+private:
+    Scenario load_combination(std::size_t index) {
+        Scenario scenario = blank_;
+        scenario.combination = index;
+        Scope scope(problems_.source(), scenario.directory, environment_);
+        const auto chosen = combination(axes_, index);
+        for (std::size_t i = 0; i < axes_.size(); ++i) scope.define(axes_[i].name, chosen[i]);
+        for (const auto& entry : env_) scope.define(entry.first, entry.second);
+        for (const Axis& axis : axes_) add_variable(scenario.matrix, axis.name, scope);
+        for (const auto& entry : env_) add_variable(scenario.env, entry.first, scope);
+
+        reader_.use(&scope);
+        problems_.attempt([&] { scenario.name = name(scope); });
+        read_settings(top_, scenario, reader_, files_);
+        reader_.use(nullptr);
+        return scenario;
+    }
+
+    void add_variable(Variables& variables, const std::string& variable, Scope& scope) {
+        problems_.attempt([&] {
+            const Value& value = scope.value_of(variable);
+            reader_.spend(sizeof(Variables::value_type) + variable.size() + value.text.size() +
+                              value.shown.size(),
+                          value.offset);
+            variables.emplace_back(variable, value.text);
+        });
+    }
+
+    std::string name(Scope& scope) {
+        std::string text;
+        std::set<std::string> used;
+        if (const Node* given = top_.find("name")) {
+            text = sys::trim(reader_.value(*given).shown);
+            used = scope.names_in(*given);
+        }
+        if (text.empty()) text = fs::path(blank_.file).stem();
+        std::string values;
+        for (const Axis& axis : axes_) {
+            if (used.contains(axis.name)) continue;
+            values += fmt::format("{}{}={}", values.empty() ? "" : ", ", axis.name,
+                                  scope.value_of(axis.name).shown);
+        }
+        return values.empty() ? text : fmt::format("{} [{}]", text, values);
+    }
+
+    const Scenario blank_;
+    const Variables& environment_;
+    Problems& problems_;
+    Reader reader_;
+    const Fields top_;
+    const std::vector<Axis> axes_;
+    std::vector<std::pair<std::string, const Node*>> env_;
+    FileCache files_;
+};
+
+}  // namespace
+
+std::vector<Scenario> load_file(const std::string& file, const Variables& environment) {
+    return load_text(read_capped(file), file, environment);
+}
+
+std::vector<Scenario> load_text(std::string_view text, const std::string& file,
+                                const Variables& environment) {
+    check_size(text, file);
+    const std::string source = join_surrogate_escapes(normalise_text(text));
+    Problems problems(file, source);
+    return Loader(file, environment, problems).load();
+}
+
+Fault parse_inject(std::string_view text) {
+    check_size(text, "--inject");
+    Problems problems("--inject", text);
+    Reader reader(problems);
+    auto fault = read_fault(inject_tree(problems), reader);
+    problems.raise();
+    return std::move(fault).value();
+}
+
+Duration parse_duration_option(std::string_view option, std::string_view text) {
+    try {
+        return parse_duration_or_forever({std::string(text), std::string(text)});
+    } catch (const Problem& problem) {
+        throw Mistake(
+            sys::printable(fmt::format("{}: {}; {}", option, problem.message, problem.hint)));
+    }
+}
+
+}  // namespace faultrun::scenario

@@ -1,0 +1,21 @@
+#include "scenario/scenario.hpp"
+
+#include "scenario/keys.hpp"
+#include "sys/names.hpp"
+
+namespace faultrun::scenario {
+
+std::string_view outcome_name(Outcome outcome) {
+    return outcome_names.at(static_cast<std::size_t>(outcome));
+}
+
+std::string effect_name(const Effect& effect) {
+    if (const auto* failure = std::get_if<Errno>(&effect)) return sys::errno_name(failure->error);
+    return std::string(fault_type(effect).name);
+}
+
+bool is_event(const Effect& effect) {
+    return fault_type(effect).event;
+}
+
+}  // namespace faultrun::scenario

@@ -1,0 +1,212 @@
+#include "scenario/syntax.hpp"
+
+#include <fmt/core.h>
+#include <yaml-cpp/exceptions.h>
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+
+#include "scenario/encoding.hpp"
+#include "scenario/limits.hpp"
+#include "sys/text.hpp"
+
+namespace faultrun::scenario {
+
+namespace {
+
+namespace said = YAML::ErrorMsg;
+constexpr auto npos = std::string_view::npos;
+constexpr const char* use_quotes = "put the whole value in single quotes";
+
+std::size_t line_start(std::string_view source, std::size_t offset) {
+    return source.substr(0, offset).rfind('\n') + 1;
+}
+
+std::string_view line_from(std::string_view source, std::size_t start) {
+    return source.substr(start, source.find('\n', start) - start);
+}
+
+bool is_closed(std::string_view quoted) {
+    const char mark = quoted[0];
+    for (std::size_t i = 1; i < quoted.size(); ++i) {
+        if (mark == '"' ? quoted[i] == '\\' : quoted.substr(i, 2) == "''") {
+            ++i;
+        } else if (quoted[i] == mark) {
+            return true;
+        }
+    }
+    return false;
+}
+
+Problem unclosed_quote(std::size_t offset) {
+    return {offset, "this quote is never closed", "add the closing quote"};
+}
+
+// Characters that look like the right ones. They explain whatever the parser made of the line.
+std::optional<Problem> find_lookalike(std::string_view source, std::size_t start) {
+    const std::string_view line = line_from(source, start);
+    const std::size_t indent = line.find_first_not_of(" \t");
+    if (const auto tab = line.substr(0, indent).find('\t'); tab != npos && indent != npos) {
+        return Problem{start + tab, "a tab is used as indentation", "YAML indents with spaces"};
+    }
+    if (const auto space = line.find(no_break_space); space != npos) {
+        return Problem{start + space, "this is a no-break space", "type a plain space"};
+    }
+    for (std::size_t i = 0; i < line.size(); ++i) {
+        if (starts_with_curly_quote(line.substr(i))) return curly_quote(start + i);
+    }
+    return std::nullopt;
+}
+
+// A quote that is left open runs on to the next one, and the parser trips lines later.
+std::optional<std::size_t> find_open_quote(std::string_view source, std::size_t end) {
+    for (std::size_t start = 0; start < end;) {
+        const std::string_view line = line_from(source, start);
+        const std::size_t colon = line.find(": ");
+        const std::size_t value = colon == npos ? npos : line.find_first_not_of(' ', colon + 1);
+        if (value != npos && (line[value] == '"' || line[value] == '\'') &&
+            !sys::trim(line).starts_with('#') && !is_closed(line.substr(value))) {
+            return start + value;
+        }
+        start += line.size() + 1;
+    }
+    return std::nullopt;
+}
+
+Problem explain_flow(std::string_view source, std::size_t offset, std::size_t open) {
+    const std::size_t start = line_start(source, offset);
+    const std::string_view before = source.substr(start, offset - start);
+    const std::string_view rest = line_from(source, offset);
+    if (before.ends_with('$') && rest.starts_with('{')) {
+        const std::string reference = "$" + std::string(rest.substr(0, rest.find('}') + 1));
+        return {offset - 1, "inside [ ] or { }, a value with ${...} needs quotes",
+                fmt::format("put the whole item in quotes, as in {}", quote(reference))};
+    }
+    const std::size_t bracket = skip_properties(source, open);
+    const bool is_list = source.substr(bracket, 1) == "[";
+    if (source.find(is_list ? ']' : '}', offset) > offset + rest.size()) {
+        return {bracket, "this bracket is never closed", is_list ? "add ']'" : "add '}'"};
+    }
+    return {offset, "a comma or the closing bracket should come here",
+            "an item that holds any of , ? [ ] { } needs quotes"};
+}
+
+Problem explain_colon(std::string_view source, std::size_t offset) {
+    const std::size_t start = line_start(source, offset);
+    const std::string_view before = source.substr(start, offset - start);
+    if (before.find(": ") != npos) {
+        return {offset, "YAML reads this ': ' as the end of a key", use_quotes};
+    }
+    return {start + std::min(before.find_first_not_of(' '), before.size()),
+            "this key does not fit under the line above",
+            "line it up with its neighbours, and check that the line above has 'key: '"};
+}
+
+std::optional<char32_t> surrogate_at(std::string_view text, char32_t first) {
+    if (text.size() < 6 || !text.starts_with("\\u")) return std::nullopt;
+    unsigned code = 0;
+    std::from_chars(text.data() + 2, text.data() + 6, code, 16);
+    if (code < first || code > first + 0x3ff) return std::nullopt;
+    return code - first;
+}
+
+}  // namespace
+
+void check_characters(std::string_view text, std::size_t offset, Problems& problems) {
+    // yaml-cpp scans a whole run of brackets, at hundreds of bytes each, before it reports the
+    // first. This count includes brackets in strings, hence the wide margin.
+    constexpr std::size_t most_brackets = 100 * limits::nesting;
+    std::size_t brackets = 0;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+        const auto c = static_cast<unsigned char>(text[i]);
+        if (c < 0x20 && c != '\n' && c != '\t') {
+            problems.stop({offset + i, "a control character cannot be part of a scenario",
+                           fmt::format("remove it, or write \\x{:02x} in double quotes", c)});
+        }
+        if (c == '[' || c == '{') ++brackets;
+        if ((c == ']' || c == '}') && brackets > 0) --brackets;
+        if (brackets > most_brackets) problems.stop(too_deep(offset + i));
+    }
+}
+
+void check_scalar(const Node& node, Problems& problems) {
+    const std::size_t start = skip_properties(problems.source(), node.offset);
+    const std::string_view written = problems.source().substr(start);
+    // yaml-cpp takes an open quote if the file ends with a line break.
+    if ((written.starts_with('"') || written.starts_with('\'')) && !is_closed(written)) {
+        problems.stop(unclosed_quote(start));
+    }
+    if (find_invalid_utf8(node.text) != npos) {
+        const std::size_t stray = find_invalid_utf8(written);
+        problems.stop({stray == npos ? start : start + stray, "this is not UTF-8 text",
+                       "save the file as UTF-8"});
+    }
+    if (!node.quoted && starts_with_curly_quote(node.text)) problems.stop(curly_quote(start));
+}
+
+Problem explain_syntax_error(std::string_view source, std::size_t offset, std::size_t open,
+                             const std::string& message) {
+    if (message == said::END_OF_SEQ_FLOW || message == said::END_OF_MAP_FLOW) {
+        return explain_flow(source, offset, open);
+    }
+    if (message.starts_with(said::INVALID_ESCAPE) || message == said::INVALID_HEX) {
+        return {source.substr(0, offset).rfind('\\'), "in double quotes, '\\' starts an escape",
+                "use single quotes, or write \\\\"};
+    }
+    const std::size_t start = line_start(source, offset);
+    if (auto problem = find_lookalike(source, start)) return *problem;
+    if (message.starts_with(said::UNKNOWN_ANCHOR) || message == said::ALIAS_NOT_FOUND ||
+        message == said::CHAR_IN_ALIAS) {
+        return {source.rfind('*', offset),
+                "YAML reads a leading '*' as an alias, and has no such anchor",
+                "if it is a glob, put it in quotes"};
+    }
+    if (const auto open_quote = find_open_quote(source, offset)) return unclosed_quote(*open_quote);
+    if (message == said::EOF_IN_SCALAR) return unclosed_quote(source.find_last_of("'\""));
+    if (message == said::MAP_VALUE) return explain_colon(source, offset);
+    if (message == said::END_OF_MAP || message == said::END_OF_SEQ) {
+        if (sys::trim(source.substr(start, offset - start)).empty()) {
+            return {offset, "this line does not fit the lines above",
+                    "line it up with the keys or the dashes that it belongs to"};
+        }
+        return {offset, "text follows a closing quote or bracket", use_quotes};
+    }
+    return {offset, "this is not valid YAML: " + message, "if it is text, put it in single quotes"};
+}
+
+std::size_t skip_properties(std::string_view source, std::size_t offset) {
+    while (offset < source.size() && (source[offset] == '&' || source[offset] == '!')) {
+        offset = source.find_first_not_of(" \t\n", source.find_first_of(" \t\n,]}", offset));
+    }
+    return std::min(offset, source.size());
+}
+
+std::string join_surrogate_escapes(std::string text) {
+    const std::string_view body = sys::trim(text);
+    if (!body.starts_with('{') || !sys::trim(body.substr(1)).starts_with('"')) return text;
+    std::string joined;
+    for (std::string_view rest = text; !rest.empty();) {
+        const auto high = surrogate_at(rest, 0xd800);
+        const auto low = high ? surrogate_at(rest.substr(6), 0xdc00) : std::nullopt;
+        const std::string_view piece = rest.substr(0, low ? 12 : rest[0] == '\\' ? 2 : 1);
+        if (low) {
+            joined += fmt::format("\\U{:08x}", 0x10000U + (*high << 10 | *low));
+        } else {
+            joined += piece;
+        }
+        rest.remove_prefix(piece.size());
+    }
+    return joined;
+}
+
+Problem too_deep(std::size_t offset) {
+    return {offset, fmt::format("lists and mappings nest more than {} deep", limits::nesting)};
+}
+
+Problem curly_quote(std::size_t offset) {
+    return {offset, "a curly quote does not quote anything",
+            "type a straight ' or \", or keep it by putting straight quotes around the text"};
+}
+
+}  // namespace faultrun::scenario

@@ -1,0 +1,50 @@
+// Numbers, durations, sizes and fixed words, as people write them. Each parser throws a Problem.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "sys/time.hpp"
+
+namespace faultrun::scenario {
+
+/// A scalar with its variables filled in.
+struct Value {
+    std::string text;
+    /// The same, but for references to the inherited environment: safe to print.
+    std::string shown;
+    std::size_t offset = 0;
+
+    /// Trimmed and in lower case.
+    std::string word() const;
+    /// Throws a Problem that reads "'value' `complaint`".
+    [[noreturn]] void reject(std::string_view complaint, std::string hint) const;
+    /// Throws a Problem that reads "unknown `what` 'value'".
+    [[noreturn]] void unknown(std::string_view what, std::string hint) const;
+};
+
+/// Any text but the empty one.
+std::string parse_text(const Value& value);
+std::string parse_regex(const Value& value);
+bool parse_boolean(const Value& value);
+/// Zero or more.
+std::uint64_t parse_integer(const Value& value);
+/// One or more. `word` is what else the key takes, for the hint.
+std::uint64_t parse_count(const Value& value, std::string_view word = {});
+std::uint64_t parse_size(const Value& value);
+double parse_probability(const Value& value);
+Duration parse_duration(const Value& value);
+Duration parse_duration_or_forever(const Value& value);
+int parse_status(const Value& value);
+int parse_signal(const Value& value);
+/// The position of the value among `names`, which are names of a `what`.
+std::size_t parse_choice(const Value& value, std::string_view what,
+                         std::span<const std::string_view> names);
+
+/// In the largest unit that keeps it whole: "90s", "250ms", "forever".
+std::string duration_text(Duration duration);
+
+}  // namespace faultrun::scenario

@@ -1,0 +1,56 @@
+// From a Scenario back to a file, for replaying a run.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "scenario/scenario.hpp"
+
+namespace faultrun::scenario {
+
+/// A copy of a fault as it was written, without `probability`, that hits chosen calls.
+struct Pin {
+    /// Empty for no `nth` at all, which an event needs to begin right at its `after`.
+    std::optional<std::uint64_t> nth;
+    std::uint64_t times = 1;  ///< May be `unlimited`.
+    /// Each replaces that selector unless it is empty. ${NAME} in them is plain text.
+    std::string process;
+    std::string thread;
+    std::string path;
+};
+
+struct AsWritten {};
+struct Dropped {};
+using FaultRewrite = std::variant<AsWritten, Dropped, std::vector<Pin>>;
+
+/// What to change. An empty optional changes nothing.
+struct Rewrite {
+    std::optional<std::uint64_t> seed;
+    std::optional<Outcome> outcome;
+    /// Replaces `expect.exit`; an empty list removes it.
+    std::optional<std::vector<sys::Exit>> exits;
+    /// These two are written as given, so they may use ${SCENARIO_DIR}: see `escape_variables`.
+    /// An empty list or text removes the key. Any other value removes the other key, since a
+    /// scenario cannot have both.
+    std::optional<std::vector<std::string>> files;
+    std::optional<std::string> workdir;
+    /// By position in Scenario::faults. Faults past the end are kept as written.
+    std::vector<FaultRewrite> faults;
+};
+
+/// A scenario file that loads as this one run, under the same name, changed as `rewrite` says.
+/// Values are as the author wrote them, with ${NAME} not filled in; comments and anchors are gone.
+/// Relative paths and SCENARIO_DIR will go by the folder of the new file.
+///
+/// Of a scenario from a file, only `faults` is looked at for changes made since it was loaded.
+/// One built in code is written from its members, and each of its faults from Fault::text.
+std::string to_yaml(const Scenario& scenario, const Rewrite& rewrite);
+
+/// What a scenario must say to mean exactly `text`: each `${` becomes `$${`.
+std::string escape_variables(std::string_view text);
+
+}  // namespace faultrun::scenario
