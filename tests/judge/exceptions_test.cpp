@@ -1,0 +1,200 @@
+#include "judge/exceptions.hpp"
+
+#include "support/catch.hpp"
+
+using faultrun::judge::Exception;
+using faultrun::judge::ExceptionReader;
+
+namespace {
+
+// One "language|type|message|location|thread" per line.
+std::string describe(const std::vector<Exception>& exceptions) {
+    std::string text;
+    for (const Exception& e : exceptions) {
+        text += (text.empty() ? "" : "\n") + e.language + "|" + e.type + "|" + e.message + "|" +
+                e.location + "|" + e.thread_name;
+    }
+    return text;
+}
+
+std::string read_in_pieces(std::string_view text, std::size_t size) {
+    ExceptionReader reader;
+    std::vector<Exception> all;
+    for (std::size_t at = 0; at < text.size(); at += size) {
+        for (const Exception& e : reader.feed(text.substr(at, size))) all.push_back(e);
+    }
+    for (const Exception& e : reader.finish()) all.push_back(e);
+    return describe(all);
+}
+
+std::string found(const std::string& text) {
+    std::string whole = read_in_pieces(text, text.size());
+    CHECK(read_in_pieces(text, 1) == whole);
+    CHECK(read_in_pieces(text, 7) == whole);
+    return whole;
+}
+
+std::string traceback() {
+    return R"(Traceback (most recent call last):
+  File "/app/a.py", line 5, in <module>
+    f()
+    ~^^
+  File "/app/a.py", line 2, in f
+    raise OSError(5, "bad")
+OSError: [Errno 5] bad
+)";
+}
+
+constexpr const char* os_error = "Python|OSError|[Errno 5] bad|/app/a.py:2|";
+
+}  // namespace
+
+TEST_CASE("C++ terminations are recognised") {
+    CHECK(found("terminate called after throwing an instance of 'std::runtime_error'\n"
+                "  what():  bad: worse\n") == "C++|std::runtime_error|bad: worse||");
+    CHECK(found("terminate called after throwing an instance of 'int'\n") == "C++|int|||");
+    CHECK(found("terminate called without an active exception\n") == "C++|terminate|||");
+    CHECK(
+        found(
+            "libc++abi: terminating due to uncaught exception of type std::logic_error: a: b\n") ==
+        "C++|std::logic_error|a: b||");
+    CHECK(found("libc++abi: terminating with uncaught exception of type int\n") == "C++|int|||");
+    CHECK(found("libc++abi: terminating\n") == "C++|terminate|||");
+}
+
+TEST_CASE("Python tracebacks are recognised wherever they start") {
+    CHECK(found(traceback()) == os_error);
+    CHECK(found("\r 10%|#  |\r 20%|## |" + traceback()) == os_error);
+    CHECK(found(std::string(100'000, '.') + traceback()) == os_error);
+    CHECK(found("Process ForkPoolWorker-1:\n" + traceback()) == os_error);
+    CHECK(found("Exception ignored in: <function A.__del__ at 0x7f>\n" + traceback()) == os_error);
+    CHECK(found("[rank0]: Traceback (most recent call last):\r\n"
+                "[rank0]:   File \"t.py\", line 3, in f\r\n"
+                "[rank0]: a.f.<locals>.Stop: now") == "Python|a.f.<locals>.Stop|now|t.py:3|");
+    CHECK(found("Traceback (most recent call last):\n"
+                "  File \x1b[35m\"a.py\"\x1b[0m, line \x1b[35m2\x1b[0m, in \x1b[35mf\x1b[0m\n"
+                "\x1b[1;35mKeyboardInterrupt\x1b[0m\n") == "Python|KeyboardInterrupt||a.py:2|");
+}
+
+TEST_CASE("each link of a Python chain is an exception of the thread that was named") {
+    const std::string link =
+        "\nDuring handling of the above exception, another exception occurred:\n\n";
+    const std::string named = std::string(os_error) + "Thread-1 (f)\n";
+    CHECK(found("Exception in thread Thread-1 (f):\n" + traceback() + link + traceback() +
+                traceback()) == named + named + os_error);
+}
+
+TEST_CASE("a Python exception group is one exception") {
+    CHECK(found(R"(  + Exception Group Traceback (most recent call last):
+  |   File "a.py", line 9, in <module>
+  |     raise ExceptionGroup("two", errors)
+  | ExceptionGroup: two (2 sub-exceptions)
+  +-+---------------- 1 ----------------
+    | Traceback (most recent call last):
+    |   File "a.py", line 8, in <module>
+    | OSError: [Errno 5] bad
+    +---------------- 2 ----------------
+    | ValueError: 1
+    +------------------------------------
+)") == "Python|ExceptionGroup|two (2 sub-exceptions)|a.py:9|");
+}
+
+TEST_CASE("a Python syntax error has no header") {
+    CHECK(found("  File \"s.py\", line 1\n    x = (1,\n        ^\nSyntaxError: '(' was never "
+                "closed\n") == "Python|SyntaxError|'(' was never closed|s.py:1|");
+}
+
+TEST_CASE("Node's uncaught errors are recognised") {
+    const std::string banner = "/app/m.js:1\nthrow e\n^\n";
+    const std::string trailer = "\nNode.js v20.20.2\n";
+    CHECK(found(banner +
+                "\nTypeError [ERR_X]: bad\nmore\n    at Array.map (<anonymous>)\n"
+                "    at f (/app/f.js:3:20)\n    at /app/m.js:1:48\n" +
+                trailer) == "Node|TypeError|bad|/app/f.js:3|");
+    CHECK(found(banner +
+                "\nError: write EPIPE\n    at node:net:5:1\n"
+                "Emitted 'error' event on Socket instance at:\n"
+                "    at emitErrorNT (node:internal/streams/destroy:169:8) {\n"
+                "  errno: -32\n}\n" +
+                trailer) == "Node|Error|write EPIPE|node:net:5|");
+    CHECK(found(banner + "\n[Error: ENOENT: no such file, open '/x'] {\n  errno: -2\n}\n" +
+                trailer) == "Node|Error|ENOENT: no such file, open '/x'|/app/m.js:1|");
+    CHECK(found(banner + "oops\n(Use `node --trace-uncaught ...` to show where)\n" + trailer) ==
+          "Node|thrown value|oops|/app/m.js:1|");
+    CHECK(found(banner + "{ a: 1 }\n" + trailer) == "Node|thrown value|{ a: 1 }|/app/m.js:1|");
+    CHECK(found(banner + "\nUnhandledPromiseRejection: 42\n    at async run (node:p:389:7) {\n}\n" +
+                trailer) == "Node|UnhandledPromiseRejection|42|node:p:389|");
+}
+
+TEST_CASE("a trace that the program printed itself counts") {
+    CHECK(found("saving failed: RangeError: x\n    at f (/app/m.js:1:15)\n    at g "
+                "(/app/m.js:2:1)\n") == "Node|RangeError|x|/app/m.js:1|");
+    CHECK(found("java.io.IOException: full\n\tat A.write(Native Method)\n\tat A.f(A.java:7)\n") ==
+          "Java|java.io.IOException|full|A.java:7|");
+}
+
+TEST_CASE("Rust panics are recognised in each format") {
+    const std::string expected = "Rust|panic|it's bad|src/main.rs:4|main";
+    CHECK(found("\nthread 'main' (14450) panicked at src/main.rs:4:58:\nit's bad\nnote: run\n") ==
+          expected);
+    CHECK(found("thread 'main' panicked at src/main.rs:4:58:\nit's bad\n") == expected);
+    CHECK(found("thread 'main' panicked at 'it's bad', src/main.rs:4:58\n") == expected);
+    CHECK(found("thread 'main' panicked at 'it's bad\n  left: `1`', src/main.rs:4:58\n") ==
+          expected);
+}
+
+TEST_CASE("a Java exception and its causes are one exception") {
+    CHECK(found("Exception in thread \"pool 1\" java.lang.RuntimeException: a\nb\n"
+                "\tat J.main(J.java:3)\nCaused by: java.io.IOException: c\n\tat J.f(J.java:9)\n") ==
+          "Java|java.lang.RuntimeException|a|J.java:3|pool 1");
+    CHECK(found("Exception in thread \"main\" java.lang.OutOfMemoryError: Java heap space\n") ==
+          "Java|java.lang.OutOfMemoryError|Java heap space||main");
+}
+
+TEST_CASE("Go's panics and fatal errors are recognised") {
+    const std::string frames =
+        "\ngoroutine 1 [running]:\npanic({0x492de0?})\n"
+        "\t/go/src/runtime/panic.go:860 +0x13a\nmain.main()\n"
+        "\t/app/g.go:3 +0x85\n\ngoroutine 2 [sleep]:\nmain.f()\n\t/app/g.go:9\n";
+    CHECK(found("panic: a [recovered]\n\tpanic: again\n" + frames) == "Go|panic|a|/app/g.go:3|");
+    CHECK(found("panic: runtime error: nil\n[signal SIGSEGV: code=0x1]\n" + frames) ==
+          "Go|panic|runtime error: nil|/app/g.go:3|");
+    CHECK(found("fatal error: concurrent map writes\n" + frames) ==
+          "Go|fatal error|concurrent map writes|/app/g.go:3|");
+}
+
+TEST_CASE("plain error messages are not exceptions") {
+    const std::string text = GENERATE(
+        "Error: no such file\n", "panic: not really\n\nbye\n", "OSError: [Errno 28] No space\n",
+        "Error: Os { code: 28, kind: StorageFull }\n", "java.io.IOException: full\n",
+        "Error: bad input\n    at line 3\n", "Error: meeting\n    at 10:30\n",
+        "c.cpp:1:10: fatal error: 'x' file not found\n#include <x>\n         ^\n",
+        "conf.ini:3\nkey = = 1\n      ^\n\nError: bad value\n",
+        "Exception ignored in: <_io.TextIOWrapper name='<stdout>'>\nBrokenPipeError: [Errno 32]\n",
+        "Traceback (most recent call last):\nnothing\n", "  File \"a.cfg\", line 3\nError: bad\n",
+        "Error: first\nTrace: here\n    at f (/app/m.js:1:15)\n",
+        "(node:7) Warning: Error handlers leak\n    at f (/app/m.js:1:15)\n",
+        "the worker panicked at noon\n", "terminating the workers\n",
+        "SIGQUIT: quit\n\ngoroutine 1 [running]:\nmain.main()\n\t/app/g.go:3 +0x85\n");
+    CAPTURE(text);
+    CHECK(found(text).empty());
+}
+
+TEST_CASE("an exception is returned as soon as it is whole, and once") {
+    ExceptionReader reader;
+    CHECK(describe(reader.feed(traceback())) == os_error);
+    CHECK(reader.feed("terminate called after throwing an instance of 'E'\n").empty());
+    CHECK(describe(reader.feed("  what():  x\n")) == "C++|E|x||");
+    CHECK(reader.finish().empty());
+    CHECK(describe(reader.feed(traceback())) == os_error);
+}
+
+TEST_CASE("a huge message is cut, and a deep stack is followed to its end") {
+    std::string text = "Traceback (most recent call last):\n";
+    for (int i = 1; i <= 1000; ++i)
+        text += "  File \"a.py\", line " + std::to_string(i) + ", in f\n";
+    const auto exceptions = ExceptionReader().feed(text + "E: " + std::string(1 << 20, 'x') + "\n");
+    REQUIRE(exceptions.size() == 1);
+    CHECK(exceptions[0].location == "a.py:1000");
+    CHECK(exceptions[0].message.size() <= 4096);
+}
