@@ -1,3 +1,3 @@
 faultrun_library(sys
-  SOURCES fd.cpp glob.cpp interrupts.cpp names.cpp syscall_rows.cpp syscalls.cpp text.cpp wait_status.cpp
+  SOURCES fd.cpp glob.cpp interrupts.cpp names.cpp syscall_rows.cpp syscalls.cpp text.cpp time.cpp wait_status.cpp
   USES fmt::fmt PkgConfig::SECCOMP)

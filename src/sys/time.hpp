@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <string>
 
 namespace faultrun {
 
@@ -15,5 +16,8 @@ inline constexpr Duration forever = std::chrono::hours(24 * 365 * 100);
 inline double seconds(Duration duration) {
     return std::chrono::duration<double>(duration).count();
 }
+
+/// For people: "0.2 ms", "31 ms", "1.4s", "forever".
+std::string duration_text(Duration duration);
 
 }  // namespace faultrun

@@ -1,11 +1,14 @@
 #include "trace/buffers.hpp"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 
 #include <algorithm>
 #include <climits>
 #include <cstddef>
+
+#include "trace/proc.hpp"
 
 namespace faultrun::trace {
 
@@ -36,6 +39,14 @@ std::vector<Segment> segments(const Call& call) {
     const Segment array = vector_of(call);
     if (array.size > IOV_MAX) return {};
     return peek_array<Segment>(call.caller.tid, array.address, array.size);
+}
+
+// The offset that a call brings along for its descriptor, in place of the file's position.
+std::optional<std::uint64_t> own_offset(const Call& call) {
+    if (call.syscall->offset == sys::no_arg) return std::nullopt;
+    const std::uint64_t value = call.args[call.syscall->offset];
+    if (call.syscall->buffer == Buffer::transfer) return peek<std::uint64_t>(call.caller.tid, value);
+    return value == UINT64_MAX ? std::nullopt : std::optional(value);
 }
 
 // Returns the part of the iovec array that holds the wanted bytes.
@@ -76,6 +87,25 @@ std::uint64_t moved_bytes(const Call& call, long result) {
         total += message.msg_len;
     }
     return total;
+}
+
+std::uint64_t bytes_left_in(const Call& call, const Target& source) {
+    std::optional<std::uint64_t> offset = own_offset(call);
+    if (call.syscall->buffer == Buffer::transfer) {
+        // Each of them takes a pointer to the source's offset just after the source.
+        offset = peek<std::uint64_t>(call.caller.tid, call.args[call.syscall->source + 1]);
+    }
+    if (!offset) offset = proc::fd_info(call.caller.tid, source.fd).position;
+    return source.size - std::min(source.size, *offset);
+}
+
+std::optional<std::uint64_t> write_offset(const Call& call, const Target& file) {
+    const proc::FdInfo info = proc::fd_info(call.caller.tid, file.fd);
+    if ((info.flags & O_ACCMODE) == O_RDONLY) return std::nullopt;
+    if ((info.flags & O_APPEND) == 0 && !(call.is("pwritev2") && (call.flags() & RWF_APPEND) != 0)) {
+        return own_offset(call).value_or(info.position);
+    }
+    return call.syscall->buffer == Buffer::transfer ? std::nullopt : std::optional(file.size);
 }
 
 void read_written(const Call& call, std::uint64_t size,

@@ -15,6 +15,12 @@ std::uint64_t requested_bytes(const Call& call);
 /// The bytes that a call with this result moved.
 std::uint64_t moved_bytes(const Call& call, long result);
 
+/// How much of a regular file lies beyond the place where the call reads it.
+std::uint64_t bytes_left_in(const Call& call, const Target& source);
+
+/// Where in a regular file the call writes. Nothing if the kernel will refuse the call.
+std::optional<std::uint64_t> write_offset(const Call& call, const Target& file);
+
 /// Passes on the first `size` bytes of a write, piece by piece. A transfer has none in memory.
 void read_written(const Call& call, std::uint64_t size,
                   const std::function<void(std::string_view)>& take);

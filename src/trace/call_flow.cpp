@@ -235,6 +235,12 @@ void CallFlow::wake_at(const Task& task, Time time) {
     });
 }
 
+bool CallFlow::was_cut(const Task& task) {
+    const auto registers = Registers::of(task.tid);
+    const long result = registers ? registers->result() : 0;
+    return is_restart(result) || result == -EINTR || is_partial(*task.flight, result);
+}
+
 void CallFlow::at_exit(Task& task) {
     auto registers = task.flight ? Registers::of(task.tid) : std::nullopt;
     if (!registers) return;

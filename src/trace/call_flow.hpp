@@ -29,6 +29,9 @@ public:
     void at_signal(Task& task, int signal);
     void at_handler(Task& task);
 
+    /// For a thread at a followed call's exit: whether a wake-up ended the call.
+    static bool was_cut(const Task& task);
+
     /// From now on, follow every call to its result.
     void survey() { surveying_ = true; }
     bool surveying() const { return surveying_; }

@@ -49,6 +49,10 @@ std::optional<int> socket_option(Remote& remote, int fd, int option) {
     return remote.get<int>(value);
 }
 
+bool reads_socket_error(const Call& call) {
+    return call.is("getsockopt") && call.int_arg(1) == SOL_SOCKET && call.int_arg(2) == SO_ERROR;
+}
+
 int queued_bytes(Remote& remote, int fd, unsigned long request) {
     const std::uint64_t count = remote.put(0);
     return remote.call(SYS_ioctl, fd, request, count) < 0 ? 0 : remote.get<int>(count);

@@ -15,6 +15,9 @@ std::string own_name(Remote& remote, int fd);
 /// An int option at level SOL_SOCKET.
 std::optional<int> socket_option(Remote& remote, int fd, int option);
 
+/// Whether the call is getsockopt(SO_ERROR), whose value argument 3 points to.
+bool reads_socket_error(const Call& call);
+
 /// What an ioctl such as FIONREAD counts, or 0.
 int queued_bytes(Remote& remote, int fd, unsigned long request);
 

@@ -60,8 +60,10 @@ std::vector<Target> Tracer::descriptors(const Caller& process) {
 
 const Call* Tracer::call_in_progress(pid_t tid, std::uint64_t id) const {
     const Task* task = tasks_.find(tid);
-    if (task == nullptr || task->exiting || task->stop == Stop::call_exit) return nullptr;
-    return task->flight && task->flight->call.id == id ? &task->flight->call : nullptr;
+    if (task == nullptr || task->exiting || !task->flight || task->flight->call.id != id) {
+        return nullptr;
+    }
+    return task->stop != Stop::call_exit || CallFlow::was_cut(*task) ? &task->flight->call : nullptr;
 }
 
 void Tracer::signal_process(pid_t pid, int signal, pid_t preferred) {

@@ -1,0 +1,37 @@
+#include "faults/effect.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include "sys/names.hpp"
+#include "trace/buffers.hpp"
+#include "trace/proc.hpp"
+
+namespace faultrun::faults {
+
+std::unique_ptr<Effect> make_effect(const scenario::Effect& spec, const Context& context) {
+    return std::visit([&](const auto& kind) { return make(kind, context); }, spec);
+}
+
+std::string result_text(const trace::Call& call, long result) {
+    if (result < 0) return sys::errno_name(static_cast<int>(-result));
+    if (call.syscall->buffer == sys::Buffer::none) return std::to_string(result);
+    if (result == 0 && *call.bytes > 0) return "end of file";
+    return fmt::format("{} of {} bytes", trace::moved_bytes(call, result), *call.bytes);
+}
+
+std::vector<Held> held_descriptors(trace::World& world, trace::Target::Type type) {
+    std::vector<Held> found;
+    for (const trace::Caller& process : world.processes()) {
+        for (trace::Target& target : world.descriptors(process)) {
+            if (target.type == type) found.push_back({process, std::move(target)});
+        }
+    }
+    return found;
+}
+
+int access_mode(const trace::Caller& caller, int fd) {
+    return trace::proc::fd_info(caller.tid, fd).flags & O_ACCMODE;
+}
+
+}  // namespace faultrun::faults

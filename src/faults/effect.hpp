@@ -1,0 +1,95 @@
+// What a fault does, once its selectors and timing have chosen a call or a moment.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "faults/host.hpp"
+#include "faults/matcher.hpp"
+#include "scenario/scenario.hpp"
+#include "trace/world.hpp"
+
+namespace faultrun::faults {
+
+struct Context {
+    std::size_t fault;  ///< Its position in the scenario.
+    const Matcher& matcher;
+    trace::World& world;
+    Host& host;
+};
+
+struct Hit {
+    trace::Action action;
+    /// For the report. Empty when only the call's result can tell: see Effect::amend.
+    std::string result;
+};
+
+struct Amended {
+    long result;
+    /// Set if the result is this fault's doing: where, and what to report.
+    const trace::Target* target = nullptr;
+    std::string report;
+    /// The call that was hit turned out the same as without the fault.
+    bool in_vain = false;
+};
+
+class Effect {
+public:
+    explicit Effect(const Context& context) : context_(context) {}
+    virtual ~Effect() = default;
+
+    /// Calls that it must see besides those that its selectors match.
+    virtual void add_watches(std::vector<trace::Watch>& /*watches*/) const {}
+    /// Whether a call that the selectors match counts for this kind of fault.
+    virtual bool counts(const trace::Call& /*call*/, const trace::Target* /*target*/) const {
+        return true;
+    }
+    /// Nothing if this call cannot be hit, in which case the next one is tried.
+    virtual std::optional<Hit> hit(const trace::Call& call, const trace::Target* target) = 0;
+
+    /// What must wait until the hit is on record, because it may end the thread.
+    virtual void after_recording(const trace::Call& /*call*/) {}
+
+    /// For an event: begins at this moment, wherever the selectors point. False if that is nowhere.
+    virtual bool begin() { return false; }
+    virtual void end() {}
+
+    /// What the fault's lasting consequences do to a watched call, selected or not.
+    virtual trace::Decision govern(const trace::Call& /*call*/) { return {}; }
+    /// Sees, and may change, each result that the tracer hears of.
+    virtual Amended amend(const trace::Call& /*call*/, long result) { return {result}; }
+
+protected:
+    const Context context_;
+};
+
+std::unique_ptr<Effect> make_effect(const scenario::Effect& spec, const Context& context);
+
+/// One per fault, each in a file of its own.
+std::unique_ptr<Effect> make(const scenario::Errno& spec, const Context& context);
+std::unique_ptr<Effect> make(const scenario::Short& spec, const Context& context);
+std::unique_ptr<Effect> make(const scenario::Delay& spec, const Context& context);
+std::unique_ptr<Effect> make(const scenario::Cancel& spec, const Context& context);
+std::unique_ptr<Effect> make(const scenario::MountLost& spec, const Context& context);
+std::unique_ptr<Effect> make(const scenario::DiskFull& spec, const Context& context);
+std::unique_ptr<Effect> make(const scenario::ReaderGone& spec, const Context& context);
+std::unique_ptr<Effect> make(const scenario::PeerReset& spec, const Context& context);
+std::unique_ptr<Effect> make(const scenario::PeerClosed& spec, const Context& context);
+
+/// A call's result as reports give it: "ENOSPC", "5 of 10 bytes", "end of file", "0".
+std::string result_text(const trace::Call& call, long result);
+
+struct Held {
+    trace::Caller holder;
+    trace::Target target;
+};
+/// The open descriptors of one type, in all traced processes.
+std::vector<Held> held_descriptors(trace::World& world, trace::Target::Type type);
+
+/// O_RDONLY, O_WRONLY or O_RDWR for a descriptor of this thread.
+int access_mode(const trace::Caller& caller, int fd);
+
+}  // namespace faultrun::faults

@@ -1,0 +1,262 @@
+#include "faults/injector.hpp"
+
+#include <algorithm>
+#include <map>
+#include <random>
+
+#include "faults/effect.hpp"
+#include "faults/trigger.hpp"
+
+namespace faultrun::faults {
+
+using trace::Call;
+using trace::Decision;
+using trace::Target;
+
+// One fault: its timing, in front of its effect.
+class Injector::Armed {
+public:
+    Armed(std::size_t index, const scenario::Fault& fault, const Setting& setting,
+          trace::World& world, Host& host)
+        : timing_(fault.timing),
+          is_event_(scenario::is_event(fault.effect)),
+          dry_(setting.dry),
+          matcher_(fault.selector, setting.directory),
+          context_{index, matcher_, world, host},
+          effect_(make_effect(fault.effect, context_)),
+          first_(timing_.nth.value_or(1)),
+          turns_(timing_.times) {
+        if (timing_.after) after_.emplace(*timing_.after, setting.directory);
+        if (timing_.until) until_.emplace(*timing_.until, setting.directory);
+        if (timing_.last && !dry_) first_ = std::max<std::uint64_t>(setting.totals.at(index), 1);
+        if (const auto* cancel = std::get_if<scenario::Cancel>(&fault.effect)) blocked_ = cancel->blocked;
+        std::seed_seq seed{setting.seed & UINT32_MAX, setting.seed >> 32, std::uint64_t{index}};
+        random_.seed(seed);
+        tally_.opened = !after_;
+    }
+
+    const Tally& tally() const { return tally_; }
+    bool is_event() const { return is_event_; }
+
+    void add_watches(std::vector<trace::Watch>& watches) const {
+        if (!begins_at_trigger()) matcher_.add_watches(watches);
+        effect_->add_watches(watches);
+        if (after_) after_->add_watches(watches);
+        if (until_) until_->add_watches(watches);
+    }
+
+    bool needs_output() const {
+        return (!tally_.opened && after_->needs_output()) ||
+               (!tally_.closed && until_ && until_->needs_output());
+    }
+
+    void start() {
+        const Time now = Clock::now();
+        if (after_ && after_->time()) context_.world.at(now + *after_->time(), [this] { open(); });
+        if (until_ && until_->time()) context_.world.at(now + *until_->time(), [this] { close(); });
+    }
+
+    // `taken` says that an earlier fault has hit the call.
+    std::optional<trace::Action> select(const Call& call, bool taken, bool& wants_result) {
+        if (!tally_.opened && after_->call_started(call, context_.host)) wants_result = true;
+        if (!tally_.closed && until_ && until_->call_started(call, context_.host)) wants_result = true;
+        if (call.restarted || !is_open() || begins_at_trigger()) return std::nullopt;
+        const auto match = matcher_.match(call, context_.host);
+        if (!match || !effect_->counts(call, match->target)) return std::nullopt;
+        // A call that sleeps may be restarted with no stop to tell of it, and counted twice.
+        if (match->target == nullptr || match->target->may_block()) wants_result = true;
+        if (blocked_) {
+            wants_result = true;
+            count_when_blocked(call, match->target);
+            return std::nullopt;
+        }
+        if (!is_due(match->target)) return std::nullopt;
+        if (taken && !is_event_) {
+            tally_.outranked = true;
+            spend_turn();
+            return std::nullopt;
+        }
+        auto action = strike(call, match->target);
+        wants_result = wants_result || unrecorded_.contains(call.id);
+        return action;
+    }
+
+    Decision govern(const Call& call) { return dry_ ? Decision{} : effect_->govern(call); }
+
+    long amend(const Call& call, long result) {
+        if (dry_) return result;
+        const Amended amended = effect_->amend(call, result);
+        const auto hit = unrecorded_.extract(call.id);
+        if (amended.in_vain) {
+            --tally_.fired;
+            if (turns_ != scenario::unlimited) ++turns_;
+        } else if (hit) {
+            record(call, hit.mapped().target, result_text(call, amended.result), hit.mapped().nth);
+        } else if (!amended.report.empty()) {
+            record(call, amended.target, amended.report, 0);
+        }
+        return amended.result;
+    }
+
+    template <class... Occurrence>
+    void try_triggers(const Occurrence&... occurrence) {
+        // An `until` ends nothing that has not begun.
+        const bool begun = is_event_ && !dry_ ? tally_.fired > 0 : tally_.opened;
+        if (!tally_.closed && until_ && until_->met_by(occurrence...) && begun) close();
+        if (!tally_.opened && after_->met_by(occurrence...)) open();
+    }
+
+private:
+    struct Unrecorded {
+        const Target* target;
+        std::uint64_t nth;
+    };
+
+    bool is_open() const { return tally_.opened && !tally_.closed; }
+    bool begins_at_trigger() const {
+        return is_event_ && after_ && !timing_.nth && !timing_.last && !timing_.probability;
+    }
+
+    void open() {
+        tally_.opened = true;
+        if (begins_at_trigger() && is_open() && !dry_ && effect_->begin()) ++tally_.fired;
+    }
+
+    void close() {
+        tally_.closed = true;
+        if (!is_event_ || tally_.fired == 0) return;
+        effect_->end();
+        context_.host.event_ended(context_.fault);
+    }
+
+    // Counts a matching call.
+    bool is_due(const Target* target) {
+        context_.host.matched(context_.fault, target);
+        if (++tally_.matched < first_ || turns_ == 0 || dry_) return false;
+        // The generator's output is fixed by the standard; a distribution's is not.
+        return !timing_.probability ||
+               static_cast<double>(random_() >> 11) * 0x1p-53 < *timing_.probability;
+    }
+
+    void spend_turn() {
+        if (turns_ != scenario::unlimited) --turns_;
+    }
+
+    std::optional<trace::Action> strike(const Call& call, const Target* target) {
+        const auto hit = effect_->hit(call, target);
+        if (!hit) return std::nullopt;
+        spend_turn();
+        ++tally_.fired;
+        if (hit->result.empty()) {
+            unrecorded_[call.id] = {target, tally_.matched};
+        } else {
+            record(call, target, hit->result, tally_.matched);
+        }
+        effect_->after_recording(call);
+        return hit->action;
+    }
+
+    void record(const Call& call, const Target* target, const std::string& result, std::uint64_t nth) {
+        context_.host.injected(context_.fault, call, target, result, nth);
+    }
+
+    void count_when_blocked(const Call& started, const Target* target) {
+        const auto check = [this, target, tid = started.caller.tid, id = started.id] {
+            trace::World& world = context_.world;
+            if (!is_open() || world.call_in_progress(tid, id) == nullptr) return;
+            if (!is_due(target)) return;
+            // Stopped, the thread cannot finish its call before the signal is there.
+            world.pause();
+            if (const Call* call = world.call_in_progress(tid, id)) {
+                strike(*call, target);
+            } else {
+                --tally_.matched;
+            }
+        };
+        context_.world.at(started.started + *blocked_, check);
+    }
+
+    const scenario::Timing timing_;
+    const bool is_event_;
+    const bool dry_;
+    const Matcher matcher_;
+    const Context context_;
+    const std::unique_ptr<Effect> effect_;
+    std::uint64_t first_;
+    std::uint64_t turns_;
+    std::optional<Trigger> after_;
+    std::optional<Trigger> until_;
+    std::optional<Duration> blocked_;
+    std::mt19937_64 random_;
+    Tally tally_;
+    std::map<std::uint64_t, Unrecorded> unrecorded_;
+};
+
+Injector::Injector(const std::vector<scenario::Fault>& faults, const Setting& setting,
+                   trace::World& world, Host& host) {
+    for (const scenario::Fault& fault : faults) {
+        faults_.push_back(std::make_unique<Armed>(faults_.size(), fault, setting, world, host));
+    }
+}
+
+Injector::~Injector() = default;
+
+std::vector<trace::Watch> Injector::watches() const {
+    std::vector<trace::Watch> watches;
+    for (const auto& fault : faults_) fault->add_watches(watches);
+    return watches;
+}
+
+bool Injector::needs_output() const {
+    return std::ranges::any_of(faults_, [](const auto& fault) { return fault->needs_output(); });
+}
+
+void Injector::start() {
+    for (const auto& fault : faults_) fault->start();
+}
+
+Decision Injector::call_started(const Call& call) {
+    Decision decision;
+    bool taken = false;
+    for (const auto& fault : faults_) {
+        const auto action = fault->select(call, taken, decision.wants_result);
+        if (action && !fault->is_event()) {
+            taken = true;
+            decision.action = *action;
+        }
+        // A call that is not made, or not yet, meets no lost mount and no full disk.
+        if (std::holds_alternative<trace::Return>(decision.action) ||
+            std::holds_alternative<trace::Stall>(decision.action)) {
+            continue;
+        }
+        const Decision governed = fault->govern(call);
+        decision.wants_result = decision.wants_result || governed.wants_result;
+        if (std::holds_alternative<trace::Proceed>(governed.action)) continue;
+        const auto* earlier = std::get_if<trace::Shorten>(&decision.action);
+        const auto* later = std::get_if<trace::Shorten>(&governed.action);
+        if (earlier == nullptr || later == nullptr || later->bytes < earlier->bytes) {
+            decision.action = governed.action;
+        }
+        taken = true;
+    }
+    return decision;
+}
+
+long Injector::call_returned(const Call& call, long result) {
+    for (const auto& fault : faults_) result = fault->amend(call, result);
+    for (const auto& fault : faults_) fault->try_triggers(call, result);
+    return result;
+}
+
+void Injector::output_line(std::string_view line) {
+    for (const auto& fault : faults_) fault->try_triggers(line);
+}
+
+std::vector<Tally> Injector::tallies() const {
+    std::vector<Tally> list;
+    list.reserve(faults_.size());
+    for (const auto& fault : faults_) list.push_back(fault->tally());
+    return list;
+}
+
+}  // namespace faultrun::faults

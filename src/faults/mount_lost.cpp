@@ -1,0 +1,238 @@
+// `mount-lost`: what a FUSE mount does once its daemon is gone, and after it is mounted again.
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <map>
+
+#include "faults/effect.hpp"
+#include "sys/fd.hpp"
+#include "trace/descriptors.hpp"
+#include "trace/paths.hpp"
+#include "trace/proc.hpp"
+
+namespace faultrun::faults {
+
+namespace {
+
+using sys::Family;
+using trace::Call;
+using trace::Target;
+namespace proc = trace::proc;
+
+// Calls on a descriptor that the kernel answers without the daemon.
+bool is_local(const sys::Syscall& syscall) {
+    constexpr std::array<std::string_view, 19> names{
+        "close",  "dup",      "dup2",       "dup3",       "fcntl",       "flock",
+        "syncfs", "fadvise64", "readahead", "sync_file_range", "listen", "shutdown",
+        "accept", "accept4",  "getsockopt", "setsockopt", "vmsplice", "getsockname", "getpeername"};
+    return std::ranges::find(names, syscall.name) != names.end();
+}
+
+bool skips_daemon(const Call& call) {
+    return call.is("statx") && (call.flags() & AT_STATX_DONT_SYNC) != 0;
+}
+
+// Whether a call on an open file gets as far as the daemon, or is answered or refused before.
+bool reaches_daemon(const Call& call, const Target& file, bool is_directory) {
+    const Family family = call.syscall->family;
+    if (is_local(*call.syscall) || skips_daemon(call) || call.is("mmap")) return false;
+    const int flags = proc::fd_info(call.caller.tid, file.fd).flags;
+    if ((flags & O_PATH) != 0) return family == Family::stat || call.is("fchdir");
+    if (call.is("lseek")) return call.int_arg(2) != SEEK_SET && call.int_arg(2) != SEEK_CUR;
+    if (call.is("ioctl")) {
+        const auto request = static_cast<unsigned>(call.args[1]);
+        return request != FIOCLEX && request != FIONCLEX && request != FIONBIO && request != FIONREAD;
+    }
+    if (call.is("fchdir") || call.syscall->name.starts_with("getdents")) return is_directory;
+    if (family == Family::truncate) return (flags & O_ACCMODE) != O_RDONLY;
+    if (family != Family::read && family != Family::write) return true;
+    const bool reads = family == Family::read || file.is_source;
+    const bool for_sockets = call.syscall->name.starts_with("recv") ||
+                             (call.syscall->name.starts_with("send") && !call.is("sendfile"));
+    return !for_sockets && !is_directory && *call.bytes > 0 &&
+           (flags & O_ACCMODE) != (reads ? O_WRONLY : O_RDONLY);
+}
+
+// The error of a call on the mount point itself, or 0 if the kernel answers it alone.
+int error_at_mount_point(const Call& call) {
+    const Family family = call.syscall->family;
+    if (family == Family::rename) return EBUSY;
+    if (call.is("rmdir") || (call.is("unlinkat") && (call.flags() & AT_REMOVEDIR) != 0)) return EBUSY;
+    const std::string_view name = call.syscall->name;
+    const bool only_looks = family == Family::mkdir || family == Family::remove ||
+                            name.starts_with("readlink") || name.starts_with("symlink") ||
+                            name.starts_with("mknod") || skips_daemon(call) ||
+                            (family == Family::open && (trace::open_flags(call) & O_PATH) != 0);
+    return only_looks ? 0 : ENOTCONN;
+}
+
+class MountLost final : public Effect {
+public:
+    using Effect::Effect;
+
+    void add_watches(std::vector<trace::Watch>& watches) const override {
+        for (const sys::Syscall& syscall : sys::syscalls()) {
+            const bool has_path = syscall.paths[0].path != sys::no_arg;
+            if (has_path || (syscall.fd != sys::no_arg && !is_local(syscall))) {
+                watches.push_back({syscall.number, std::nullopt});
+            }
+        }
+        watch_named(watches, "getcwd");
+    }
+
+    bool counts(const Call& /*call*/, const Target* /*target*/) const override { return !began_; }
+
+    std::optional<Hit> hit(const Call& /*call*/, const Target* /*target*/) override {
+        begin();
+        return Hit{};
+    }
+
+    bool begin() override {
+        began_ = lost_ = true;
+        context_.host.event_began(context_.fault, nullptr);
+        for (const trace::Caller& process : context_.world.processes()) {
+            for (const proc::Mapping& mapping : proc::mappings(process.tid)) {
+                if (mount().covers(mapping.path)) note_mapping(mapping.path);
+            }
+        }
+        return true;
+    }
+
+    // What was open stays dead. Each such descriptor and working directory gets a stand-in, which
+    // the kernel then carries through dup, fork, exec and SCM_RIGHTS. Their locks go, too.
+    void end() override {
+        lost_ = false;
+        context_.world.pause();
+        for (const trace::Caller& process : context_.world.processes()) {
+            for (const Target& file : context_.world.descriptors(process)) {
+                if (!file.is_file() || !mount().covers(file.path)) continue;
+                context_.world.in_process(process.pid,
+                                          [this, file](auto& remote) { strand(remote, file); });
+            }
+            const std::string cwd = working_directory(process);
+            if (!mount().covers(cwd)) continue;
+            context_.world.in_process(process.pid,
+                                      [this, cwd](auto& remote) { strand_cwd(remote, cwd); });
+        }
+    }
+
+    trace::Decision govern(const Call& call) override {
+        if (!began_ || call.syscall->family == Family::wait) return {};
+        if (call.is("getcwd")) return govern_getcwd(call);
+        for (const Target& target : *call.targets) {
+            if (const int error = error_for(call, target); error != 0) {
+                failed_ = {call.id, target};
+                if (const Target* original = stranded(target.path)) failed_->second = *original;
+                return {trace::Return{-error}};
+            }
+        }
+        return {};
+    }
+
+    Amended amend(const Call& call, long result) override {
+        if (!failed_ || failed_->first != call.id) return {result};
+        return {result, &failed_->second, result_text(call, result)};
+    }
+
+private:
+    const PathPattern& mount() const { return context_.matcher.path(); }
+
+    static std::string working_directory(const trace::Caller& caller) {
+        return trace::without_deleted_mark(sys::read_link(proc::path(caller.tid, "cwd")).value_or(""));
+    }
+
+    // What was on the old mount in the place of a stand-in that `path` is, or starts from.
+    const Target* stranded(std::string_view path) const {
+        auto found = stand_ins_.upper_bound(path);
+        if (found == stand_ins_.begin()) return nullptr;
+        --found;
+        return path.starts_with(found->first) ? &found->second : nullptr;
+    }
+
+    bool is_dead(std::string_view path) const {
+        return (lost_ && mount().covers(path)) || stranded(path) != nullptr;
+    }
+
+    int error_for(const Call& call, const Target& target) {
+        if (target.fd >= 0 && target.is_file()) {
+            if (!is_dead(target.path)) return 0;
+            const Target* original = stranded(target.path);
+            const Target& file = original != nullptr ? *original : target;
+            if (call.is("mmap")) note_mapping(file.path);
+            const bool is_directory = file.type == Target::Type::directory;
+            return reaches_daemon(call, target, is_directory) ? ENOTCONN : 0;
+        }
+        // An open FIFO lives on without the daemon; a socket's path is what connect or bind names.
+        if (target.fd >= 0 && target.type != Target::Type::socket) return 0;
+        if (std::ranges::any_of(target.via, [&](const auto& path) { return is_dead(path); })) {
+            return ENOTCONN;
+        }
+        if (!is_dead(target.path)) return 0;
+        const bool is_mount_point =
+            target.type == Target::Type::directory && mount().root_of(target.path) == target.path;
+        return is_mount_point ? error_at_mount_point(call) : ENOTCONN;
+    }
+
+    trace::Decision govern_getcwd(const Call& call) const {
+        if (stranded(working_directory(call.caller)) == nullptr) return {};
+        const std::string text("(unreachable)/", sizeof "(unreachable)/");
+        if (call.args[1] < text.size()) return {trace::Return{-ERANGE}};
+        trace::poke_bytes(call.caller.tid, call.args[0], text);
+        return {trace::Return{static_cast<long>(text.size())}};
+    }
+
+    void note_mapping(const std::string& path) const {
+        context_.host.notice(path + " is mapped into memory, where it keeps working: on a real lost "
+                                    "mount, a page that is not cached raises SIGBUS");
+    }
+
+    void strand(trace::Remote& remote, const Target& file) {
+        const auto name = fmt::format("faultrun-lost-{}-{}.", context_.fault, stand_ins_.size());
+        const long memory = remote.call(SYS_memfd_create, remote.put_string(name), MFD_CLOEXEC);
+        if (memory < 0) {
+            errno = static_cast<int>(-memory);
+            sys::throw_errno("mount-lost cannot make a descriptor inside the program");
+        }
+        const proc::FdInfo info = proc::fd_info(remote.tid(), file.fd);
+        const long reopened = remote.call(
+            SYS_openat, AT_FDCWD, remote.put_string(fmt::format("/proc/thread-self/fd/{}", memory)),
+            (info.flags & (O_ACCMODE | O_APPEND | O_NONBLOCK | O_PATH)) | O_CLOEXEC);
+        const long stand_in = reopened >= 0 ? reopened : memory;
+        remote.call(SYS_lseek, stand_in, info.position, SEEK_SET);
+        trace::replace_descriptor(remote, file.fd, static_cast<int>(stand_in));
+        for (const long fd : {memory, reopened}) remote.call(SYS_close, fd);
+        stand_ins_["/memfd:" + name] = file;
+    }
+
+    void strand_cwd(trace::Remote& remote, const std::string& cwd) {
+        namespace fs = std::filesystem;
+        std::string folder = fs::canonical(fs::temp_directory_path()) / "faultrun-lost-XXXXXX";
+        if (::mkdtemp(folder.data()) == nullptr) sys::throw_errno("cannot make " + folder);
+        ::chmod(folder.c_str(), 0755);
+        remote.call(SYS_chdir, remote.put_string(folder));
+        ::rmdir(folder.c_str());
+        stand_ins_[folder] = {.type = Target::Type::directory, .path = cwd};
+    }
+
+    bool began_ = false;
+    bool lost_ = false;
+    std::map<std::string, Target, std::less<>> stand_ins_;
+    std::optional<std::pair<std::uint64_t, Target>> failed_;
+};
+
+}  // namespace
+
+std::unique_ptr<Effect> make(const scenario::MountLost& /*spec*/, const Context& context) {
+    return std::make_unique<MountLost>(context);
+}
+
+}  // namespace faultrun::faults
