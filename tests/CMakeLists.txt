@@ -19,7 +19,7 @@ function(faultrun_test name)
   catch_discover_tests(${name}_test TEST_PREFIX "${name}: ")
 endfunction()
 
-foreach(folder sys scenario trace faults judge run report cli components programs)
+foreach(folder sys scenario trace stacks faults judge run report cli components programs)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

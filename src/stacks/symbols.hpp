@@ -1,0 +1,39 @@
+// An ELF symbol table, by address and by name.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "stacks/elf_file.hpp"
+
+namespace faultrun::stacks {
+
+/// Points into the file, which must outlive it.
+class Symbols {
+public:
+    /// The file's full table, or else its exports.
+    explicit Symbols(const ElfFile& file);
+
+    /// The mangled name of the function that holds `address`, or empty. The first call builds an
+    /// index, since libdwfl's own search reads the whole table for each address.
+    std::string_view function_at(Address address);
+
+    /// Reads the whole table.
+    std::optional<Address> address_of(std::string_view name) const;
+
+private:
+    struct Function {
+        Address start;
+        const Elf64_Sym* symbol;
+    };
+
+    std::string_view name_of(const Elf64_Sym& symbol) const;
+
+    std::span<const Elf64_Sym> table_;
+    std::string_view names_;
+    std::optional<std::vector<Function>> functions_;
+};
+
+}  // namespace faultrun::stacks

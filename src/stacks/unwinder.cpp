@@ -1,0 +1,106 @@
+#include "stacks/unwinder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <exception>
+#include <unordered_map>
+
+#include "stacks/address_space.hpp"
+#include "stacks/machine.hpp"
+#include "stacks/native.hpp"
+#include "stacks/python.hpp"
+
+namespace faultrun::stacks {
+namespace {
+
+constexpr std::size_t max_depth = 512;
+
+void add_note(Stack& stack, const std::string& note) {
+    if (note.empty()) return;
+    stack.note += stack.note.empty() ? note : "; " + note;
+}
+
+/// The interpreters whose code is on the stack. A walk that broke off may not have come as far,
+/// and then the libraries' names have to do.
+std::vector<Loaded> find_interpreters(const NativeWalk& walk, ProcessView& process) {
+    std::vector<Loaded> found;
+    const auto consider = [&](const Loaded& loaded) {
+        if (loaded.module && loaded.module->python() &&
+            std::ranges::find(found, loaded.module, &Loaded::module) == found.end()) {
+            found.push_back(loaded);
+        }
+    };
+    for (const auto& call : walk.calls) consider(call.in);
+    if (found.empty() && !walk.note.empty()) {
+        for (const auto& loaded : process.named_like_python()) consider(loaded);
+    }
+    return found;
+}
+
+Stack python_stack(const std::vector<Loaded>& interpreters, const machine::Thread& thread,
+                   Memory& memory) {
+    Stack result;
+    for (const auto& loaded : interpreters) {
+        auto stack = read_python_stack(memory, *loaded.module->python(), loaded.bias, thread.self,
+                                       max_depth);
+        if (!stack.frames.empty()) return stack;
+        add_note(result, stack.note);
+    }
+    return result;
+}
+
+void append_native_frames(const NativeWalk& walk, std::vector<Frame>& frames) {
+    for (const auto& call : walk.calls) {
+        if (!call.in.module) {
+            frames.emplace_back();
+            continue;
+        }
+        const auto& found = call.in.module->frames_at(call.address - call.in.bias);
+        frames.insert(frames.end(), found.begin(), found.end());
+    }
+}
+
+void drop_runtime_on_top(std::vector<Frame>& frames) {
+    const auto own = std::ranges::find(frames, false, &Frame::runtime);
+    if (own != frames.end()) frames.erase(frames.begin(), own);
+}
+
+}  // namespace
+
+struct Unwinder::State {
+    ModuleCache modules;
+    std::unordered_map<pid_t, AddressSpace> spaces;
+};
+
+Unwinder::Unwinder() noexcept = default;
+Unwinder::Unwinder(Unwinder&&) noexcept = default;
+Unwinder& Unwinder::operator=(Unwinder&&) noexcept = default;
+Unwinder::~Unwinder() = default;
+
+Stack Unwinder::stack(pid_t pid, pid_t tid, Detail detail) noexcept {
+    try {
+        const auto thread = machine::read_thread(tid);
+        if (!state_) state_ = std::make_unique<State>();
+        // By thread id: the process's own id reaches no memory once the main thread has exited.
+        Memory memory(tid);
+        ProcessView process(tid, memory, state_->spaces[pid], state_->modules);
+
+        const auto walk = walk_native(thread.registers, process, memory, max_depth);
+        auto stack = python_stack(find_interpreters(walk, process), thread, memory);
+        if (detail == Detail::leading && !stack.frames.empty()) return stack;
+
+        append_native_frames(walk, stack.frames);
+        add_note(stack, walk.note);
+        if (detail == Detail::leading) drop_runtime_on_top(stack.frames);
+        return stack;
+    } catch (const std::exception& error) {
+        return {.note = fmt::format("no stack: {}", error.what())};
+    }
+}
+
+void Unwinder::forget(pid_t pid) noexcept {
+    if (state_) state_->spaces.erase(pid);
+}
+
+}  // namespace faultrun::stacks

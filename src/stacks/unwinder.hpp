@@ -1,0 +1,41 @@
+// Takes the stacks of stopped threads.
+#pragma once
+
+#include <sys/types.h>
+
+#include <memory>
+
+#include "stacks/frame.hpp"
+
+namespace faultrun::stacks {
+
+enum class Detail {
+    /// For a reader. A thread that runs Python gives its Python frames alone. Any other gives its
+    /// native frames, without the runtime's on top unless there are no others.
+    leading,
+    /// For matching: the Python frames, then every native frame.
+    all,
+};
+
+/// Remembers what it has read of each file and process, so use one for a whole run. It opens
+/// nothing before the first stack. For one thread only: the tracer.
+class Unwinder {
+public:
+    Unwinder() noexcept;
+    Unwinder(Unwinder&&) noexcept;
+    Unwinder& operator=(Unwinder&&) noexcept;
+    ~Unwinder();
+
+    /// The stack of thread `tid` of process `pid`, which the caller holds in a ptrace stop. The
+    /// other threads may run. Whatever goes wrong gives fewer frames and a note.
+    Stack stack(pid_t pid, pid_t tid, Detail detail = Detail::leading) noexcept;
+
+    /// Drops what is known of a process. Call it at exec and at exit.
+    void forget(pid_t pid) noexcept;
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+}  // namespace faultrun::stacks

@@ -1,0 +1,57 @@
+set(sources ${CMAKE_CURRENT_SOURCE_DIR}/programs)
+set(built ${CMAKE_CURRENT_BINARY_DIR})
+
+faultrun_library(stacks_tracee SOURCES tracee.cpp USES faultrun_stacks)
+target_compile_definitions(faultrun_stacks_tracee PUBLIC SOURCES="${sources}/" BUILT="${built}/")
+
+faultrun_test(stacks SOURCES names_test.cpp native_test.cpp python_test.cpp
+              USES faultrun_stacks_tracee)
+add_executable(stacks_benchmark EXCLUDE_FROM_ALL benchmark.cpp)
+target_link_libraries(stacks_benchmark PRIVATE faultrun_stacks_tracee)
+faultrun_configure(stacks_benchmark)
+
+# stacks_program(NAME SOURCE flag...)
+# How these are built is what is tested, so they take none of the project's flags.
+function(stacks_program name source)
+  set(compiler ${CMAKE_C_COMPILER})
+  if(source MATCHES "cpp$")
+    set(compiler ${CMAKE_CXX_COMPILER})
+  endif()
+  add_custom_command(OUTPUT ${name} DEPENDS ${sources}/${source} VERBATIM
+    COMMAND ${compiler} -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -pthread ${ARGN}
+            ${sources}/${source} -o ${name})
+  target_sources(stacks_test PRIVATE ${built}/${name})
+endfunction()
+
+stacks_program(calls calls.c -g)
+stacks_program(calls-static calls.c -g -static)
+stacks_program(calls-static-symbols calls.c -static)
+stacks_program(calls-stripped calls.c -s)
+stacks_program(calls-debug-frame calls.c -g -gz -fno-asynchronous-unwind-tables -no-pie)
+stacks_program(classes classes.cpp -g)
+stacks_program(loader loader.c -g)
+stacks_program(libone.so plugin.c -g -shared -fPIC -DNAME=plugin_one)
+stacks_program(libtwo.so plugin.c -g -shared -fPIC -DNAME=plugin_two)
+
+add_custom_command(OUTPUT calls-split DEPENDS ${built}/calls VERBATIM
+  COMMAND ${CMAKE_OBJCOPY} --only-keep-debug calls calls-split.debug
+  COMMAND ${CMAKE_OBJCOPY} --strip-all --add-gnu-debuglink=calls-split.debug calls calls-split)
+target_sources(stacks_test PRIVATE ${built}/calls-split)
+
+# Rust and Go are tested where their compilers are installed.
+find_program(RUSTC rustc)
+if(RUSTC)
+  add_custom_command(OUTPUT journal-rust DEPENDS ${sources}/journal.rs VERBATIM
+    COMMAND ${RUSTC} -g -O ${sources}/journal.rs -o journal-rust)
+  target_sources(stacks_test PRIVATE ${built}/journal-rust)
+  set_property(SOURCE native_test.cpp APPEND PROPERTY COMPILE_DEFINITIONS HAVE_RUST)
+endif()
+find_program(GO go)
+if(GO)
+  set(go_build ${CMAKE_COMMAND} -E env GOCACHE=${built}/go-cache CGO_ENABLED=0 ${GO} build)
+  add_custom_command(OUTPUT journal-go journal-go-stripped DEPENDS ${sources}/journal.go VERBATIM
+    COMMAND ${go_build} -o journal-go ${sources}/journal.go
+    COMMAND ${go_build} "-ldflags=-s -w" -o journal-go-stripped ${sources}/journal.go)
+  target_sources(stacks_test PRIVATE ${built}/journal-go)
+  set_property(SOURCE native_test.cpp APPEND PROPERTY COMPILE_DEFINITIONS HAVE_GO)
+endif()

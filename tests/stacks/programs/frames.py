@@ -1,0 +1,119 @@
+"""Reaches writes in many ways. Each mark holds the stack as Python itself sees it."""
+
+import asyncio
+import ctypes
+import os
+import sys
+import threading
+
+
+def own_stack():
+    frame = sys._getframe(1)
+    text = "MARK"
+    while frame:
+        text += f"{frame.f_code.co_filename}:{frame.f_lineno} {frame.f_code.co_name}\n"
+        frame = frame.f_back
+    return text.encode(errors="surrogateescape")
+
+
+def mark():
+    os.write(1, own_stack())
+
+
+def in_thread(function):
+    thread = threading.Thread(target=function)
+    thread.start()
+    thread.join()
+
+
+def shapes():
+    def generator():
+        yield mark()
+
+    async def coroutine():
+        await asyncio.sleep(0)
+        mark()
+
+    class Record:
+        def __init__(self):
+            mark()
+
+    list(generator())
+    asyncio.run(coroutine())
+    sorted([1], key=lambda _: mark())
+    # Often enough for the interpreter to specialise the call.
+    for _ in range(40):
+        Record()
+    try:
+        raise ValueError
+    except ValueError:
+        mark()
+    ctypes.CFUNCTYPE(None)(mark)()
+    in_thread(mark)
+    # Each width of string, an undecodable file name, and lines that jump far both ways.
+    for name, file in [("é", "é.py"), ("書く", "書.py"), ("f", "\U0001f40d\udcff.py")]:
+        gap = "\n" * 5000
+        source = f"def {name}(a):{gap} return max({gap}[0],{gap}key=a)\n{name}(lambda _: mark())"
+        exec(compile(source, file, "exec"), {"mark": mark})
+
+
+def forks():
+    def fork():
+        child = os.fork()
+        if child == 0:
+            mark()
+            in_thread(mark)
+            os._exit(0)
+        os.waitpid(child, 0)
+        mark()
+
+    in_thread(fork)
+
+
+def churn():
+    """Threads start and end while the marking one is stopped."""
+    done = threading.Event()
+
+    def spawn():
+        while not done.is_set():
+            in_thread(int)
+
+    for _ in range(3):
+        threading.Thread(target=spawn).start()
+    for _ in range(50):
+        mark()
+    done.set()
+
+
+def deep(depth=800):
+    return deep(depth - 1) if depth else mark()
+
+
+def standard_library():
+    import logging
+
+    logging.basicConfig(stream=sys.stdout, format="MARK%(message)s")
+    logging.error("")
+
+
+def damaged():
+    """Makes the caller's code object claim to be of no type."""
+
+    def victim():
+        ctypes.c_void_p.from_address(id(victim.__code__) + 8).value = 1
+        last()
+
+    def last():
+        os.write(1, b"MARK")
+        os._exit(0)
+
+    victim()
+
+
+def version():
+    free_threaded = "t" in sys.abiflags
+    supported = (3, 10) <= sys.version_info[:2] <= (3, 13) and not free_threaded
+    os.write(1, b"MARKsupported" if supported else b"MARK")
+
+
+globals()[sys.argv[1]]()

@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <cstdlib>
+
+#include "stacks/unwinder.hpp"
+#include "support/catch.hpp"
+#include "sys/text.hpp"
+#include "tracee.hpp"
+
+using namespace faultrun::stacks;
+using testing::Tracee;
+
+namespace {
+
+std::vector<std::string> command(const std::string& python, const std::string& way) {
+    return {python, "-Wignore", SOURCES "frames.py", way};
+}
+
+std::vector<std::string> pythons() {
+    std::vector<std::string> all{"/usr/bin/python3"};
+    if (const char* more = std::getenv("FAULTRUN_TEST_PYTHONS")) {
+        for (const auto path : faultrun::sys::split(more, ':')) all.emplace_back(path);
+    }
+    return all;
+}
+
+std::vector<std::string> supported_pythons() {
+    auto all = pythons();
+    std::erase_if(all, [](const auto& python) {
+        return Tracee(command(python, "version")).mark().text != "supported";
+    });
+    return all;
+}
+
+Stack first_stack(const std::string& python, const std::string& way,
+                  Detail detail = Detail::leading) {
+    Tracee tracee(command(python, way));
+    const auto mark = tracee.mark();
+    return Unwinder().stack(mark.pid, mark.tid, detail);
+}
+
+std::string as_python_prints(const Stack& stack) {
+    std::string text;
+    for (const auto& frame : stack.frames) {
+        text += frame.file + ":" + std::to_string(frame.line) + " " + frame.function + "\n";
+    }
+    return text + stack.note;
+}
+
+void check_every_mark(const std::string& way, int expected_marks) {
+    for (const auto& python : supported_pythons()) {
+        CAPTURE(python);
+        Tracee tracee(command(python, way));
+        Unwinder unwinder;
+        int marks = 0;
+        for (; const auto mark = tracee.next(); ++marks) {
+            REQUIRE(as_python_prints(unwinder.stack(mark->pid, mark->tid)) == mark->text);
+        }
+        CHECK(marks == expected_marks);
+    }
+}
+
+}  // namespace
+
+TEST_CASE("Python frames are those that Python itself sees") {
+    check_every_mark("shapes", 49);
+}
+
+TEST_CASE("Python frames are found in the fork of a threaded process") {
+    check_every_mark("forks", 3);
+}
+
+TEST_CASE("Python frames are found while other threads come and go") {
+    check_every_mark("churn", 50);
+}
+
+TEST_CASE("each Python gives its frames, or native ones and the reason") {
+    for (const auto& python : pythons()) {
+        CAPTURE(python);
+        Tracee tracee(command(python, "version"));
+        const auto mark = tracee.mark();
+        const auto stack = Unwinder().stack(mark.pid, mark.tid);
+        REQUIRE_FALSE(stack.frames.empty());
+        CHECK(stack.frames[0].python == (mark.text == "supported"));
+        if (!stack.frames[0].python) CHECK_THAT(stack.note, has("is not supported"));
+    }
+}
+
+TEST_CASE("Python's standard library does not lead") {
+    for (const auto& python : supported_pythons()) {
+        CAPTURE(python);
+        const auto stack = first_stack(python, "standard_library");
+        REQUIRE_FALSE(stack.frames.empty());
+        CHECK_THAT(stack.frames[0].file, has("logging"));
+        CHECK(leading_frame(stack)->function == "standard_library");
+    }
+}
+
+TEST_CASE("full detail has Python's frames and the interpreter's") {
+    for (const auto& python : supported_pythons()) {
+        CAPTURE(python);
+        const auto stack = first_stack(python, "mark", Detail::all);
+        REQUIRE(stack.frames.size() > 3);
+        CHECK(stack.frames[0].function == "mark");
+        CHECK(std::ranges::count(stack.frames, "PyEval_EvalCode", &Frame::function) == 1);
+        CHECK(std::ranges::count(stack.frames, false, &Frame::runtime) == 2);
+    }
+}
+
+TEST_CASE("a deep or damaged Python stack is cut, with a note") {
+    for (const auto& python : supported_pythons()) {
+        CAPTURE(python);
+        const auto deep = first_stack(python, "deep");
+        CHECK(deep.frames.size() == 512);
+        CHECK_THAT(deep.note, has("only the innermost 512 Python calls"));
+        const auto damaged = first_stack(python, "damaged");
+        CHECK(damaged.frames.size() == 1);
+        CHECK_THAT(damaged.note, has("a Python frame cannot be read"));
+    }
+}
