@@ -184,7 +184,7 @@ private:
 };
 
 Stack unsupported(const std::string& which) {
-    return {.note = fmt::format("native frames only: {} is not supported (CPython {} is)", which,
+    return {.note = fmt::format("native frames only: {} is not supported (only CPython {})", which,
                                 supported_pythons)};
 }
 

@@ -120,7 +120,7 @@ TEST_CASE("every instruction unwinds to main, in the PLT, the loader and the vDS
     const auto mark = tracee.mark();
     Unwinder unwinder;
     std::set<std::string> modules;
-    for (int i = 0; i < 2000; ++i) {
+    for (int i = 0; i < 5000; ++i) {
         tracee.step();
         const auto stack = unwinder.stack(mark.pid, mark.tid, Detail::all);
         REQUIRE_THAT(own(stack), Catch::Matchers::EndsWith("main"));

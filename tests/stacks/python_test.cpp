@@ -70,7 +70,15 @@ TEST_CASE("Python frames are found in the fork of a threaded process") {
 }
 
 TEST_CASE("Python frames are found while other threads come and go") {
-    check_every_mark("churn", 50);
+    for (const auto& python : supported_pythons()) {
+        CAPTURE(python);
+        Tracee tracee(command(python, "churn"), testing::Follow::main_thread);
+        const auto mark = tracee.mark();
+        Unwinder unwinder;
+        for (int i = 0; i < 2000; ++i) {
+            REQUIRE(as_python_prints(unwinder.stack(mark.pid, mark.tid)) == mark.text);
+        }
+    }
 }
 
 TEST_CASE("each Python gives its frames, or native ones and the reason") {

@@ -32,7 +32,7 @@ std::optional<Mark> mark_at(pid_t tid) {
 
 }  // namespace
 
-Tracee::Tracee(std::vector<std::string> command) {
+Tracee::Tracee(std::vector<std::string> command, Follow follow) {
     std::vector<char*> arguments;
     arguments.reserve(command.size() + 1);
     for (auto& word : command) arguments.push_back(word.data());
@@ -51,9 +51,9 @@ Tracee::Tracee(std::vector<std::string> command) {
     ::waitpid(held_, &status, 0);
     if (!WIFSTOPPED(status)) throw std::runtime_error("cannot start " + command[0]);
     tasks_.insert(held_);
+    const long children = follow == Follow::all ? PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK : 0;
     ::ptrace(PTRACE_SETOPTIONS, held_, 0,
-             PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEEXEC |
-                 PTRACE_O_EXITKILL);
+             children | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL);
 }
 
 Tracee::~Tracee() {

@@ -18,10 +18,13 @@ struct Mark {
     std::string text;
 };
 
-/// Follows threads and forks. Standard output goes nowhere. What is left is killed with it.
+/// Tasks that are followed halt at their next system call while one is held. Others run freely.
+enum class Follow { all, main_thread };
+
+/// Standard output goes nowhere. What is left is killed with it.
 class Tracee {
 public:
-    explicit Tracee(std::vector<std::string> command);
+    explicit Tracee(std::vector<std::string> command, Follow follow = Follow::all);
     Tracee(const Tracee&) = delete;
     Tracee& operator=(const Tracee&) = delete;
     ~Tracee();

@@ -54,7 +54,7 @@ def shapes():
     for name, file in [("é", "é.py"), ("書く", "書.py"), ("f", "\U0001f40d\udcff.py")]:
         gap = "\n" * 5000
         source = f"def {name}(a):{gap} return max({gap}[0],{gap}key=a)\n{name}(lambda _: mark())"
-        exec(compile(source, file, "exec"), {"mark": mark})
+        exec(compile(source, file, "exec"), {"mark": mark})  # noqa: S102
 
 
 def forks():
@@ -80,8 +80,7 @@ def churn():
 
     for _ in range(3):
         threading.Thread(target=spawn).start()
-    for _ in range(50):
-        mark()
+    mark()
     done.set()
 
 
@@ -93,7 +92,7 @@ def standard_library():
     import logging
 
     logging.basicConfig(stream=sys.stdout, format="MARK%(message)s")
-    logging.error("")
+    logging.getLogger("test").error("")
 
 
 def damaged():
