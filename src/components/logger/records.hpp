@@ -1,0 +1,24 @@
+// The framing of a TensorBoard event file: length, CRC of the length, data, CRC of the data.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace faultrun::components::detail {
+
+/// What framing adds to a record's data.
+inline constexpr std::size_t record_overhead = 16;
+
+/// CRC-32C, by the processor's instruction where there is one.
+std::uint32_t crc32c(std::string_view bytes);
+std::uint32_t portable_crc32c(std::string_view bytes);
+
+void append_record(std::string& out, std::string_view data);
+
+/// The data of the record that `bytes` begins with, or nothing if that is torn or damaged.
+std::optional<std::string_view> first_record(std::string_view bytes);
+
+}  // namespace faultrun::components::detail
