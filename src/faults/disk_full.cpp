@@ -86,14 +86,17 @@ public:
     }
 
     std::optional<Hit> hit(const Call& /*call*/, const Target* target) override {
-        if (disk_.empty()) disk_ = PathPattern(sys::glob_escape(target->path), "/");
+        if (disk_.empty()) {
+            disk_ = PathPattern(sys::glob_escape(target->path), "/");
+            only_file_ = *target;
+        }
         begin();
         return Hit{};
     }
 
     bool begin() override {
         began_ = full_ = true;
-        context_.host.event_began(context_.fault, nullptr);
+        context_.host.event_began(context_.fault, only_file_ ? &*only_file_ : nullptr);
         for (const Held& held : held_descriptors(context_.world, Target::Type::regular)) {
             if (is_on_disk(held.target)) enter(held.holder, held.target);
         }
@@ -295,6 +298,7 @@ private:
     }
 
     PathPattern disk_;
+    std::optional<Target> only_file_;  // Without a `path`, the disk holds just this.
     PageLedger ledger_;
     bool began_ = false;
     bool full_ = false;

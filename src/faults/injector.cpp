@@ -20,6 +20,7 @@ public:
           trace::World& world, Host& host)
         : timing_(fault.timing),
           is_event_(scenario::is_event(fault.effect)),
+          begins_at_trigger_(scenario::begins_at_trigger(fault)),
           dry_(setting.dry),
           matcher_(fault.selector, setting.directory),
           context_{index, matcher_, world, host},
@@ -39,7 +40,7 @@ public:
     bool is_event() const { return is_event_; }
 
     void add_watches(std::vector<trace::Watch>& watches) const {
-        if (!begins_at_trigger()) matcher_.add_watches(watches);
+        if (!begins_at_trigger_) matcher_.add_watches(watches);
         effect_->add_watches(watches);
         if (after_) after_->add_watches(watches);
         if (until_) until_->add_watches(watches);
@@ -60,7 +61,7 @@ public:
     std::optional<trace::Action> select(const Call& call, bool taken, bool& wants_result) {
         if (!tally_.opened && after_->call_started(call, context_.host)) wants_result = true;
         if (!tally_.closed && until_ && until_->call_started(call, context_.host)) wants_result = true;
-        if (call.restarted || !is_open() || begins_at_trigger()) return std::nullopt;
+        if (call.restarted || !is_open() || begins_at_trigger_) return std::nullopt;
         const auto match = matcher_.match(call, context_.host);
         if (!match || !effect_->counts(call, match->target)) return std::nullopt;
         // A call that sleeps may be restarted with no stop to tell of it, and counted twice.
@@ -70,7 +71,7 @@ public:
             count_when_blocked(call, match->target);
             return std::nullopt;
         }
-        if (!is_due(match->target)) return std::nullopt;
+        if (!is_due(call, match->target)) return std::nullopt;
         if (taken && !is_event_) {
             tally_.outranked = true;
             spend_turn();
@@ -113,13 +114,10 @@ private:
     };
 
     bool is_open() const { return tally_.opened && !tally_.closed; }
-    bool begins_at_trigger() const {
-        return is_event_ && after_ && !timing_.nth && !timing_.last && !timing_.probability;
-    }
 
     void open() {
         tally_.opened = true;
-        if (begins_at_trigger() && is_open() && !dry_ && effect_->begin()) ++tally_.fired;
+        if (begins_at_trigger_ && is_open() && !dry_ && effect_->begin()) ++tally_.fired;
     }
 
     void close() {
@@ -130,8 +128,8 @@ private:
     }
 
     // Counts a matching call.
-    bool is_due(const Target* target) {
-        context_.host.matched(context_.fault, target);
+    bool is_due(const Call& call, const Target* target) {
+        context_.host.matched(context_.fault, call.caller, target);
         if (++tally_.matched < first_ || turns_ == 0 || dry_) return false;
         // The generator's output is fixed by the standard; a distribution's is not.
         return !timing_.probability ||
@@ -163,8 +161,8 @@ private:
     void count_when_blocked(const Call& started, const Target* target) {
         const auto check = [this, target, tid = started.caller.tid, id = started.id] {
             trace::World& world = context_.world;
-            if (!is_open() || world.call_in_progress(tid, id) == nullptr) return;
-            if (!is_due(target)) return;
+            const Call* blocked = world.call_in_progress(tid, id);
+            if (!is_open() || blocked == nullptr || !is_due(*blocked, target)) return;
             // Stopped, the thread cannot finish its call before the signal is there.
             world.pause();
             if (const Call* call = world.call_in_progress(tid, id)) {
@@ -178,6 +176,7 @@ private:
 
     const scenario::Timing timing_;
     const bool is_event_;
+    const bool begins_at_trigger_;
     const bool dry_;
     const Matcher matcher_;
     const Context context_;

@@ -6,12 +6,15 @@
 
 namespace faultrun::faults {
 
-std::string stable_glob(std::string_view path, const std::set<pid_t>& pids) {
+std::string stable_glob(std::string_view path, const std::set<pid_t>& pids, const std::string& host) {
     // A date with its time of day, a time of day, or seconds since 1970 and finer.
     static const re2::RE2 times(
         R"(\d{4}-\d\d-\d\d([-_T ]?\d\d[-_:.]?\d\d([-_:.]?\d\d)?([.,_]\d+)?)?|)"
         R"(20\d\d[01]\d[0-3]\d([-_T]?\d{4,}(\.\d+)?)?|\d\d[-:]\d\d[-:]\d\d(\.\d+)?|1\d{9,}(\.\d+)?)");
     std::string text = sys::glob_escape(path);
+    if (const auto at = text.find('.' + host + '.'); at != std::string::npos && !host.empty()) {
+        text.replace(at + 1, host.size(), "*");
+    }
     re2::RE2::GlobalReplace(&text, times, "*");
 
     std::string glob;

@@ -18,4 +18,9 @@ bool is_event(const Effect& effect) {
     return fault_type(effect).event;
 }
 
+bool begins_at_trigger(const Fault& fault) {
+    const Timing& timing = fault.timing;
+    return is_event(fault.effect) && timing.after && !timing.nth && !timing.last && !timing.probability;
+}
+
 }  // namespace faultrun::scenario

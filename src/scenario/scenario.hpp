@@ -149,6 +149,9 @@ struct Fault {
     std::shared_ptr<const Node> source;  ///< Null unless it comes from a file.
 };
 
+/// Whether it is an event that begins the moment its `after` is met, not at a matching call.
+bool begins_at_trigger(const Fault& fault);
+
 struct Expectation {
     std::vector<Outcome> outcomes{Outcome::survived, Outcome::clean_failure};
     std::vector<sys::Exit> exits;  ///< Any of these; empty when `exit` is not given.

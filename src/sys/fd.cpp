@@ -47,17 +47,21 @@ void write_all(int fd, std::string_view bytes, const std::string& what) {
     }
 }
 
-std::optional<std::string> read_file(const std::string& path) {
+bool read_pieces(const std::string& path, const std::function<void(std::string_view)>& take) {
     const Fd fd(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    if (!fd) return std::nullopt;
-    std::string text;
-    std::array<char, 16384> chunk;
+    if (!fd) return false;
+    std::array<char, 65536> piece;
     for (;;) {
-        const auto count = TEMP_FAILURE_RETRY(::read(fd.get(), chunk.data(), chunk.size()));
-        if (count < 0) return std::nullopt;
-        if (count == 0) return text;
-        text.append(chunk.data(), count);
+        const auto count = TEMP_FAILURE_RETRY(::read(fd.get(), piece.data(), piece.size()));
+        if (count <= 0) return count == 0;
+        take({piece.data(), static_cast<std::size_t>(count)});
     }
+}
+
+std::optional<std::string> read_file(const std::string& path) {
+    std::string text;
+    if (!read_pieces(path, [&](std::string_view piece) { text += piece; })) return std::nullopt;
+    return text;
 }
 
 std::optional<std::string> read_link(const std::string& path) {

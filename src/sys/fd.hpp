@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -49,6 +50,9 @@ void set_nonblocking(int fd);
 
 /// Goes on through short writes and EINTR. Throws on failure, naming `what`.
 void write_all(int fd, std::string_view bytes, const std::string& what);
+
+/// Passes on a file piece by piece. False (with errno set) if it cannot be read.
+bool read_pieces(const std::string& path, const std::function<void(std::string_view)>& take);
 
 /// The whole file, or nothing (with errno set) if it cannot be read.
 std::optional<std::string> read_file(const std::string& path);

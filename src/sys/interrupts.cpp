@@ -10,13 +10,16 @@
 
 namespace faultrun::sys {
 
-Interrupts::Interrupts() {
+Interrupts::Interrupts(Source source) {
     sigset_t set;
     ::sigemptyset(&set);
-    for (const int signal : {SIGINT, SIGTERM, SIGCHLD}) ::sigaddset(&set, signal);
-    struct sigaction hangup {};
-    ::sigaction(SIGHUP, nullptr, &hangup);
-    if (hangup.sa_handler != SIG_IGN) ::sigaddset(&set, SIGHUP);
+    for (const int signal : {SIGTERM, SIGCHLD}) ::sigaddset(&set, signal);
+    if (source == terminal) {
+        ::sigaddset(&set, SIGINT);
+        struct sigaction hangup {};
+        ::sigaction(SIGHUP, nullptr, &hangup);
+        if (hangup.sa_handler != SIG_IGN) ::sigaddset(&set, SIGHUP);
+    }
     // An inherited SIG_IGN would make the kernel reap children unseen.
     ::signal(SIGCHLD, SIG_DFL);
     ::sigprocmask(SIG_BLOCK, &set, nullptr);

@@ -3,6 +3,7 @@
 
 #include <poll.h>
 
+#include <cstdint>
 #include <exception>
 #include <vector>
 
@@ -18,10 +19,12 @@ struct Interrupted : std::exception {
     int signal;
 };
 
-/// Blocks SIGINT, SIGTERM, SIGHUP (unless nohup ignores it) and SIGCHLD for good, and reads them.
+/// Blocks SIGTERM and SIGCHLD for good, and reads them.
 class Interrupts {
 public:
-    Interrupts();
+    /// Only faultrun's first process listens to the terminal: SIGINT, and SIGHUP without nohup.
+    enum Source : std::uint8_t { parent, terminal };
+    explicit Interrupts(Source source = parent);
 
     /// Waits until one of `fds` is ready, a child changes state, or `deadline` passes.
     /// Throws Interrupted.

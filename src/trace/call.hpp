@@ -30,6 +30,7 @@ public:
         }
         return value_;
     }
+    bool is_made() const { return !make_; }
     const T* operator->() const { return &**this; }
 
 private:

@@ -237,8 +237,17 @@ void CallFlow::wake_at(const Task& task, Time time) {
 
 bool CallFlow::was_cut(const Task& task) {
     const auto registers = Registers::of(task.tid);
-    const long result = registers ? registers->result() : 0;
-    return is_restart(result) || result == -EINTR || is_partial(*task.flight, result);
+    if (!registers || registers->number() < 0) return false;
+    const long result = registers->result();
+    if (is_restart(result) || result == -EINTR) return true;
+    if (task.flight) return is_partial(*task.flight, result);
+    Flight unfollowed;
+    Call& call = unfollowed.call;
+    call.caller = task.caller();
+    call.syscall = &sys::syscall_by_number(registers->number());
+    call.args = registers->args();
+    call.bytes = requested_bytes(call);
+    return is_partial(unfollowed, result);
 }
 
 void CallFlow::at_exit(Task& task) {

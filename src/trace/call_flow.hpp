@@ -29,7 +29,7 @@ public:
     void at_signal(Task& task, int signal);
     void at_handler(Task& task);
 
-    /// For a thread at a followed call's exit: whether a wake-up ended the call.
+    /// For a thread stopped on its way out of a call: whether a wake-up ended it.
     static bool was_cut(const Task& task);
 
     /// From now on, follow every call to its result.

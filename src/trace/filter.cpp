@@ -80,6 +80,8 @@ void add_watch(Builder& builder, const Watch& watch) {
         for (const int wait : {FUTEX_WAIT, FUTEX_WAIT_BITSET, FUTEX_LOCK_PI, FUTEX_WAIT_REQUEUE_PI}) {
             builder.add(syscall, bits(1, FUTEX_CMD_MASK & int_bits, wait));
         }
+    } else if (watch.only_if) {
+        builder.add(syscall, bits(watch.only_if->first, int_bits, watch.only_if->second));
     } else if (syscall.name == "mmap") {
         builder.add(syscall, bits(3, MAP_ANONYMOUS, 0));
     } else {
@@ -93,7 +95,7 @@ std::vector<sock_filter> build_filter(std::span<const Watch> watches) {
     Builder builder;
     for (const bool narrow : {false, true}) {
         for (const Watch& watch : watches) {
-            if (watch.descriptor.has_value() == narrow) add_watch(builder, watch);
+            if ((watch.descriptor || watch.only_if) == narrow) add_watch(builder, watch);
         }
     }
     for (const auto* name : {"io_uring_setup", "ptrace"}) builder.add_named(name);

@@ -27,14 +27,6 @@ struct Failure {
     int error;
 };
 
-std::vector<char*> pointers(const std::vector<std::string>& strings) {
-    std::vector<char*> list;
-    list.reserve(strings.size() + 1);
-    for (const std::string& text : strings) list.push_back(const_cast<char*>(text.c_str()));
-    list.push_back(nullptr);
-    return list;
-}
-
 [[noreturn]] void become_program(const Launch& launch, const std::vector<sock_filter>& filter,
                                  int go, int failure) {
     const auto fail = [&](Step step) {
@@ -63,8 +55,8 @@ std::vector<char*> pointers(const std::vector<std::string>& strings) {
         fail(Step::filter);
     }
     // Unlike execve, this runs a script that has no #! line, as a shell would.
-    ::execvpe(launch.executable.c_str(), pointers(launch.argv).data(),
-              pointers(launch.environment).data());
+    ::execvpe(launch.executable.c_str(), c_strings(launch.argv).data(),
+              c_strings(launch.environment).data());
     fail(Step::exec);
     __builtin_unreachable();
 }
@@ -99,6 +91,14 @@ std::string why_not_traceable(int error) {
 }
 
 }  // namespace
+
+std::vector<char*> c_strings(const std::vector<std::string>& strings) {
+    std::vector<char*> list;
+    list.reserve(strings.size() + 1);
+    for (const std::string& text : strings) list.push_back(const_cast<char*>(text.c_str()));
+    list.push_back(nullptr);
+    return list;
+}
 
 Launched::Launched(const Launch& launch, const std::vector<sock_filter>& filter)
     : executable_(launch.executable) {

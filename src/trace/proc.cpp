@@ -130,6 +130,18 @@ FdInfo fd_info(pid_t tid, int fd) {
     return {number(after(text, "pos:")), static_cast<int>(number(after(text, "flags:"), 8))};
 }
 
+bool timer_is_set(pid_t tid, int fd) {
+    return !after(read(tid, fmt::format("fdinfo/{}", fd)), "it_value:").starts_with(" (0, 0)");
+}
+
+bool may_have_timers(pid_t tid) {
+    if (const auto timers = sys::read_file(path(tid, "timers"))) return !timers->empty();
+    // That list needs CONFIG_CHECKPOINT_RESTORE. Without it, any handler may be a timer's.
+    const Status state = status(tid);
+    return state.catches(SIGALRM) || state.catches(SIGUSR1) || state.catches(SIGUSR2) ||
+           state.caught >> (SIGRTMIN - 1) != 0;
+}
+
 std::vector<EpollEntry> epoll_entries(pid_t tid, int epoll) {
     std::vector<EpollEntry> entries;
     const std::string text = read(tid, fmt::format("fdinfo/{}", epoll));

@@ -61,6 +61,11 @@ struct FdInfo {
 };
 FdInfo fd_info(pid_t tid, int fd);
 
+/// Whether a timerfd is running.
+bool timer_is_set(pid_t tid, int fd);
+/// Whether the process has made POSIX timers, or seems to where the kernel does not say.
+bool may_have_timers(pid_t tid);
+
 /// One descriptor in an epoll instance's interest list.
 struct EpollEntry {
     int epoll;

@@ -46,9 +46,7 @@ Tracer::Tracer(Launch launch, Listener& listener)
       listener_(listener),
       decoder_(launch_.streams, [this](pid_t pid, int fd) {
           std::string name;
-          if (Task* task = runner_in(pid)) {
-              Remote::run(*task, waiter_, [&](Remote& remote) { name = peer_name(remote, fd); });
-          }
+          in_process_now(pid, [&](Remote& remote) { name = peer_name(remote, fd); });
           return name;
       }) {}
 
@@ -59,11 +57,12 @@ Tracer::~Tracer() {
 void Tracer::start(std::span<const Watch> watches) {
     launched_.emplace(launch_, build_filter(watches));
     has_tracees_ = true;
-    listener_.process_started(tasks_.add_root(launched_->pid()).caller(), "");
+    listener_.process_started(tasks_.add_root(launched_->pid()).caller());
 }
 
 void Tracer::on_readable(int fd, std::function<bool()> handler) {
-    readers_[fd] = std::move(handler);
+    readers_.erase(fd);
+    if (handler) readers_[fd] = std::move(handler);
 }
 
 void Tracer::wait(Time deadline) {
@@ -160,9 +159,9 @@ void Tracer::on_clone(Task& task) {
 
 void Tracer::welcome(const std::shared_ptr<Process>& creator, pid_t tid, bool is_thread) {
     if (is_thread) {
-        listener_.thread_started(tasks_.add_thread(creator, tid).caller());
+        tasks_.add_thread(creator, tid);
     } else {
-        listener_.process_started(tasks_.add_child(*creator, tid).caller(), creator->lineage);
+        listener_.process_started(tasks_.add_child(*creator, tid).caller());
     }
     while (const auto early = strays_.extract(tid)) waiter_.reports().push_back(early.mapped());
     waiter_.recognise(tid);

@@ -15,6 +15,12 @@
 
 namespace faultrun::trace {
 
+struct ThreadState {
+    Caller thread;
+    const Call* call;  ///< The call that it is in, if any.
+    bool stalled;      ///< By a Stall.
+};
+
 /// It waits for any child, so it needs a process of its own.
 class Tracer final : public World {
 public:
@@ -24,7 +30,7 @@ public:
 
     /// Starts the program.
     void start(std::span<const Watch> watches);
-    /// Calls `handler` whenever the descriptor is readable, for as long as that returns true.
+    /// Calls `handler` whenever the descriptor is readable, until it returns false or is replaced.
     void on_readable(int fd, std::function<bool()> handler);
     /// Handles what is ready, after waiting until `deadline` at most. Throws sys::Interrupted.
     void step(Time deadline);
@@ -34,8 +40,14 @@ public:
     bool has_tracees() const { return has_tracees_; }
     /// From now on the listener hears the result of every call.
     void survey();
-    /// Passes on each thread with the call in which it sleeps, if any. Disturbs none of them.
-    void inspect(const std::function<void(const Caller&, const Call*)>& visit);
+    /// Passes on each thread, without disturbing it, for as long as `visit` returns true.
+    bool inspect(const std::function<bool(const ThreadState&)>& visit);
+    /// Whether a timer is set or a stop is waiting to be handled.
+    bool has_work_ahead();
+    /// After pause(): whether every thread was woken by that alone, and will go back to sleep.
+    bool is_frozen() const;
+    /// in_process, but only if it can be done at once.
+    bool in_process_now(pid_t pid, const std::function<void(Remote&)>& job);
     /// Kills every tracee and waits for its end, of which the listener is not told.
     void kill_all();
 
@@ -61,7 +73,6 @@ private:
     void on_signal(Task& task, int signal);
     void on_end(Task& task, sys::Exit exit);
     void adopt_strays(const std::shared_ptr<Process>& dead);
-    Task* runner_in(pid_t pid) const;
 
     Launch launch_;
     Listener& listener_;

@@ -113,16 +113,17 @@ void Tracer::pause() {
     pausing_ = false;
 }
 
-Task* Tracer::runner_in(pid_t pid) const {
+bool Tracer::in_process_now(pid_t pid, const std::function<void(Remote&)>& job) {
     const auto threads = tasks_.threads_of(pid);
     const auto found = std::ranges::find_if(threads, &Task::can_run_calls);
-    return found == threads.end() ? nullptr : *found;
+    if (found == threads.end()) return false;
+    Remote::run(**found, waiter_, job);
+    return true;
 }
 
 void Tracer::in_process(pid_t pid, std::function<void(Remote&)> job) {
     const auto threads = tasks_.threads_of(pid);
-    if (threads.empty()) return;
-    if (Task* task = runner_in(pid)) return Remote::run(*task, waiter_, job);
+    if (threads.empty() || in_process_now(pid, job)) return;
     threads[0]->process->jobs.push_back(std::move(job));
     for (Task* task : threads) task->interrupt();
 }
@@ -139,17 +140,29 @@ void Tracer::survey() {
     }
 }
 
-void Tracer::inspect(const std::function<void(const Caller&, const Call*)>& visit) {
-    for (const Task* task : tasks_.all()) {
-        if (task->exiting) continue;
+bool Tracer::inspect(const std::function<bool(const ThreadState&)>& visit) {
+    return std::ranges::all_of(tasks_.all(), [&](const Task* task) {
+        if (task->exiting) return true;
         if (task->flight) {
-            visit(task->caller(), &task->flight->call);
-        } else if (const auto sleep = proc::sleeping_in(task->tid)) {
-            visit(task->caller(), &flow_.describe(*task, sleep->number, sleep->args)->call);
-        } else {
-            visit(task->caller(), nullptr);
+            return visit({task->caller(), &task->flight->call, task->flight->phase == Flight::Phase::stalled});
         }
-    }
+        const auto sleep = proc::sleeping_in(task->tid);
+        const auto flight = sleep ? flow_.describe(*task, sleep->number, sleep->args) : nullptr;
+        return visit({task->caller(), flight ? &flight->call : nullptr, false});
+    });
+}
+
+bool Tracer::has_work_ahead() {
+    waiter_.collect();
+    return !timers_.empty() || !waiter_.reports().empty();
+}
+
+bool Tracer::is_frozen() const {
+    return std::ranges::all_of(tasks_.all(), [&](const Task* task) {
+        // A main thread that has left stays until the others have.
+        if (task->exiting) return task->tid == task->process->pid && !tasks_.threads_of(task->tid).empty();
+        return task->can_run_calls() && CallFlow::was_cut(*task) && !proc::status(task->tid).has_signal_due();
+    });
 }
 
 }  // namespace faultrun::trace

@@ -19,6 +19,8 @@ class Remote;
 struct Watch {
     int syscall;
     std::optional<int> descriptor;
+    /// Or only those where this int argument has this value.
+    std::optional<std::pair<sys::Arg, int>> only_if;
 };
 
 class World {
@@ -62,9 +64,8 @@ public:
     /// that nobody asked about, after a signal or a pause and during a survey.
     virtual long call_returned(const Call& call, long result) = 0;
 
-    virtual void process_started(const Caller& /*process*/, const std::string& /*parent*/) {}
+    virtual void process_started(const Caller& /*process*/) {}
     virtual void program_started(const Caller& /*process*/) {}
-    virtual void thread_started(const Caller& /*thread*/) {}
     /// The thread ended by itself, not with its process.
     virtual void thread_ended(const Caller& /*thread*/) {}
     virtual void process_ended(const Caller& /*process*/, sys::Exit /*exit*/) {}

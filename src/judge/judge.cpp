@@ -1,0 +1,154 @@
+#include "judge/judge.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "judge/signature.hpp"
+
+namespace faultrun::judge {
+
+namespace {
+
+using scenario::Outcome;
+using scenario::Scenario;
+
+template <class List, class Value>
+bool contains(const List& list, const Value& value) {
+    return std::ranges::find(list, value) != list.end();
+}
+
+bool claims_success(const Scenario& scenario, const Observation& run) {
+    return run.exit && run.exit->signal == 0 && contains(scenario.success, run.exit->code);
+}
+
+bool is_child_of(const ProcessRecord& child, const ProcessRecord& parent) {
+    return child.lineage.starts_with(parent.lineage) &&
+           child.lineage.rfind('.') == parent.lineage.size();
+}
+
+Outcome outcome_at_timeout(const Scenario& scenario, const Observation& run,
+                           const Observation* baseline) {
+    if (run.ending == Ending::deadlock) return Outcome::hang;
+    const bool compared = baseline != nullptr && baseline->error.empty();
+    const bool quick = compared && baseline->duration <= scenario.timeout / 2;
+    if (compared && !quick) return Outcome::timeout;
+    if (!run.activity.repeating.empty()) return Outcome::busy_loop;
+    if (run.activity.idle) return Outcome::hang;
+    const bool spins = run.activity.burning && !run.activity.slowed && quick;
+    return spins ? Outcome::busy_loop : Outcome::timeout;
+}
+
+template <class List, class Name>
+std::string alternatives(const List& list, const Name& name) {
+    std::vector<std::string> names;
+    for (const auto& item : list) names.emplace_back(name(item));
+    return fmt::format("{}", fmt::join(names, " or "));
+}
+
+std::string unmet_expectation(const scenario::Expectation& expect, const Observation& run,
+                              Outcome outcome) {
+    if (!contains(expect.outcomes, outcome)) {
+        return "expected " + alternatives(expect.outcomes, scenario::outcome_name);
+    }
+    if (!expect.exits.empty() && !(run.exit && contains(expect.exits, *run.exit))) {
+        return fmt::format("{}, expected {}", run.exit ? run.exit->describe() : "no exit",
+                           alternatives(expect.exits, std::mem_fn(&sys::Exit::describe)));
+    }
+    if (!run.missing_in_stdout.empty()) {
+        return fmt::format("but stdout has no '{}'", run.missing_in_stdout[0]);
+    }
+    if (!run.missing_in_stderr.empty()) {
+        return fmt::format("but stderr has no '{}'", run.missing_in_stderr[0]);
+    }
+    return "";
+}
+
+std::pair<Verdict, std::string> verdict_of(const Scenario& scenario, const Observation& run,
+                                           const Observation* baseline, Outcome outcome) {
+    const auto unfired = std::ranges::count(run.faults, 0, &FaultRecord::fired);
+    if (outcome == Outcome::timeout) return {Verdict::inconclusive, "and it may only be slow"};
+    if (unfired > 0 && unfired == std::ssize(run.faults)) {
+        return {Verdict::inconclusive, "but no fault fired"};
+    }
+    if (baseline != nullptr && !survived(scenario, *baseline)) {
+        return {Verdict::inconclusive, "but it does not survive without faults either"};
+    }
+    if (std::string unmet = unmet_expectation(scenario.expect, run, outcome); !unmet.empty()) {
+        return {Verdict::fail, unmet};
+    }
+    if (unfired > 0) return {Verdict::inconclusive, "but a fault never fired"};
+    return {Verdict::pass, ""};
+}
+
+}  // namespace
+
+std::string_view verdict_name(Verdict verdict) {
+    constexpr std::array<std::string_view, 4> names{"pass", "inconclusive", "fail", "error"};
+    return names.at(static_cast<std::size_t>(verdict));
+}
+
+int exit_status(Verdict verdict) {
+    constexpr std::array<int, 4> statuses{0, 3, 1, 4};
+    return statuses.at(static_cast<std::size_t>(verdict));
+}
+
+const RaisedException* last_exception(const Observation& run, const std::string& lineage) {
+    const auto found = std::find_if(run.exceptions.rbegin(), run.exceptions.rend(),
+                                    [&](const auto& it) { return process_of(it.thread) == lineage; });
+    return found == run.exceptions.rend() ? nullptr : &*found;
+}
+
+const ProcessRecord* origin_of_crash(const Observation& run, const ProcessRecord& process) {
+    if (!process.ended || process.exit == sys::Exit{}) return nullptr;
+    if (process.exit.signal != 0) {
+        return contains(run.fault_signals, process.exit.signal) ? nullptr : &process;
+    }
+    if (const RaisedException* raised = last_exception(run, process.lineage)) {
+        const bool cancelled =
+            raised->exception.type == "KeyboardInterrupt" && contains(run.fault_signals, SIGINT);
+        if (!cancelled) return &process;
+    }
+    for (const ProcessRecord& child : run.processes) {
+        const int status = child.exit.signal != 0 ? 128 + child.exit.signal : child.exit.code;
+        if (status != process.exit.code || !is_child_of(child, process)) continue;
+        if (const ProcessRecord* origin = origin_of_crash(run, child)) return origin;
+    }
+    return nullptr;
+}
+
+std::vector<Outcome> findings_of(const Scenario& scenario, const Observation& run,
+                                 const Observation* baseline) {
+    std::vector<Outcome> findings;
+    if (!run.error.empty()) return findings;
+    const bool ended = run.ending == Ending::exited;
+    const bool success = claims_success(scenario, run);
+    const bool whole = !run.check || run.check->passed;
+    const bool crashed = ended && !success && !run.processes.empty() &&
+                         origin_of_crash(run, run.processes.front()) != nullptr;
+    if (!ended) findings.push_back(outcome_at_timeout(scenario, run, baseline));
+    if (run.invariant && !run.invariant->passed) findings.push_back(Outcome::broken_invariant);
+    if (success && !whole) findings.push_back(Outcome::silent_loss);
+    if (crashed) findings.push_back(Outcome::crash);
+    if (!run.orphans.empty()) findings.push_back(Outcome::orphans);
+    if (ended && !success && !crashed) findings.push_back(Outcome::clean_failure);
+    if (success && whole) findings.push_back(Outcome::survived);
+    return findings;
+}
+
+bool survived(const Scenario& scenario, const Observation& run) {
+    return findings_of(scenario, run, nullptr) == std::vector{Outcome::survived};
+}
+
+Judgement judge(const Scenario& scenario, const Observation& run, const Observation* baseline) {
+    Judgement judgement{.findings = findings_of(scenario, run, baseline), .reason = run.error};
+    if (const auto outcome = judgement.outcome()) {
+        std::tie(judgement.verdict, judgement.reason) = verdict_of(scenario, run, baseline, *outcome);
+        judgement.signature = signature(scenario, run, *outcome);
+    }
+    return judgement;
+}
+
+}  // namespace faultrun::judge

@@ -1,0 +1,98 @@
+#include "judge/signature.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include <map>
+
+#include "judge/judge.hpp"
+#include "sys/hash.hpp"
+
+namespace faultrun::judge {
+
+namespace {
+
+using scenario::Outcome;
+
+constexpr int frames_that_count = 3;
+
+std::string base_name(const std::string& path) {
+    return path.substr(path.rfind('/') + 1);
+}
+
+// Leaves out numbers, and the random parts that mkstemp and its kin give to names.
+std::string name_shape(const std::string& target) {
+    static const re2::RE2 changing(
+        R"((?:\btmp[a-z0-9_]{6,}|[A-Za-z0-9]*(?:[0-9*]|[A-Za-z][A-Z])[A-Za-z0-9*]*|\b[A-Z][a-z]{5}$)+)",
+        re2::RE2::Latin1);
+    std::string name = base_name(target);
+    re2::RE2::GlobalReplace(&name, changing, "#");
+    return name;
+}
+
+std::string site(const stacks::Stack& stack) {
+    std::string text;
+    int count = 0;
+    for (const stacks::Frame& frame : stack.frames) {
+        if (frame.runtime) continue;
+        text += frame.line > 0 ? fmt::format("{} {}:{};", frame.function, base_name(frame.file), frame.line)
+                               : fmt::format("{}+{:x};", frame.module, frame.offset);
+        if (++count == frames_that_count) break;
+    }
+    return text;
+}
+
+// Which call such a fault meets first depends on how far each thread has got.
+bool lands_by_chance(const scenario::Fault& fault) {
+    const scenario::Timing& timing = fault.timing;
+    if (timing.after && std::holds_alternative<scenario::TimeTrigger>(*timing.after)) return true;
+    return scenario::begins_at_trigger(fault);
+}
+
+}  // namespace
+
+std::string line_shape(std::string_view line) {
+    static const re2::RE2 numbers(R"(0x[0-9a-fA-F]+|[0-9]+)", re2::RE2::Latin1);
+    std::string shape(line);
+    re2::RE2::GlobalReplace(&shape, numbers, "#");
+    return shape;
+}
+
+std::string signature(const scenario::Scenario& scenario, const Observation& run, Outcome outcome) {
+    // By kind of fault and not by position, since a replay lists one fault for each random hit.
+    std::map<std::string, std::string> landings;
+    bool by_chance = false;
+    for (std::size_t i = 0; i < run.faults.size(); ++i) {
+        if (run.faults[i].fired == 0 || !lands_by_chance(scenario.faults.at(i))) continue;
+        by_chance = true;
+        landings.emplace(effect_name(scenario.faults[i].effect),
+                         name_shape(scenario.faults[i].selector.path));
+    }
+    for (const Injection& injection : run.injections) {
+        landings.emplace(effect_name(scenario.faults.at(injection.fault).effect),
+                         name_shape(injection.place) + ' ' + site(injection.stack));
+    }
+
+    std::string text(outcome_name(outcome));
+    for (const auto& [fault, landing] : landings) text += fmt::format("\n{} {}", fault, landing);
+    if (run.processes.empty()) return sys::hash_text(text).substr(0, 12);
+
+    const ProcessRecord& program = run.processes.front();
+    text += '\n' + name_shape(program.program);
+    if (outcome == Outcome::crash) {
+        const ProcessRecord& origin = *origin_of_crash(run, program);
+        text += '\n' + origin.exit.describe();
+        if (const RaisedException* raised = last_exception(run, origin.lineage)) {
+            const std::string location = base_name(raised->exception.location);
+            text += raised->exception.type + (by_chance ? line_shape(location) : location);
+            if (location.empty() && landings.empty()) text += site(origin.stack);
+        } else if (origin.ended_by == "the kernel" || origin.ended_by == "itself") {
+            text += site(origin.stack);
+        }
+    } else if (outcome == Outcome::hang && landings.empty() && !run.blocked.empty()) {
+        text += site(run.blocked.front().stack);
+    }
+    return sys::hash_text(text).substr(0, 12);
+}
+
+}  // namespace faultrun::judge

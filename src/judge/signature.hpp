@@ -1,0 +1,16 @@
+// A name for a bug that is the same each time that it shows.
+#pragma once
+
+#include <string>
+
+#include "judge/observation.hpp"
+#include "scenario/scenario.hpp"
+
+namespace faultrun::judge {
+
+/// Twelve hex digits, made from the outcome, the program, the place in the code where each kind of
+/// fault first landed, and the place of a crash. Nothing that scheduling decides goes in.
+std::string signature(const scenario::Scenario& scenario, const Observation& run,
+                      scenario::Outcome outcome);
+
+}  // namespace faultrun::judge

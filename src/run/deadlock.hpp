@@ -1,0 +1,38 @@
+// Proves a deadlock without waiting for the timeout, and says what each thread waits for.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "judge/observation.hpp"
+#include "run/waits.hpp"
+#include "stacks/unwinder.hpp"
+#include "trace/tracer.hpp"
+
+namespace faultrun::run {
+
+class DeadlockFinder {
+public:
+    /// `outsiders` says that there are untraced processes which might send the program a signal.
+    DeadlockFinder(trace::Tracer& tracer, std::string directory, bool outsiders);
+
+    /// True if no thread has run since the last look, and nothing can ever wake one.
+    bool look();
+
+    /// Stops every thread for good.
+    std::vector<judge::BlockedThread> describe_threads(stacks::Unwinder& unwinder);
+
+private:
+    bool expects_signal(const trace::Caller& process);
+    bool is_between_tracees(const trace::Caller& thread, int socket);
+
+    trace::Tracer& tracer_;
+    std::string directory_;
+    bool outsiders_;
+    std::set<trace::FileId> inherited_;
+    std::map<pid_t, std::uint64_t> switches_;
+};
+
+}  // namespace faultrun::run

@@ -1,0 +1,88 @@
+#include "run/error_output.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "sys/text.hpp"
+#include "trace/buffers.hpp"
+
+namespace faultrun::run {
+
+namespace {
+
+constexpr std::size_t line_limit = 300;
+constexpr std::size_t lines_limit = 2000;
+
+}  // namespace
+
+void ErrorOutput::add_watches(std::vector<trace::Watch>& watches) {
+    for (const auto* name : {"write", "writev"}) {
+        watches.push_back({sys::find_syscall(name)->number, STDERR_FILENO});
+    }
+}
+
+void ErrorOutput::call_started(const trace::Call& call, const trace::Action& action, Duration now) {
+    if (call.syscall->family != sys::Family::write || call.int_arg(0) != STDERR_FILENO ||
+        call.restarted) {
+        return;
+    }
+    // What is not written now, the program will write again.
+    std::uint64_t size = *call.bytes;
+    if (const auto* shorten = std::get_if<trace::Shorten>(&action)) size = shorten->bytes;
+    if (const auto* given = std::get_if<trace::Return>(&action)) {
+        if (given->result == -EINTR || given->result == -EAGAIN) return;
+    }
+    Writer& writer = writers_[{call.caller.pid, call.caller.tid}];
+    if (writer.thread.empty()) writer.thread = call.caller.thread_id();
+    writer.last_write = now;
+    trace::read_written(call, size, [&](std::string_view piece) { feed(writer, piece); });
+}
+
+void ErrorOutput::feed(Writer& writer, std::string_view bytes) {
+    for (judge::Exception& exception : writer.exceptions.feed(bytes)) {
+        on_exception_({writer.last_write, writer.thread, std::move(exception)});
+    }
+    while (!bytes.empty()) {
+        const std::size_t end = std::min(bytes.find('\n'), bytes.size());
+        writer.line += bytes.substr(0, std::min(end, line_limit - writer.line.size()));
+        if (end == bytes.size()) return;
+        end_line(writer);
+        bytes.remove_prefix(end + 1);
+    }
+}
+
+void ErrorOutput::end_line(Writer& writer) {
+    const std::string line = std::exchange(writer.line, {});
+    if (line.ends_with("LeakSanitizer has encountered a fatal error.")) leak_checker_failed_ = true;
+    if (sys::trim(line).empty() || lines_.size() == lines_limit) return;
+    if (shapes_.insert(judge::line_shape(line)).second) {
+        lines_.push_back({writer.last_write, writer.thread, line});
+    }
+}
+
+void ErrorOutput::close(Writers::iterator first, Writers::iterator last) {
+    for (auto entry = first; entry != last; ++entry) {
+        Writer& writer = entry->second;
+        end_line(writer);
+        for (judge::Exception& exception : writer.exceptions.finish()) {
+            on_exception_({writer.last_write, writer.thread, std::move(exception)});
+        }
+    }
+    writers_.erase(first, last);
+}
+
+void ErrorOutput::close_thread(const trace::Caller& thread) {
+    const auto [first, last] = writers_.equal_range({thread.pid, thread.tid});
+    close(first, last);
+}
+
+void ErrorOutput::close_process(pid_t pid) {
+    close(writers_.lower_bound({pid, 0}), writers_.lower_bound({pid + 1, 0}));
+}
+
+void ErrorOutput::close_all() {
+    close(writers_.begin(), writers_.end());
+}
+
+}  // namespace faultrun::run

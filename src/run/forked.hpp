@@ -1,0 +1,36 @@
+// A function run in a child process.
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "sys/fd.hpp"
+
+namespace faultrun::run {
+
+/// The child gets SIGTERM when its owner is destroyed or dies, and should then unwind by
+/// sys::Interrupted. Signals from the terminal are left to its owner. The caller must have no other
+/// threads.
+class Forked {
+public:
+    explicit Forked(const std::function<std::string()>& work);
+    Forked(const Forked&) = delete;
+    Forked& operator=(const Forked&) = delete;
+    ~Forked();
+
+    /// What the function returned, once it has. What it threw is thrown as std::runtime_error.
+    std::optional<std::string> poll();
+    std::string wait();
+    /// Acts only once: a second SIGTERM would cut its winding up short.
+    void ask_to_end();
+
+private:
+    sys::Fd result_;
+    pid_t pid_ = -1;
+    bool asked_ = false;
+};
+
+}  // namespace faultrun::run

@@ -1,0 +1,63 @@
+#include "run/observation_codec.hpp"
+
+#include <cereal/archives/binary.hpp>
+#include <cereal/types/chrono.hpp>
+#include <cereal/types/optional.hpp>
+#include <cereal/types/string.hpp>
+#include <cereal/types/vector.hpp>
+#include <sstream>
+
+// The structured binding stops compiling when a struct gains a member that is not listed here.
+#define FAULTRUN_MEMBERS(Type, ...)                \
+    template <class Archive>                       \
+    void serialize(Archive& archive, Type& value) { /* NOLINT(bugprone-macro-parentheses) */ \
+        auto& [__VA_ARGS__] = value;               \
+        archive(__VA_ARGS__);                      \
+    }
+
+namespace faultrun::sys {
+FAULTRUN_MEMBERS(Exit, code, signal)
+}
+
+namespace faultrun::stacks {
+FAULTRUN_MEMBERS(Frame, function, file, line, library, offset, python, runtime)
+FAULTRUN_MEMBERS(Stack, frames, note)
+}  // namespace faultrun::stacks
+
+namespace faultrun::judge {
+FAULTRUN_MEMBERS(Exception, language, type, message, location, thread_name)
+FAULTRUN_MEMBERS(Injection, fault, time, thread, thread_name, syscall, target, place, result, nth, stack)
+FAULTRUN_MEMBERS(Hit, nth, path, nth_on_path)
+FAULTRUN_MEMBERS(FaultRecord, matched, fired, opened, closed, outranked, concurrent, began, began_on, hits, paths)
+FAULTRUN_MEMBERS(ProcessRecord, lineage, program, ended, exit, ended_by, stack)
+FAULTRUN_MEMBERS(Happening, kind, time, thread, text, count)
+FAULTRUN_MEMBERS(RaisedException, time, thread, exception)
+FAULTRUN_MEMBERS(ErrorLine, time, thread, text)
+FAULTRUN_MEMBERS(BlockedThread, thread, thread_name, syscall, waits_for, stack)
+FAULTRUN_MEMBERS(CallCount, thread, program, syscall, target, kind, stream, fd, drained, count)
+FAULTRUN_MEMBERS(Activity, idle, burning, slowed, repeating)
+FAULTRUN_MEMBERS(CheckResult, passed, said)
+FAULTRUN_MEMBERS(Observation, error, seed, executable, executable_hash, kept_directory, ending, duration, exit, activity,
+                 faults, fault_signals, injections, injections_left_out, processes, orphans, timeline,
+                 happenings_left_out, exceptions, error_lines, blocked, calls, notes, check, invariant,
+                 missing_in_stdout, missing_in_stderr)
+}  // namespace faultrun::judge
+
+namespace faultrun::run {
+
+std::string encode(const judge::Observation& observation) {
+    std::ostringstream bytes;
+    cereal::BinaryOutputArchive archive(bytes);
+    archive(observation);
+    return std::move(bytes).str();
+}
+
+judge::Observation decode(const std::string& bytes) {
+    std::istringstream input(bytes);
+    cereal::BinaryInputArchive archive(input);
+    judge::Observation observation;
+    archive(observation);
+    return observation;
+}
+
+}  // namespace faultrun::run

@@ -1,0 +1,158 @@
+#include "run/runner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <random>
+
+#include "run/observation_codec.hpp"
+#include "run/one_run.hpp"
+
+namespace faultrun::run {
+
+namespace fs = std::filesystem;
+using judge::Observation;
+using scenario::Scenario;
+
+namespace {
+
+// The combinations of a matrix share a build, unless they differ in what it is given.
+std::string build_key(const Scenario& scenario) {
+    std::string key = fmt::format("{}\n{}\n{}", scenario.file, scenario.workdir, scenario.build);
+    for (const auto& file : scenario.files) key += '\n' + file.source;
+    for (const auto& [name, value] : scenario.env) key += fmt::format("\n{}={}", name, value);
+    for (const auto& [name, value] : scenario.matrix) {
+        const bool used = scenario.build.find('$' + name) != std::string::npos ||
+                          scenario.build.find("${" + name) != std::string::npos;
+        if (used) key += fmt::format("\n{}={}", name, value);
+    }
+    return key;
+}
+
+std::string exclusive(const Scenario& scenario) {
+    std::error_code ignored;
+    return scenario.workdir.empty() ? "" : fs::weakly_canonical(scenario.workdir, ignored).native();
+}
+
+}  // namespace
+
+struct Runner::Run {
+    const Scenario* scenario;
+    std::size_t order;
+    fs::path folder;
+    std::vector<std::uint64_t> totals;
+    std::function<void(const Result&)> done;
+};
+
+void Runner::share(Shared& shared, Then then, const std::function<void(Then)>& start) {
+    if (shared.result) return then(*shared.result);
+    shared.waiting.push_back(std::move(then));
+    if (shared.waiting.size() > 1) return;
+    start([&shared](const Observation& result) {
+        shared.result = result;
+        for (const Then& waiter : std::exchange(shared.waiting, {})) waiter(*shared.result);
+    });
+}
+
+fs::path Runner::new_folder() {
+    return scratch_.path() / std::to_string(++folders_);
+}
+
+void Runner::with_build(const Scenario& scenario, std::size_t order,
+                        const std::function<void(const Shared&)>& then) {
+    if (scenario.build.empty()) return then({.result = Observation{}});
+    Shared& shared = builds_[build_key(scenario)];
+    share(shared, [&shared, then](const Observation&) { then(shared); }, [&](const Then& finish) {
+        const fs::path scratch = new_folder();
+        shared.folder = scenario.workdir.empty() ? scratch / "build" : fs::path(scenario.workdir);
+        const auto work = [&scenario, &shared, scratch] {
+            fs::create_directories(scratch);
+            build(scenario, shared.folder, scratch);
+            return "";
+        };
+        const auto done = [finish](const std::string&, const std::string& error) { finish({.error = error}); };
+        workers_.submit(order, {exclusive(scenario), work, done});
+    });
+}
+
+void Runner::submit(const Run& run, Mode mode, Then then) {
+    const Scenario& scenario = *run.scenario;
+    const std::uint64_t seed = options_.seed   ? *options_.seed
+                               : scenario.seed ? *scenario.seed
+                                               : std::random_device{}();
+    const RunSetting setting{.faults = {.seed = seed, .dry = mode != Mode::faults, .totals = run.totals},
+                             .capture_folder = run.folder,
+                             .census = mode == Mode::census};
+    const bool keep = options_.keep && (mode == Mode::faults);
+    const auto done = [seed, then = std::move(then)](const std::string& bytes, const std::string& error) {
+        Observation seen = error.empty() ? decode(bytes) : Observation{.error = error};
+        seen.seed = seed;
+        then(seen);
+    };
+    with_build(scenario, run.order, [=, this, &scenario, order = run.order](const Shared& built) {
+        if (!built.result->error.empty()) return done("", built.result->error);
+        const auto work = [&scenario, setting, keep, folder = built.folder] {
+            fs::create_directories(setting.capture_folder);
+            return encode(run_once(scenario, folder, setting, keep));
+        };
+        workers_.submit(order, {exclusive(scenario), work, done});
+    });
+}
+
+void Runner::without_faults(const Scenario& scenario, std::size_t order, Mode mode, Then then) {
+    share(dry_runs_[{&scenario, mode}], std::move(then), [&](const Then& finish) {
+        const fs::path folder = new_folder();
+        submit({&scenario, order, folder}, mode, [finish, folder](const Observation& seen) {
+            sys::remove_tree(folder);
+            finish(seen);
+        });
+    });
+}
+
+void Runner::conclude(const Run& run, const Observation& seen) {
+    const Scenario& scenario = *run.scenario;
+    const auto finish = [run](Observation observation, const Observation* baseline) {
+        judge::Judgement judgement = judge::judge(*run.scenario, observation, baseline);
+        run.done({*run.scenario, std::move(observation), baseline, std::move(judgement), run.folder});
+        sys::remove_tree(run.folder);
+    };
+    if (!seen.error.empty() || scenario.faults.empty() || !scenario.baseline) return finish(seen, nullptr);
+
+    const bool survived = judge::survived(scenario, seen);
+    // The run saw only the families that its faults name, and the mistake may lie just there.
+    const bool needs_census = scenario.workdir.empty() && std::ranges::all_of(seen.faults, [](const auto& fault) {
+        return fault.matched == 0 && fault.fired == 0;
+    });
+    if (needs_census && seen.ending == judge::Ending::exited) {
+        return without_faults(scenario, run.order, Mode::census, [=](const Observation& census) {
+            Observation informed = seen;
+            if (census.error.empty()) informed.calls = census.calls;
+            finish(std::move(informed), survived ? nullptr : &census);
+        });
+    }
+    if (survived) return finish(seen, nullptr);
+    without_faults(scenario, run.order, Mode::baseline,
+                   [=](const Observation& baseline) { finish(seen, &baseline); });
+}
+
+void Runner::add(const Scenario& scenario, std::function<void(const Result&)> done) {
+    const Run run{.scenario = &scenario, .order = runs_++, .folder = new_folder(), .done = std::move(done)};
+    const auto start = [this](const Run& ready) {
+        submit(ready, Mode::faults, [this, ready](const Observation& seen) { conclude(ready, seen); });
+    };
+    if (std::ranges::none_of(scenario.faults, [](const auto& fault) { return fault.timing.last; })) {
+        return start(run);
+    }
+    without_faults(scenario, run.order, Mode::baseline, [this, run, start](const Observation& counted) {
+        if (!counted.error.empty()) return conclude(run, {.error = counted.error});
+        Run ready = run;
+        for (const judge::FaultRecord& fault : counted.faults) ready.totals.push_back(fault.matched);
+        start(ready);
+    });
+}
+
+void Runner::add_census(const Scenario& scenario, std::function<void(const Observation&)> done) {
+    without_faults(scenario, runs_++, Mode::census, std::move(done));
+}
+
+}  // namespace faultrun::run

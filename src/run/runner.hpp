@@ -1,0 +1,76 @@
+// Many runs: shares builds and baselines among them, and judges each.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "judge/judge.hpp"
+#include "run/workers.hpp"
+#include "scenario/scenario.hpp"
+#include "sys/files.hpp"
+
+namespace faultrun::run {
+
+struct Options {
+    std::size_t jobs = 1;
+    std::optional<std::uint64_t> seed;  ///< Outranks the scenarios' own.
+    bool keep = false;
+};
+
+struct Result {
+    const scenario::Scenario& scenario;
+    judge::Observation observation;
+    const judge::Observation* baseline = nullptr;
+    judge::Judgement judgement;
+    /// Holds the run's output (see `captured`) until the callback returns.
+    std::filesystem::path capture_folder;
+};
+
+/// Scenarios must outlive the runner. Runs start in the order in which they were added.
+class Runner {
+public:
+    explicit Runner(const Options& options) : options_(options), workers_(options.jobs) {}
+
+    void add(const scenario::Scenario& scenario, std::function<void(const Result&)> done);
+    /// A run without faults that counts the calls of every family.
+    void add_census(const scenario::Scenario& scenario,
+                    std::function<void(const judge::Observation&)> done);
+    /// Returns when all is done. Throws sys::Interrupted.
+    void drain(const sys::Interrupts& interrupts) { workers_.drain(interrupts); }
+
+private:
+    using Then = std::function<void(const judge::Observation&)>;
+
+    /// Work that is done once, for everyone who asks.
+    struct Shared {
+        std::optional<judge::Observation> result;
+        std::vector<Then> waiting;
+        std::filesystem::path folder;
+    };
+    struct Run;
+    enum class Mode : std::uint8_t { faults, baseline, census };
+
+    static void share(Shared& shared, Then then, const std::function<void(Then)>& start);
+    std::filesystem::path new_folder();
+    void with_build(const scenario::Scenario& scenario, std::size_t order,
+                    const std::function<void(const Shared&)>& then);
+    void without_faults(const scenario::Scenario& scenario, std::size_t order, Mode mode, Then then);
+    void submit(const Run& run, Mode mode, Then then);
+    void conclude(const Run& run, const judge::Observation& seen);
+
+    Options options_;
+    sys::TempFolder scratch_;
+    std::size_t folders_ = 0;
+    std::size_t runs_ = 0;
+    std::map<std::string, Shared> builds_;
+    std::map<std::pair<const scenario::Scenario*, Mode>, Shared> dry_runs_;
+    Workers workers_;  ///< Last, so that its processes end before their folders go.
+};
+
+}  // namespace faultrun::run

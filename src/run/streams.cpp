@@ -1,0 +1,152 @@
+#include "run/streams.hpp"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "trace/buffers.hpp"
+#include "trace/proc.hpp"
+
+namespace faultrun::run {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t piece_size = 65536;
+constexpr std::size_t line_limit = 1 << 20;
+
+trace::Target describe(const sys::Fd& fd) {
+    return trace::describe_path(trace::proc::fd_path(::getpid(), fd.get()));
+}
+
+sys::Fd duplicate(int fd) {
+    sys::Fd copy(::fcntl(fd, F_DUPFD_CLOEXEC, 3));
+    if (!copy) sys::throw_errno("cannot duplicate a descriptor");
+    return copy;
+}
+
+sys::Fd open_input(const scenario::Scenario& scenario, const fs::path& directory) {
+    if (scenario.callers_streams) return duplicate(STDIN_FILENO);
+    if (scenario.stdin_file.empty()) return sys::open_file("/dev/null", O_RDONLY);
+    for (const fs::path& base : {directory, fs::path(scenario.directory)}) {
+        const fs::path file = base / scenario.stdin_file;
+        if (fs::exists(file)) return sys::open_file(file, O_RDONLY);
+    }
+    throw std::runtime_error("cannot find the stdin file '" + scenario.stdin_file +
+                             "' in the run directory or beside the scenario");
+}
+
+}  // namespace
+
+fs::path captured(const fs::path& folder, scenario::Stream stream) {
+    return folder / (stream == scenario::Stream::out ? "stdout.txt" : "stderr.txt");
+}
+
+Streams::Streams(const scenario::Scenario& scenario, const fs::path& directory,
+                 const fs::path& capture_folder)
+    : input_(open_input(scenario, directory)) {
+    const std::array files{fs::path(scenario.stdout_file), fs::path(scenario.stderr_file)};
+    for (int i = 0; i < 2; ++i) {
+        Output& output = outputs_.at(i);
+        const auto stream = static_cast<scenario::Stream>(i + 1);
+        output.capture = sys::open_file(captured(capture_folder, stream), O_WRONLY | O_CREAT);
+        if (scenario.callers_streams) {
+            output.given = duplicate(i + 1);
+        } else if (files.at(i).empty()) {
+            sys::Pipe pipe = sys::make_pipe();
+            sys::set_nonblocking(pipe.read.get());
+            output.given = std::move(pipe.write);
+            output.source = std::move(pipe.read);
+            output.drained = true;
+        } else {
+            const fs::path file = directory / files.at(i);
+            fs::create_directories(file.parent_path());
+            // As with 2>&1, the two share a position and do not write over each other.
+            const bool shared = i == 1 && files[0].lexically_normal() == files[1].lexically_normal();
+            output.given = shared ? duplicate(outputs_[0].given.get())
+                                  : sys::open_file(file, O_WRONLY | O_CREAT | O_TRUNC);
+            if (describe(output.given).type == trace::Target::Type::regular) {
+                output.source = sys::open_file(file, O_RDONLY);
+            }
+        }
+    }
+}
+
+trace::GivenStreams Streams::given() const {
+    return {{{input_.get(), false},
+             {outputs_[0].given.get(), outputs_[0].drained},
+             {outputs_[1].given.get(), outputs_[1].drained}}};
+}
+
+void Streams::hand_over(trace::Tracer& tracer) {
+    input_.reset();
+    for (Output& output : outputs_) {
+        output.given.reset();
+        if (!output.drained) continue;
+        tracer.on_readable(output.source.get(), [this, &output] { return pump(output); });
+    }
+}
+
+// Moves one piece. Returns false at the end of the stream.
+bool Streams::pump(Output& output) const {
+    std::array<char, piece_size> piece;
+    const auto count = ::read(output.source.get(), piece.data(), piece.size());
+    if (count <= 0) return count < 0 && errno == EAGAIN;
+    const std::string_view bytes(piece.data(), count);
+    if (output.drained) sys::write_all(output.capture.get(), bytes, "the program's output");
+    if (keeps_lines_) output.unread += bytes;
+    return true;
+}
+
+// Only what is there now, since a writer may never pause.
+void Streams::pump_all(Output& output) const {
+    int ready = 0;
+    if (!output.source || ::ioctl(output.source.get(), FIONREAD, &ready) < 0) return;
+    while (ready > 0 && pump(output)) ready -= piece_size;
+}
+
+void Streams::stop_draining(trace::Tracer& tracer, trace::FileId pipe) {
+    for (Output& output : outputs_) {
+        if (!output.drained || !output.source || describe(output.source).id != pipe) continue;
+        pump_all(output);
+        tracer.on_readable(output.source.get(), nullptr);
+        output.source.reset();
+    }
+}
+
+void Streams::finish() {
+    keeps_lines_ = false;
+    for (Output& output : outputs_) {
+        if (output.drained) {
+            pump_all(output);
+        } else if (output.source) {
+            sys::read_pieces(trace::proc::fd_path(::getpid(), output.source.get()), [&](auto piece) {
+                sys::write_all(output.capture.get(), piece, "the program's output");
+            });
+        }
+    }
+}
+
+void Streams::read_lines(const trace::Call& call, long result,
+                         const std::function<void(std::string_view)>& take) {
+    Output& output = outputs_.at(*call.target()->stream == STDERR_FILENO ? 1 : 0);
+    if (output.source) {
+        pump_all(output);
+    } else {
+        trace::read_written(call, trace::moved_bytes(call, result),
+                            [&](std::string_view piece) { output.unread += piece; });
+    }
+    // A progress bar ends its lines with a carriage return.
+    std::size_t complete = output.unread.find_last_of("\r\n") + 1;
+    if (output.unread.size() - complete > line_limit) complete = output.unread.size();
+    const std::string text = output.unread.substr(0, complete);
+    output.unread.erase(0, complete);
+    for (std::size_t at = 0; at < text.size();) {
+        const std::size_t end = std::min(text.find_first_of("\r\n", at), text.size());
+        take(std::string_view(text).substr(at, end - at));
+        at = end + 1;
+    }
+}
+
+}  // namespace faultrun::run

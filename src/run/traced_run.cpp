@@ -1,0 +1,239 @@
+#include "run/traced_run.hpp"
+
+#include <algorithm>
+
+#include "run/activity.hpp"
+#include "run/census.hpp"
+#include "run/command.hpp"
+#include "run/deadlock.hpp"
+#include "run/error_output.hpp"
+#include "run/recorder.hpp"
+#include "run/streams.hpp"
+#include "sys/glob.hpp"
+#include "trace/tracer.hpp"
+
+namespace faultrun::run {
+
+namespace {
+
+using namespace std::chrono_literals;
+using scenario::Scenario;
+using trace::Call;
+using trace::Caller;
+using trace::Target;
+
+constexpr Duration last_stretch = 1s;
+constexpr Duration between_looks = 200ms;
+// How many watched calls after an injection are followed, to see which of them fail too.
+constexpr int aftermath_calls = 2000;
+
+bool writes_to_stream(const Call& call) {
+    return call.syscall->family == sys::Family::write && call.target() != nullptr &&
+           call.target()->stream.value_or(0) != 0;
+}
+
+judge::Observation empty_observation(const Scenario& scenario, const Command& command) {
+    return {.executable = command.program,
+            .faults = std::vector<judge::FaultRecord>(scenario.faults.size())};
+}
+
+// Connects the tracer, the faults and the record.
+class TracedRun final : public trace::Listener, public faults::Host {
+public:
+    TracedRun(const Scenario& scenario, const RunSetting& setting, const Command& command)
+        : scenario_(scenario),
+          setting_(setting),
+          directory_(setting.faults.directory),
+          seen_(empty_observation(scenario, command)),
+          streams_(scenario, directory_, setting.capture_folder),
+          tracer_({command.executable, command.argv, command.environment, directory_,
+                   streams_.given(), !scenario.callers_streams},
+                  *this),
+          unmatched_(scenario.faults.size(), true) {}
+
+    judge::Observation run() {
+        DeadlockFinder deadlocks(tracer_, directory_, setting_.outsiders || scenario_.callers_streams);
+        streams_.keep_lines(injector_.needs_output());
+        tracer_.start(watches());
+        streams_.hand_over(tracer_);
+        injector_.start();
+
+        seen_.ending = await_end(deadlocks);
+        seen_.duration = recorder_.now();
+        seen_.exit = tracer_.exit();
+        if (seen_.exit) {
+            await_descendants();
+        } else if (meter_) {
+            seen_.activity = meter_->finish();
+        }
+        if (!tracer_.threads().empty()) seen_.blocked = deadlocks.describe_threads(unwinder_);
+        tracer_.kill_all();
+        conclude();
+        return std::move(seen_);
+    }
+
+    trace::Decision call_started(const Call& call) override {
+        trace::Decision decision = injector_.call_started(call);
+        if (setting_.census || std::ranges::count(unmatched_, true) > 0) census_.count(call);
+        errors_.call_started(call, decision.action, recorder_.now());
+        if (call.is("kill") && call.int_arg(1) == SIGKILL) recorder_.sends_kill(call.caller, call.int_arg(0));
+        if (injector_.needs_output() && writes_to_stream(call)) decision.wants_result = true;
+        if (aftermath_ > 0 && call.syscall->family != sys::Family::wait) {
+            --aftermath_;
+            decision.wants_result = true;
+        }
+        return decision;
+    }
+
+    long call_returned(const Call& call, long result) override {
+        result = injector_.call_returned(call, result);
+        if (injector_.needs_output() && writes_to_stream(call)) {
+            streams_.read_lines(call, result, [&](auto line) { injector_.output_line(line); });
+            streams_.keep_lines(injector_.needs_output());
+        }
+        const bool injected = call.id == last_injected_;
+        if (recorder_.has_begun() && !injected && !call.by_loader && is_real_failure(call, result)) {
+            recorder_.failed_call(call, result);
+        }
+        if (meter_) meter_->call_returned(call, result, injected);
+        return result;
+    }
+
+    void process_started(const Caller& process) override { recorder_.process_started(process); }
+    void program_started(const Caller& process) override { recorder_.program_started(process); }
+    void thread_ended(const Caller& thread) override {
+        errors_.close_thread(thread);
+        recorder_.thread_ended(thread);
+    }
+    void process_ended(const Caller& process, sys::Exit exit) override {
+        errors_.close_process(process.pid);
+        recorder_.process_ended(process, exit);
+    }
+    void signalled(const Caller& thread, const siginfo_t& info) override {
+        recorder_.signalled(thread, info);
+    }
+    void notice(const std::string& text) override { recorder_.notice(text); }
+
+    void matched(std::size_t fault, const Caller& caller, const Target* target) override {
+        unmatched_[fault] = false;
+        recorder_.matched(fault, caller, target);
+    }
+    void injected(std::size_t fault, const Call& call, const Target* target,
+                  const std::string& result, std::uint64_t nth) override {
+        if (!recorder_.has_begun()) aftermath_ = aftermath_calls;
+        last_injected_ = call.id;
+        const scenario::Effect& effect = scenario_.faults[fault].effect;
+        if (meter_ && (std::holds_alternative<scenario::Short>(effect) ||
+                       std::holds_alternative<scenario::Delay>(effect))) {
+            meter_->note_slowed();
+        }
+        recorder_.injected(fault, call, target, result, nth);
+    }
+    void event_began(std::size_t fault, const Target* place) override {
+        if (!recorder_.has_begun()) aftermath_ = aftermath_calls;
+        unmatched_[fault] = false;
+        const scenario::Fault& spec = scenario_.faults[fault];
+        recorder_.event_began(fault, effect_name(spec.effect),
+                              place != nullptr ? target_text(*place, directory_) : spec.selector.path);
+    }
+    void event_ended(std::size_t fault) override {
+        recorder_.event_ended(effect_name(scenario_.faults[fault].effect) + " ended");
+    }
+    void caused_signal(int signal) override { recorder_.caused_signal(signal); }
+    void stop_draining(trace::FileId pipe) override { streams_.stop_draining(tracer_, pipe); }
+    bool stack_matches(const Caller& thread, std::string_view glob) override {
+        const stacks::Stack stack = unwinder_.stack(thread.pid, thread.tid, stacks::Detail::all);
+        return std::ranges::any_of(stack.frames, [&](const stacks::Frame& frame) {
+            const std::string_view file = frame.file;
+            return sys::glob_matches(glob, frame.function) || sys::glob_matches(glob, file) ||
+                   sys::glob_matches(glob, file.substr(file.rfind('/') + 1));
+        });
+    }
+
+private:
+    std::vector<trace::Watch> watches() const {
+        std::vector<trace::Watch> watches = injector_.watches();
+        ErrorOutput::add_watches(watches);
+        watches.push_back({.syscall = sys::find_syscall("kill")->number, .only_if = {{1, SIGKILL}}});
+        if (injector_.needs_output()) faults::watch_family(watches, sys::Family::write);
+        for (const sys::Syscall& syscall : sys::syscalls()) {
+            if (setting_.census && syscall.family != sys::Family::none) watches.push_back({syscall.number});
+        }
+        return watches;
+    }
+
+    judge::Ending await_end(DeadlockFinder& deadlocks) {
+        Time deadline = Clock::now() + scenario_.timeout;
+        const Duration stretch = std::min(last_stretch, scenario_.timeout / 2);
+        for (Time next_look = Clock::now() + between_looks; !tracer_.exit();) {
+            const Time now = Clock::now();
+            if (!meter_ && now >= deadline - stretch) {
+                // If faultrun itself was stopped or starved, the stretch is still to be watched.
+                deadline = std::max(deadline, now + stretch / 2);
+                tracer_.survey();
+                meter_.emplace(tracer_, directory_);
+            }
+            if (now >= deadline) return judge::Ending::timeout;
+            if (now >= next_look) {
+                if (deadlocks.look()) return judge::Ending::deadlock;
+                if (meter_) meter_->sample();
+                next_look = Clock::now() + between_looks;
+            }
+            tracer_.step(std::min(next_look, meter_ ? deadline : deadline - stretch));
+        }
+        return judge::Ending::exited;
+    }
+
+    void await_descendants() {
+        const Time deadline = Clock::now() + scenario_.expect.grace;
+        tracer_.step(Time{});
+        while (tracer_.has_tracees() && Clock::now() < deadline) tracer_.step(deadline);
+        for (const Caller& process : tracer_.processes()) seen_.orphans.push_back(process.process);
+    }
+
+    void conclude() {
+        streams_.finish();
+        errors_.close_all();
+        recorder_.finish();
+        seen_.error_lines = errors_.lines();
+        seen_.calls = census_.counts();
+        if (setting_.census && census_.overflowed()) notice("there were more calls than are listed");
+        const std::vector<faults::Tally> tallies = injector_.tallies();
+        for (std::size_t i = 0; i < tallies.size(); ++i) {
+            judge::FaultRecord& record = seen_.faults[i];
+            record.matched = tallies[i].matched;
+            record.fired = tallies[i].fired;
+            record.opened = tallies[i].opened;
+            record.closed = tallies[i].closed;
+            record.outranked = tallies[i].outranked;
+        }
+        if (errors_.saw_leak_checker_fail()) {
+            seen_.error = "LeakSanitizer cannot run under a tracer, and spoils the exit status: "
+                          "set ASAN_OPTIONS=detect_leaks=0 in the scenario's env";
+        }
+    }
+
+    const Scenario& scenario_;
+    const RunSetting& setting_;
+    const std::string directory_;
+    judge::Observation seen_;
+    stacks::Unwinder unwinder_;
+    Recorder recorder_{seen_, directory_, unwinder_};
+    ErrorOutput errors_{[this](const auto& raised) { recorder_.exception(raised); }};
+    Census census_{directory_, setting_.census};
+    Streams streams_;
+    trace::Tracer tracer_;
+    faults::Injector injector_{scenario_.faults, setting_.faults, tracer_, *this};
+    std::optional<ActivityMeter> meter_;
+    std::vector<bool> unmatched_;
+    std::uint64_t last_injected_ = 0;
+    int aftermath_ = 0;
+};
+
+}  // namespace
+
+judge::Observation trace_program(const Scenario& scenario, const RunSetting& setting) {
+    return TracedRun(scenario, setting, command_of(scenario, setting.faults.directory)).run();
+}
+
+}  // namespace faultrun::run

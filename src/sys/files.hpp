@@ -1,0 +1,36 @@
+// Whole files and folders.
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace faultrun::sys {
+
+/// A new private folder in $TMPDIR, removed with its owner. Its path has no links.
+class TempFolder {
+public:
+    TempFolder();
+    TempFolder(const TempFolder&) = delete;
+    TempFolder& operator=(const TempFolder&) = delete;
+    ~TempFolder();
+
+    const std::filesystem::path& path() const { return path_; }
+    void keep() { kept_ = true; }
+
+private:
+    std::filesystem::path path_;
+    bool kept_ = false;
+};
+
+/// Removes what it can, read-only folders too. Follows no link and enters no other file system.
+void remove_tree(const std::filesystem::path& path) noexcept;
+
+/// Copies a file or a folder's contents, keeping modes and times, but making all of it writable by
+/// its owner. A link is followed at the top, and copied as a link beneath it.
+void copy_tree(const std::filesystem::path& from, const std::filesystem::path& to);
+
+/// These two leave the old file or the whole new one, whatever happens.
+void replace_file(const std::filesystem::path& path, std::string_view contents);
+void replace_with_copy(const std::filesystem::path& path, const std::filesystem::path& from);
+
+}  // namespace faultrun::sys
