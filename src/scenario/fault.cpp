@@ -110,7 +110,8 @@ std::optional<Trigger> read_trigger(const Node* node, Reader& reader) {
              "a trigger is only 'output', only 'time', or a choice of calls"});
     }
     std::optional<Trigger> trigger;
-    reader.each(fields, "output", [&](const Value& v) { trigger = OutputTrigger{parse_regex(v)}; });
+    reader.each(fields, "output",
+                [&](const Value& v) { trigger = OutputTrigger{reader.regex(v)}; });
     reader.each(fields, "time", [&](const Value& v) { trigger = TimeTrigger{parse_duration(v)}; });
     return trigger;
 }

@@ -51,6 +51,11 @@ bool works_beyond_sockets(const sys::Syscall& syscall) {
            syscall.family != Family::shutdown;
 }
 
+std::optional<Duration> time_of(const std::optional<Trigger>& trigger) {
+    const auto* timed = trigger ? std::get_if<TimeTrigger>(&*trigger) : nullptr;
+    return timed != nullptr ? std::optional(timed->time) : std::nullopt;
+}
+
 std::size_t place_of_calls(const Fields& fields) {
     return fields.place(fields.find("syscall") != nullptr ? "syscall" : "call");
 }
@@ -168,6 +173,11 @@ void check_possible(const Fault& fault, const Fields& fields, Problems& problems
         problems.add({fields.place("target"), "process 1 has no parent in the run to signal",
                       "choose a child, as in 1.1, or another target"});
     }
+    const auto end = time_of(fault.timing.until);
+    if (end && *end <= time_of(fault.timing.after).value_or(Duration::zero())) {
+        problems.add({fields.place("until"), "this can never fire: it ends before it begins",
+                      "every 'time' counts from the start of the program"});
+    }
     if (is_event(fault.effect)) {
         check_event_place(fault, fields, problems);
         check_event_timing(fault, fields, problems);
@@ -182,9 +192,7 @@ void check_possible(const Scenario& scenario, Problems& problems) {
         return stream != Stream::in && !file.empty() && !file.starts_with("/dev/");
     };
     for (const Fault& fault : scenario.faults) {
-        const auto* start =
-            fault.timing.after ? std::get_if<TimeTrigger>(&*fault.timing.after) : nullptr;
-        if (start != nullptr && start->time >= scenario.timeout) {
+        if (time_of(fault.timing.after) >= scenario.timeout) {
             problems.add({fault.source->find("after")->offset,
                           fmt::format("this can never fire: the run times out after {}",
                                       duration_text(scenario.timeout)),

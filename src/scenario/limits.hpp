@@ -13,7 +13,7 @@ inline constexpr std::size_t nodes = 100'000;  ///< With aliases written out.
 inline constexpr std::size_t runs = 10'000;
 inline constexpr std::size_t value_bytes = mebibyte;  ///< With ${NAME} filled in.
 /// For the tree with its aliases written out, and again for all the runs of a matrix together.
-inline constexpr std::size_t memory_bytes = 64 * mebibyte;
+inline constexpr std::size_t memory_bytes = 128 * mebibyte;
 inline constexpr std::size_t glob_entries = 100'000;  ///< That one glob may look at.
 inline constexpr std::size_t mistakes = 50;
 

@@ -55,9 +55,22 @@ std::string directory_of(const std::string& file) {
 Node parse_root(Problems& problems) {
     Node root = parse_yaml(problems.source(), 0, problems);
     if (root.is_map()) return root;
+    if (const auto space = problems.source().find(no_break_space); space != std::string::npos) {
+        problems.stop(false_space(space));
+    }
     problems.stop({root.offset,
                    root.is_blank() ? "the scenario is empty" : "a scenario must be a mapping",
                    "the least that it needs is a line like 'run: [./app]'"});
+}
+
+// What all the runs of a file share. Not one braced initialiser: if parse_root threw inside it,
+// g++ 12 would destroy the earlier members twice.
+Scenario blank_scenario(const std::string& file, Problems& problems) {
+    Scenario scenario;
+    scenario.file = file;
+    scenario.directory = directory_of(file);
+    scenario.source = std::make_shared<const Node>(parse_root(problems));
+    return scenario;
 }
 
 // The entries of `env`. One with a mistake has no node.
@@ -88,9 +101,7 @@ std::vector<std::pair<std::string, const Node*>> read_env(const Node* env, Probl
 class Loader {
 public:
     Loader(const std::string& file, const Variables& environment, Problems& problems)
-        : blank_{.file = file,
-                 .directory = directory_of(file),
-                 .source = std::make_shared<const Node>(parse_root(problems))},
+        : blank_(blank_scenario(file, problems)),
           environment_(environment),
           problems_(problems),
           reader_(problems),
@@ -123,8 +134,10 @@ private:
         const auto chosen = combination(axes_, index);
         for (std::size_t i = 0; i < axes_.size(); ++i) scope.define(axes_[i].name, chosen[i]);
         for (const auto& entry : env_) scope.define(entry.first, entry.second);
-        for (const Axis& axis : axes_) add_variable(scenario.matrix, axis.name, scope);
-        for (const auto& entry : env_) add_variable(scenario.env, entry.first, scope);
+        for (std::size_t i = 0; i < axes_.size(); ++i) {
+            add_variable(scenario.matrix, axes_[i].name, chosen[i], scope);
+        }
+        for (const auto& entry : env_) add_variable(scenario.env, entry.first, entry.second, scope);
 
         reader_.use(&scope);
         problems_.attempt([&] { scenario.name = name(scope); });
@@ -133,12 +146,15 @@ private:
         return scenario;
     }
 
-    void add_variable(Variables& variables, const std::string& variable, Scope& scope) {
+    void add_variable(Variables& variables, const std::string& variable, const Node* written,
+                      Scope& scope) {
+        if (written == nullptr) return;
         problems_.attempt([&] {
             const Value& value = scope.value_of(variable);
-            reader_.spend(sizeof(Variables::value_type) + variable.size() + value.text.size() +
-                              value.shown.size(),
-                          value.offset);
+            const std::size_t size = std::max(value.text.size(), value.shown.size());
+            reader_.spend(
+                sizeof(Variables::value_type) + variable.size() + size + written->text.size(),
+                value.offset);
             variables.emplace_back(variable, value.text);
         });
     }

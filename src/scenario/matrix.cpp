@@ -42,7 +42,8 @@ std::vector<Axis> read_matrix(const Node* matrix, Problems& problems) {
     std::vector<Axis> axes;
     std::size_t runs = 1;
     for (const Node& entry : matrix->children) {
-        axes.push_back({entry.key, read_axis(entry, problems)});
+        auto values = read_axis(entry, problems);
+        axes.push_back({entry.key, std::move(values)});
         runs *= std::max<std::size_t>(axes.back().values.size(), 1);
         if (runs > limits::runs) {
             problems.stop({entry.key_offset,

@@ -145,7 +145,7 @@ void Fields::report_unknown(const Node& entry, Problems& problems) {
         return find_key(other.level, word) != nullptr;
     });
     const std::string likely = likely_key(word, level_);
-    const std::string stem = word.substr(0, word.find_first_of(":="));
+    const std::string stem = word.substr(0, word.find_first_of(":= "));
     if (!likely.empty()) attempted_.insert(likely);
 
     if (home != homes.end()) {
@@ -214,6 +214,15 @@ void Reader::each(const Fields& fields, std::string_view key,
             }
         });
     }
+}
+
+std::string Reader::regex(const Value& value) {
+    constexpr std::size_t bytes_per_instruction = 8;
+    if (!sound_regexes_.contains(value.text)) {
+        spend(check_regex(value) * bytes_per_instruction, value.offset);
+        sound_regexes_.insert(value.text);
+    }
+    return value.text;
 }
 
 std::string Reader::shell(const Fields& fields, std::string_view key) {

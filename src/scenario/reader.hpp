@@ -72,6 +72,9 @@ public:
         each(fields, key, [&](const Value& given) { target.push_back(parse(given)); });
     }
 
+    /// Throws Problem. A matrix repeats its regexes, so each is compiled only once.
+    std::string regex(const Value& value);
+
     /// A shell command, which is never rewritten.
     std::string shell(const Fields& fields, std::string_view key);
 
@@ -81,6 +84,7 @@ public:
 private:
     Problems& problems_;
     Scope* scope_ = nullptr;
+    std::set<std::string> sound_regexes_;
     std::size_t spent_ = 0;
 };
 

@@ -88,10 +88,11 @@ Expectation read_expectation(const Node* node, Reader& reader) {
         return expect;
     }
     const Fields fields(*node, Level::expect, reader.problems());
+    const auto regex = [&](const Value& value) { return reader.regex(value); };
     reader.read_list(fields, "outcome", expect.outcomes, parse_outcome);
     reader.read_list(fields, "exit", expect.exits, parse_exit);
-    reader.read_list(fields, "stdout", expect.stdout_patterns, parse_regex);
-    reader.read_list(fields, "stderr", expect.stderr_patterns, parse_regex);
+    reader.read_list(fields, "stdout", expect.stdout_patterns, regex);
+    reader.read_list(fields, "stderr", expect.stderr_patterns, regex);
     expect.check = reader.shell(fields, "check");
     expect.invariant = reader.shell(fields, "invariant");
     reader.read(fields, "grace", expect.grace, parse_duration);

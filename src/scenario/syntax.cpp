@@ -43,6 +43,10 @@ Problem unclosed_quote(std::size_t offset) {
     return {offset, "this quote is never closed", "add the closing quote"};
 }
 
+Problem false_comment(std::size_t offset) {
+    return {offset, "'//' does not start a comment", "use '#'"};
+}
+
 // Characters that look like the right ones. They explain whatever the parser made of the line.
 std::optional<Problem> find_lookalike(std::string_view source, std::size_t start) {
     const std::string_view line = line_from(source, start);
@@ -51,7 +55,7 @@ std::optional<Problem> find_lookalike(std::string_view source, std::size_t start
         return Problem{start + tab, "a tab is used as indentation", "YAML indents with spaces"};
     }
     if (const auto space = line.find(no_break_space); space != npos) {
-        return Problem{start + space, "this is a no-break space", "type a plain space"};
+        return false_space(start + space);
     }
     for (std::size_t i = 0; i < line.size(); ++i) {
         if (starts_with_curly_quote(line.substr(i))) return curly_quote(start + i);
@@ -142,11 +146,19 @@ void check_scalar(const Node& node, Problems& problems) {
         problems.stop({stray == npos ? start : start + stray, "this is not UTF-8 text",
                        "save the file as UTF-8"});
     }
+    if (!node.quoted && node.text.starts_with("// ")) problems.stop(false_comment(start));
     if (!node.quoted && starts_with_curly_quote(node.text)) problems.stop(curly_quote(start));
 }
 
 Problem explain_syntax_error(std::string_view source, std::size_t offset, std::size_t open,
                              const std::string& message) {
+    const std::size_t start = line_start(source, offset);
+    const std::string_view line = sys::trim(line_from(source, start));
+    if (line.starts_with("```")) {
+        return {start, "a Markdown fence is not part of a scenario", "remove both ``` lines"};
+    }
+    if (sys::trim(source).starts_with("//")) return false_comment(source.find('/'));
+    if (line.starts_with("//")) return false_comment(source.find('/', start));
     if (message == said::END_OF_SEQ_FLOW || message == said::END_OF_MAP_FLOW) {
         return explain_flow(source, offset, open);
     }
@@ -154,7 +166,6 @@ Problem explain_syntax_error(std::string_view source, std::size_t offset, std::s
         return {source.substr(0, offset).rfind('\\'), "in double quotes, '\\' starts an escape",
                 "use single quotes, or write \\\\"};
     }
-    const std::size_t start = line_start(source, offset);
     if (auto problem = find_lookalike(source, start)) return *problem;
     if (message.starts_with(said::UNKNOWN_ANCHOR) || message == said::ALIAS_NOT_FOUND ||
         message == said::CHAR_IN_ALIAS) {
@@ -200,8 +211,21 @@ std::string join_surrogate_escapes(std::string text) {
     return joined;
 }
 
+Problem second_document(std::string_view source, std::size_t offset) {
+    if (source.substr(offset).starts_with("---")) {
+        return {offset, "a second YAML document starts here",
+                "a file holds one scenario: split it, or use 'matrix'"};
+    }
+    return {offset, "this comes after the end of the scenario",
+            "line it up with the first key, or move it to a file of its own"};
+}
+
 Problem too_deep(std::size_t offset) {
     return {offset, fmt::format("lists and mappings nest more than {} deep", limits::nesting)};
+}
+
+Problem false_space(std::size_t offset) {
+    return {offset, "this is a no-break space", "type a plain space"};
 }
 
 Problem curly_quote(std::size_t offset) {

@@ -27,7 +27,9 @@ std::size_t skip_properties(std::string_view source, std::size_t offset);
 /// Text that is not JSON comes back as it is.
 std::string join_surrogate_escapes(std::string text);
 
+Problem second_document(std::string_view source, std::size_t offset);
 Problem too_deep(std::size_t offset);
+Problem false_space(std::size_t offset);
 Problem curly_quote(std::size_t offset);
 
 }  // namespace faultrun::scenario

@@ -79,6 +79,13 @@ public:
         finish(found->second, YAML::NullAnchor);
     }
 
+    // `setup: &>log make` would otherwise lose its redirection.
+    void OnAnchor(const YAML::Mark& mark, const std::string& name) override {
+        if (!name.starts_with('>') && !name.starts_with('&')) return;
+        problems_.add(
+            {at(mark), "YAML reads a leading '&' as an anchor", "put the value in quotes"});
+    }
+
     void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                          YAML::EmitterStyle::value /*style*/) override {
         open({.type = Node::Type::list, .offset = at(mark)}, tag, anchor);
@@ -169,10 +176,7 @@ private:
             anchors_[anchor] = node;
         }
         if (open_.empty()) {
-            if (root_) {
-                problems_.stop({*document_, "a second YAML document starts here",
-                                "a file holds one scenario: split it, or use 'matrix'"});
-            }
+            if (root_) problems_.stop(second_document(source_, *document_));
             root_ = std::move(node);
         } else if (Open& parent = open_.back(); parent.node.is_list()) {
             parent.node.children.push_back(std::move(node));

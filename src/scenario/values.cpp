@@ -149,9 +149,9 @@ std::string parse_text(const Value& value) {
     return value.text;
 }
 
-std::string parse_regex(const Value& value) {
+std::size_t check_regex(const Value& value) {
     const RE2 regex(parse_text(value), RE2::Quiet);
-    if (regex.ok()) return value.text;
+    if (regex.ok()) return regex.ProgramSize();
     // RE2's message ends with a piece of the pattern, which may come from the environment.
     const std::string reason = regex.error().substr(0, regex.error().find(": "));
     const bool unsupported =

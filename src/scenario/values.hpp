@@ -28,7 +28,8 @@ struct Value {
 
 /// Any text but the empty one.
 std::string parse_text(const Value& value);
-std::string parse_regex(const Value& value);
+/// The size of the compiled regex, in instructions.
+std::size_t check_regex(const Value& value);
 bool parse_boolean(const Value& value);
 /// Zero or more.
 std::uint64_t parse_integer(const Value& value);
