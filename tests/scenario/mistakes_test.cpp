@@ -1,0 +1,175 @@
+#include <algorithm>
+
+#include "scenario/support.hpp"
+
+namespace faultrun::scenario::test {
+
+namespace {
+
+struct Case {
+    std::string text;
+    std::string place;
+    std::string says;
+};
+
+auto count_carets(const std::string& message) {
+    return std::count(message.begin(), message.end(), '^');
+}
+
+void check_each(const std::vector<Case>& cases) {
+    for (const Case& one : cases) {
+        CAPTURE(one.text);
+        const std::string message = mistake(one.text);
+        CHECK_THAT(message, has("t.yaml:" + one.place + ": ") && has(one.says));
+        CHECK(count_carets(message) == 1);
+    }
+}
+
+std::string repeat(const std::string& text, std::size_t count) {
+    std::string result;
+    while (count-- > 0) result += text;
+    return result;
+}
+
+}  // namespace
+
+TEST_CASE("a mistake reads like a compiler's") {
+    CHECK(mistake("run: a\nfaults:\n  - inject: ENOTCON\n", "train.yaml") ==
+          "train.yaml:3:13: unknown fault 'ENOTCON'\n"
+          "    3 |   - inject: ENOTCON\n"
+          "      |             ^ did you mean 'ENOTCONN'?");
+}
+
+TEST_CASE("columns count characters, and the caret counts cells") {
+    CHECK(mistake("{run: \u00e9\u65e5,\tseedd: 1}") ==
+          "t.yaml:1:11: unknown key 'seedd'\n"
+          "    1 | {run: \u00e9\u65e5, seedd: 1}\n"
+          "      |            ^ did you mean 'seed'?");
+    const std::string message = mistake("{run: " + repeat("x", 5000) + ", \"\\e[2J\": 1}");
+    CHECK_THAT(message, has("t.yaml:1:5009: unknown key '\\x1b[2J'"));
+    CHECK(message.size() < 600);
+}
+
+TEST_CASE("independent mistakes come together, in order, once for a whole matrix") {
+    const std::string message = mistake(R"(run: a
+matrix: {N: [x, y, 3]}
+faults:
+  - {inject: EIO, nth: '${N}', pth: a}
+timeout: soon
+)");
+    CHECK(count_carets(message) == 3);
+    CHECK(message.find("not a count") < message.find("'pth'"));
+    CHECK(message.find("'pth'") < message.find("not a duration"));
+    CHECK_THAT(mistake("run: a\nsuccess: [" + repeat("x,", 99) + "]"), has("stopped after 50"));
+}
+
+TEST_CASE("YAML's surprises are named") {
+    check_each({
+        {"", "1:1", "is empty"},
+        {"- run: a", "1:1", "must be a mapping"},
+        {",", "1:1", "not valid YAML"},
+        {"run: a\nexpect:\n\toutcome: crash", "3:1", "a tab is used as indentation"},
+        {"run: [\u201ca b\u201d]", "1:7", "curly quote"},
+        {"run: echo \u2018a\u2019", "1:11", "curly quote"},
+        {"run:\u00a0a", "1:5", "no-break space"},
+        {"run: caf\xe9", "1:9", "not UTF-8"},
+        {"run: a\x04", "1:7", "control character"},
+        {R"(run: ["a\0"])", "1:7", "NUL"},
+        {"run: a\n---\nrun: b", "2:1", "second YAML document"},
+        {"  run: a\nname: b", "2:1", "after the end"},
+        {"```yaml\nrun: a\n```", "1:1", "Markdown fence"},
+        {"// why\n{\"run\": \"a\"}", "1:1", "does not start a comment"},
+        {"run: [a, ${X}]", "1:10", "as in '${X}'"},
+        {"run: \"a\nname: b\n", "1:6", "quote is never closed"},
+        {"run: \"a\nname: \"b\"\n", "1:6", "quote is never closed"},
+        {"run: [a, b\nname: c", "1:6", "bracket is never closed"},
+        {"run: \"$X/a\" b", "1:13", "follows a closing quote"},
+        {"run: echo Error: x", "1:16", "end of a key"},
+        {"run: a\nfiles: *.py", "2:8", "if it is a glob"},
+        {R"(run: "grep \d")", "1:12", "starts an escape"},
+        {"run: ! grep x", "1:6", "leading '!'"},
+        {"run: &>log make", "1:6", "leading '&'"},
+        {"run: a\nsetup: [ -f x ]", "2:8", "not a list"},
+        {"run: [a, , b]", "1:8", "item is empty"},
+        {"run: &a [*a]", "1:10", "inside the value"},
+        {"run: a\n  name: b", "2:3", "does not fit"},
+    });
+}
+
+TEST_CASE("keys and values that are wrong are named") {
+    check_each({
+        {"name: a", "1:1", "'run' is missing"},
+        {"rnu: a", "1:1", "did you mean 'run'?"},
+        {"command: a", "1:1", "did you mean 'run'?"},
+        {"run: []", "1:6", "'run' is empty"},
+        {"run: a\nrun: b", "2:1", "also on line 1"},
+        {"run: a\nRun: b", "2:1", "duplicate key"},
+        {"run: a\ncheck: b", "2:1", "it goes under 'expect'"},
+        {"run: a\nexpect: {timeout: 1}", "2:10", "at the top level"},
+        {"run: a\nexpect:\n  check:\nseed: 1", "3:3", "has no value"},
+        {"run: a\nexpect: crash", "2:9", "must be a mapping"},
+        {"run: a\nexpect: {outcome: clean_failure}", "2:19", "'clean-failure'?"},
+        {"run: a\nexpect: {exit: 256}", "2:16", "0 to 255"},
+        {"run: a\nexpect: {stderr: '(?=x)'}", "2:18", "no look-around"},
+        {"run: a\nexpect: {grace: 1,5s}", "2:19", "write decimals as 1.5"},
+        {"run: a\ntimeout: 1,5s", "2:10", "decimals or thousands"},
+        {"run: a\ntimeout: -1s", "2:10", "not a duration"},
+        {"run: a\ntimeout: 0", "2:10", "no time"},
+        {"run: a\ntimeout: 1e30h", "2:10", "100 years"},
+        {"run: a\nseed: 18446744073709551616", "2:7", "not a whole number"},
+        {"run: a\nbaseline: flase", "2:11", "'false'?"},
+        {"run: a\nsuccess: []", "2:10", "empty list"},
+        {"run: a\nstdout: a/../../b", "2:9", "outside the run directory"},
+        {"run: a\nstderr: /dev/../etc/x", "2:9", "outside the run directory"},
+        {"run: a\nenv: [A=b]", "2:6", "must map names"},
+        {"run: ['a${SECRT}']", "1:9", "did you mean 'SECRET'?"},
+        {"run: ['${A}']\nenv: {A: '${B}', B: '${A}'}", "2:22", "defined by each other"},
+        {"run: ['${A:-b']", "1:8", "never closed"},
+        {"run: ['${N}']\nmatrix: {N: []}", "2:13", "no values"},
+        {"run: a\nmatrix: {a-b: [1]}", "2:10", "cannot name a variable"},
+        {"run: a\nfaults: [EIO]", "2:10", "- inject:"},
+        {"run: a\nfaults: [{path: a}]", "2:10", "has no 'inject'"},
+        {"run: a\nfaults: [{inject: EIO, after: {time: 2m}}]", "2:31", "times out after 1m"},
+        {"run: a\nstdout: o\nfaults: [{inject: reader-gone, fd: stdout}]", "3:36", "to a file"},
+    });
+}
+
+TEST_CASE("limits are kept to the letter") {
+    const auto nested = [](std::size_t depth) {
+        return "run: a\nx-a: &a " + repeat("[", depth - 1) + repeat("]", depth - 1);
+    };
+    CHECK(mistake(nested(64)) == "no mistake");
+    CHECK_THAT(mistake(nested(65)), has("more than 64 deep"));
+    CHECK_THAT(mistake(nested(64) + "\nx-b: [*a]"), has("more than 64 deep"));
+    CHECK_THAT(mistake(repeat("[", 1'000'000)), has("more than 64 deep"));
+
+    const std::string mebibyte = "run: a\n#" + std::string((1 << 20) - 8, 'x');
+    CHECK(mistake(mebibyte) == "no mistake");
+    CHECK_THAT(mistake(mebibyte + "x"), has("larger than 1 MiB"));
+
+    const std::string hundred = "[" + repeat("1,", 100) + "]";
+    const std::string matrix = "run: a\nmatrix:\n  A: " + hundred + "\n  B: " + hundred;
+    CHECK(load_all(matrix).size() == 10'000);
+    CHECK_THAT(mistake(matrix + "\n  C: [1, 2]"), has("more than 10000 runs"));
+    CHECK_THAT(mistake(matrix + "\nsetup: " + std::string(100'000, 'x')), has("over 128 MiB"));
+}
+
+TEST_CASE("what doubles at each step is stopped early") {
+    std::string aliases = "run: a\nx-0: &0 [a]\n";
+    std::string variables = "run: a\nenv:\n  V0: a\n";
+    for (int i = 1; i < 60; ++i) {
+        const std::string now = std::to_string(i);
+        const std::string last = std::to_string(i - 1);
+        aliases.append("x-").append(now).append(": &").append(now).append(" [");
+        aliases.append(repeat("*" + last + ", ", 2)).append("]\n");
+        variables.append("  V").append(now).append(": ").append(repeat("${V" + last + "}", 2)) +=
+            '\n';
+    }
+    CHECK_THAT(mistake(aliases), has("more than 100000 nodes"));
+    CHECK_THAT(mistake(variables), has("longer than 1 MiB"));
+    CHECK_THAT(
+        mistake("x-a: &a " + std::string(500'000, 'x') + "\nrun: [" + repeat("*a,", 999) + "]"),
+        has("more than 128 MiB"));
+}
+
+}  // namespace faultrun::scenario::test
