@@ -102,6 +102,10 @@ Problem explain_colon(std::string_view source, std::size_t offset) {
     if (before.find(": ") != npos) {
         return {offset, "YAML reads this ': ' as the end of a key", use_quotes};
     }
+    // A colon with no real space after it makes no key, and the parser trips on the next one.
+    if (const auto colon = source.substr(0, offset).rfind(":\u00a0"); colon != npos) {
+        return false_space(colon + 1);
+    }
     return {start + std::min(before.find_first_not_of(' '), before.size()),
             "this key does not fit under the line above",
             "line it up with its neighbours, and check that the line above has 'key: '"};

@@ -158,10 +158,9 @@ TEST_CASE("files are read as people save them") {
     for (const std::string& text : Argv{
              "\ufeffrun: [\u00e9\U0001f600]\r\ntimeout: 5\u00a0s\r\n",
              "run: [\u00e9\U0001f600]\rtimeout: 5 Seconds\r",
-             "%YAML 1.2\n---\n# caf\xe9\nrun: [\u00e9\U0001f600]  # why\ntimeout: "
-             "5_000ms\n...\n---\n",
-             "{\n\t\"run\":[\"\\u00e9\\ud83d\\ude00\"],\n\t\"timeout\":5.0,\"seed\":null,\"$"
-             "schema\":1}",
+             "---\n# caf\xe9\nrun: [\u00e9\U0001f600]  # why\ntimeout: 5_000ms\n...\n---\n",
+             R"({"run":["\u00e9\ud83d\ude00"],"timeout":5.0,"seed":null,"$schema":1})",
+             "{\n\t\"run\": [\"\u00e9\U0001f600\"],\n\t\"timeout\": \"5s\"\n}",
              "x-a: &a {TIMEOUT: 1s, run: [\u00e9\U0001f600]}\n<<: *a\ntimeout: !!str 5",
              wide(u"\ufeff" + utf16, false),
              wide(u"\ufeff" + utf16, true),

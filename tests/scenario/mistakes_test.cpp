@@ -72,6 +72,7 @@ TEST_CASE("YAML's surprises are named") {
         {"run: [\u201ca b\u201d]", "1:7", "curly quote"},
         {"run: echo \u2018a\u2019", "1:11", "curly quote"},
         {"run:\u00a0a", "1:5", "no-break space"},
+        {"run: a\nname:\u00a0b\nseed: 1", "2:6", "no-break space"},
         {"run: caf\xe9", "1:9", "not UTF-8"},
         {"run: a\x04", "1:7", "control character"},
         {R"(run: ["a\0"])", "1:7", "NUL"},
