@@ -1,6 +1,10 @@
 faultrun_library(components
-  SOURCES logger/events.cpp logger/records.cpp
-  USES faultrun_sys Threads::Threads)
+  SOURCES background.cpp
+          logger/buffer.cpp logger/events.cpp logger/folder.cpp logger/logger.cpp
+          logger/pieces.cpp logger/records.cpp logger/spool.cpp logger/writers.cpp
+          pool/frames.cpp pool/ledger.cpp pool/pool.cpp pool/serve.cpp pool/supervisor.cpp
+          pool/worker_process.cpp
+  USES faultrun_sys Boost::filesystem Threads::Threads)
 add_library(faultrun::components ALIAS faultrun_components)
 target_include_directories(faultrun_components PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_features(faultrun_components PUBLIC cxx_std_20)
@@ -8,6 +12,6 @@ target_compile_features(faultrun_components PUBLIC cxx_std_20)
 faultrun_program(faultrun-component
   SOURCES program/checks.cpp program/logger_load.cpp program/main.cpp program/naive_logger.cpp
           program/naive_pool.cpp program/pool_load.cpp program/queue_load.cpp
-  USES faultrun::components CLI11::CLI11 Boost::filesystem)
-# CLI11 takes most of a minute to optimise, and runs once.
+  USES faultrun::components CLI11::CLI11)
+# CLI11 is slow to optimise, and runs once.
 set_source_files_properties(program/main.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -21,7 +21,7 @@ double wall_time();
 /// The event that opens a file.
 std::string version_event(double time);
 
-/// Replaces `out`, whose memory a caller can so use again.
+/// Replaces the contents of `out`.
 void encode_scalar(std::string& out, const Scalar& scalar, double time);
 
 /// The inverse of encode_scalar, and nothing for any other event. The tag points into `event`.

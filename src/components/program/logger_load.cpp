@@ -1,10 +1,12 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <chrono>
 #include <thread>
 
 #include "components/program/loads.hpp"
 #include "components/program/naive_logger.hpp"
+#include "faultrun/components/logger.hpp"
 
 namespace faultrun::components::program {
 namespace {
@@ -34,11 +36,28 @@ int run_naive(const LoggerLoad& load, int first_step) {
     return 0;
 }
 
+int run_resilient(const LoggerLoad& load, int first_step) {
+    const milliseconds deadline(load.deadline_ms);
+    Logger logger({.folder = load.folder,
+                   .spool = load.spool,
+                   .stall_timeout = std::max(deadline / 10, milliseconds(1)),
+                   .max_backoff = std::max(deadline / 10, milliseconds(1))});
+    // After one flush has run out of time, training does not wait again until all is saved.
+    bool saved = true;
+    train(load, first_step, logger, [&] {
+        saved = logger.flush(saved ? deadline : milliseconds(0)) == FlushResult::safe;
+        return saved;
+    });
+    const auto status = logger.close(deadline);
+    if (status.dropped > 0 || status.spool_bytes > 0) warn(status.describe());
+    return status.dropped > 0 ? 1 : 0;
+}
+
 }  // namespace
 
-int run_logger(Design /*design*/, const LoggerLoad& load) {
+int run_logger(Design design, const LoggerLoad& load) {
     const int first_step = load.resume ? last_logged_step(load) + 1 : 1;
-    return run_naive(load, first_step);
+    return (design == Design::naive ? run_naive : run_resilient)(load, first_step);
 }
 
 }  // namespace faultrun::components::program

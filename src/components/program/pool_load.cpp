@@ -1,9 +1,12 @@
 #include <fmt/core.h>
 
+#include <stdexcept>
 #include <vector>
 
 #include "components/program/loads.hpp"
 #include "components/program/naive_pool.hpp"
+#include "faultrun/components/pool.hpp"
+#include "sys/text.hpp"
 
 namespace faultrun::components::program {
 namespace {
@@ -16,8 +19,8 @@ Texts worker_command(const std::string& design) {
     return {*self, "worker", "--design", design};
 }
 
-std::string work(const std::string& job) {
-    return std::to_string(gradient_of(std::stoi(job)));
+std::string work(std::string_view job) {
+    return std::to_string(gradient_of(std::stoi(std::string(job))));
 }
 
 /// `map` turns a step's jobs into their results.
@@ -42,13 +45,47 @@ int run_naive(const PoolLoad& load) {
     return 0;
 }
 
-}  // namespace
-
-int run_pool(Design /*design*/, const PoolLoad& load) {
-    return run_naive(load);
+std::string value_of(const std::string& job, std::future<JobResult>& future, Deadline deadline) {
+    if (future.wait_until(deadline.time()) != std::future_status::ready) {
+        throw std::runtime_error(fmt::format("job {} has no answer by its deadline", job));
+    }
+    auto result = future.get();
+    if (!result) {
+        throw std::runtime_error(fmt::format("job {} has no result after {} attempts: {}", job,
+                                             result.attempts, sys::printable(result.error)));
+    }
+    return std::move(result.value);
 }
 
-int run_worker(Design /*design*/) {
+int run_resilient(const PoolLoad& load) {
+    const std::chrono::milliseconds job_timeout(load.deadline_ms);
+    const PoolOptions options{.command = worker_command("resilient"),
+                              .workers = static_cast<std::size_t>(load.workers),
+                              .job_timeout = job_timeout};
+    Pool pool(options);
+    train(load, [&](const Texts& jobs) {
+        const Deadline deadline(job_timeout * (options.max_attempts + 1));
+        std::vector<std::future<JobResult>> futures;
+        for (const auto& job : jobs) futures.push_back(pool.submit(job));
+        Texts results;
+        for (std::size_t i = 0; i < jobs.size(); ++i) {
+            results.push_back(value_of(jobs[i], futures[i], deadline));
+        }
+        return results;
+    });
+    pool.shutdown(job_timeout);
+    if (pool.lost_workers() > 0) say(fmt::format("lost workers: {}", pool.lost_workers()));
+    return 0;
+}
+
+}  // namespace
+
+int run_pool(Design design, const PoolLoad& load) {
+    return design == Design::naive ? run_naive(load) : run_resilient(load);
+}
+
+int run_worker(Design design) {
+    if (design == Design::resilient) return serve(work);
     naive_serve(work);
     return 0;
 }

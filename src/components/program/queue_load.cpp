@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 #include <pthread.h>
+#include <semaphore.h>
 
 #include <atomic>
 #include <chrono>
@@ -8,6 +9,7 @@
 
 #include "components/program/loads.hpp"
 #include "components/program/naive_queue.hpp"
+#include "faultrun/components/queue.hpp"
 
 namespace faultrun::components::program {
 namespace {
@@ -16,12 +18,17 @@ constexpr unsigned capacity = 4;
 constexpr int checkpoint_every = 10;
 constexpr std::chrono::milliseconds checkpoint_time(30);
 
-// A signal handler can reach nothing but a global.
+// A signal handler can reach nothing but globals.
 std::atomic<bool> cancelled = false;
+sem_t signalled;
 
 void cancel_on_sigusr1() {
+    ::sem_init(&signalled, 0, 0);
     struct sigaction action {};
-    action.sa_handler = [](int) { cancelled = true; };
+    action.sa_handler = [](int) {
+        cancelled = true;
+        ::sem_post(&signalled);
+    };
     if (::sigaction(SIGUSR1, &action, nullptr) < 0) sys::throw_errno("cannot handle SIGUSR1");
 }
 
@@ -53,11 +60,52 @@ int run_naive(const QueueLoad& load) {
     return 0;
 }
 
+/// A handler may not request a stop, which takes locks. The returned thread does so for it.
+std::jthread relay_cancellation(std::stop_source source) {
+    return std::jthread([source](const std::stop_token& unneeded) mutable {
+        const std::stop_callback wake(unneeded, [] { ::sem_post(&signalled); });
+        while (!cancelled && !unneeded.stop_requested()) ::sem_wait(&signalled);
+        source.request_stop();
+    });
+}
+
+/// Returns the batch that the queue gave back, if any.
+std::optional<int> feed(Producer<int> producer, const QueueLoad& load,
+                        const std::stop_token& stop) {
+    become_feeder();
+    for (int batch = 1; batch <= load.batches; ++batch) {
+        if (const auto pushed = producer.push(batch, stop); !pushed) return pushed.item;
+    }
+    producer.finish();
+    return std::nullopt;
+}
+
+int run_resilient(const QueueLoad& load) {
+    Queue<int> queue(capacity);
+    std::optional<int> returned;
+    std::jthread feeder([&](const std::stop_token& stop) {
+        returned = feed(std::move(queue.producer), load, stop);
+    });
+    const auto relay = relay_cancellation(feeder.get_stop_source());
+
+    while (const auto popped = queue.consumer.pop()) train_on(*popped.item, load);
+    feeder.join();
+    if (!returned) return 0;
+
+    say(fmt::format("batch {} returned", *returned));
+    for (int batch = *returned + 1; batch <= load.batches; ++batch) {
+        say(fmt::format("batch {} unmade", batch));
+    }
+    warn(fmt::format("stopped after {} of {} batches: {}", *returned - 1, load.batches,
+                     queue.consumer.close_reason()->message));
+    return 1;
+}
+
 }  // namespace
 
-int run_queue(Design /*design*/, const QueueLoad& load) {
+int run_queue(Design design, const QueueLoad& load) {
     cancel_on_sigusr1();
-    return run_naive(load);
+    return design == Design::naive ? run_naive(load) : run_resilient(load);
 }
 
 }  // namespace faultrun::components::program

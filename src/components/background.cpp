@@ -1,0 +1,29 @@
+#include "components/background.hpp"
+
+#include <pthread.h>
+
+#include <thread>
+#include <utility>
+
+namespace faultrun::components::detail {
+
+SignalBlock::SignalBlock(const sigset_t& signals) {
+    ::pthread_sigmask(SIG_BLOCK, &signals, &before_);
+}
+
+SignalBlock::~SignalBlock() {
+    ::pthread_sigmask(SIG_SETMASK, &before_, nullptr);
+}
+
+void start_background(const char* name, std::function<void()> body) {
+    sigset_t all;
+    ::sigfillset(&all);
+    // Inherited, so that the thread has no first moment in which a signal could reach it.
+    const SignalBlock block(all);
+    std::thread([name, run = std::move(body)] {
+        ::pthread_setname_np(::pthread_self(), name);
+        run();
+    }).detach();
+}
+
+}  // namespace faultrun::components::detail

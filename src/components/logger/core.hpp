@@ -1,0 +1,110 @@
+// What a logger's callers and its two writing threads share.
+//
+//   0 ........ written_ ........ safe_ ........ buffer_.end()
+//     folder            spool          memory
+//
+// One thread writes to the folder and one to the spool, so that either can stall and leave the
+// other working. Neither holds the mutex during a system call on a file.
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <mutex>
+
+#include "components/logger/buffer.hpp"
+#include "faultrun/components/logger.hpp"
+
+namespace faultrun::components {
+namespace detail {
+
+/// How the folder or the spool has been doing.
+struct Health {
+    std::string error;  ///< Of the last try.
+    int failures = 0;   ///< In a row.
+    Time retry_at;
+    std::optional<Time> busy_since;
+
+    bool failing() const { return !error.empty(); }
+    void record(std::string last_error, Duration max_backoff);
+    /// Starts the back-off anew.
+    void forgive() {
+        failures = 0;
+        retry_at = {};
+    }
+};
+
+}  // namespace detail
+
+class Logger::Core : public std::enable_shared_from_this<Core> {
+public:
+    explicit Core(LoggerOptions options);
+    void start();
+
+    bool add(std::string_view event);
+    FlushResult flush(Time deadline);
+    LoggerStatus close(Time deadline);
+    LoggerStatus status();
+    bool closed();
+
+private:
+    using Lock = std::unique_lock<std::mutex>;
+
+    // The callers' side, in logger.cpp.
+    bool wait_for_room(Lock& lock, std::string_view event);
+    void make_due(Time deadline);
+    bool nothing_left_to_try() const;
+    LoggerStatus current_status() const;
+
+    // The threads, in writers.cpp. A step does one thing, or returns when to look again.
+    void start_folder_thread();
+    Time folder_step(Lock& lock);
+    bool try_folder(Lock& lock, const std::function<void(detail::Folder&)>& write);
+    void drain_piece(Lock& lock, const detail::SpoolPiece& piece);
+    void write_to_folder(Lock& lock);
+
+    void run_spool_thread();
+    Time spool_step(Lock& lock, sys::Fd& claim);
+    bool try_spool(Lock& lock, const std::function<void()>& action);
+    void claim_spool(Lock& lock, sys::Fd& claim);
+    void write_to_spool(Lock& lock);
+    void remove_piece(Lock& lock);
+    Time replace_stuck_folder_thread();
+
+    Time seal_when_due();
+    void retire_drained_pieces();
+    void advance_safe(detail::Position position);
+
+    const LoggerOptions options_;
+    const std::string stream_ = detail::new_stream_name();
+
+    std::mutex mutex_;
+    std::condition_variable work_;      ///< The threads wait on this one,
+    std::condition_variable progress_;  ///< and the callers on this one.
+
+    detail::Buffer buffer_;
+    detail::Position written_;
+    detail::Position safe_;
+    std::uint64_t refused_ = 0;        ///< Records that never entered the stream.
+    std::uint64_t rotted_ = 0;         ///< Records of this stream that the spool did not give back.
+    std::uint64_t rotted_before_ = 0;  ///< The same of earlier loggers' streams.
+    bool waited_in_vain_ = false;
+
+    detail::Folder folder_;
+    detail::Health folder_health_;
+    int folder_thread_ = 0;  ///< The number of the one in charge. Earlier ones are stuck.
+    int folder_threads_ = 0;
+
+    detail::Health spool_health_;
+    bool spool_claimed_ = false;
+    bool spool_thread_runs_ = false;
+    std::deque<detail::SpoolPiece> pieces_;   ///< To drain, oldest first.
+    std::deque<detail::Piece> drained_;       ///< To delete.
+    std::optional<detail::Piece> appending_;  ///< The one that is being written now.
+
+    bool closing_ = false;
+    bool stopped_ = false;
+    LoggerStatus final_status_;  ///< Once stopped.
+};
+
+}  // namespace faultrun::components

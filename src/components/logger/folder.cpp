@@ -1,0 +1,81 @@
+#include "components/logger/folder.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <stdexcept>
+
+#include "sys/fd.hpp"
+
+namespace faultrun::components::detail {
+namespace {
+
+bool is_mount_point(const std::string& path) {
+    struct statx self {};
+    if (::statx(AT_FDCWD, path.c_str(), 0, STATX_TYPE, &self) < 0) {
+        if (errno == ENOENT) return false;
+        sys::throw_errno("cannot reach " + path);
+    }
+    if ((self.stx_attributes_mask & STATX_ATTR_MOUNT_ROOT) != 0) {
+        return (self.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
+    }
+    // Before Linux 5.8 there are only device numbers, which miss a bind mount within one disk.
+    struct statx above {};
+    if (::statx(AT_FDCWD, (path + "/..").c_str(), 0, STATX_TYPE, &above) < 0) {
+        sys::throw_errno("cannot reach the parent of " + path);
+    }
+    return self.stx_dev_major != above.stx_dev_major || self.stx_dev_minor != above.stx_dev_minor;
+}
+
+std::string mount_point_above(std::filesystem::path path) {
+    while (path.has_relative_path() && !is_mount_point(path)) path = path.parent_path();
+    return path;
+}
+
+/// An unmounted mount point is an ordinary empty folder. Records written into it would be hidden
+/// as soon as the mount came back.
+void require_mounted(const std::string& mount) {
+    if (mount != "/" && !is_mount_point(mount)) throw std::runtime_error(mount + " is not mounted");
+}
+
+/// The stream's newest piece, if it reaches as far as `offset`, or else a new one.
+Piece choose_piece(const std::string& folder, const std::string& stream, std::uint64_t offset) {
+    std::optional<Piece> newest;
+    for (const auto& piece : list_pieces(folder)) {
+        if (piece.stream == stream) newest = piece;
+    }
+    if (!newest) return {stream, offset};
+    const auto path = folder + '/' + newest->file_name();
+    const auto size = size_of(path);
+    if (!size) sys::throw_errno("cannot reach " + path);
+    return newest->base + *size >= offset ? *newest : Piece{stream, offset};
+}
+
+}  // namespace
+
+void Folder::write(const std::string& stream, Stretch stretch) {
+    if (current && current->stream == stream) {
+        stretch.skip_to(current->base);
+        if (write_piece(path, *current, stretch, IfMissing::give_up)) return;
+    }
+    if (mount.empty()) mount = mount_point_above(path);
+    require_mounted(mount);
+    make_folders(path);
+    const auto piece = choose_piece(path, stream, stretch.offset);
+    // A piece begins only where all before it had reached the folder.
+    stretch.skip_to(piece.base);
+    if (!write_piece(path, piece, stretch, IfMissing::create)) {
+        throw std::runtime_error(path + '/' + piece.file_name() + " shrank while it was written");
+    }
+    // It may have gone between the first look and the write.
+    require_mounted(mount);
+    current = piece;
+}
+
+bool is_within(const std::string& path, const std::string& folder) {
+    return folder == "/" || path == folder || path.starts_with(folder + '/');
+}
+
+}  // namespace faultrun::components::detail

@@ -1,0 +1,275 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <system_error>
+
+#include "components/background.hpp"
+#include "components/logger/core.hpp"
+
+namespace faultrun::components {
+namespace {
+
+constexpr std::chrono::milliseconds first_backoff(10);
+/// A piece is read whole to be drained, and frees its disk space only then.
+constexpr std::uint64_t piece_bytes = 1 << 20;
+/// Each stuck thread keeps a batch alive, so there must be an end to them.
+constexpr int max_folder_threads = 4;
+/// A logger that has just died may hold the spool's lock for a moment longer.
+constexpr int claims_awaited = 3;
+/// What a step returns when it has done something.
+constexpr Time at_once{};
+
+Time never() {
+    return Clock::now() + forever;
+}
+
+/// Runs `action` without the mutex. Returns its error, or an empty string.
+std::string attempt(std::unique_lock<std::mutex>& lock, const std::function<void()>& action) {
+    std::string error;
+    lock.unlock();
+    try {
+        action();
+    } catch (const std::exception& failure) {
+        error = failure.what();
+    }
+    lock.lock();
+    return error;
+}
+
+}  // namespace
+
+void detail::Health::record(std::string last_error, Duration max_backoff) {
+    error = std::move(last_error);
+    busy_since.reset();
+    if (!failing()) return forgive();
+    const Duration backoff = first_backoff * (1 << std::min(failures, 20));
+    retry_at = Clock::now() + std::min(backoff, max_backoff);
+    failures = std::min(failures + 1, 1000);
+}
+
+void Logger::Core::start() {
+    const Lock lock(mutex_);
+    try {
+        detail::start_background("logger-spool",
+                                 [self = shared_from_this()] { self->run_spool_thread(); });
+        spool_thread_runs_ = true;
+        start_folder_thread();
+    } catch (const std::system_error& error) {
+        stopped_ = true;
+        throw std::system_error(error.code(), "logger: cannot start a thread");
+    }
+}
+
+/// Both threads call this, as either may be stuck.
+Time Logger::Core::seal_when_due() {
+    const auto since = buffer_.open_since();
+    if (!since) return never();
+    if (Clock::now() < *since + options_.flush_interval) return *since + options_.flush_interval;
+    buffer_.seal();
+    work_.notify_all();
+    return never();
+}
+
+void Logger::Core::advance_safe(detail::Position position) {
+    if (position.bytes <= safe_.bytes) return;
+    safe_ = position;
+    buffer_.release(safe_);
+    waited_in_vain_ = false;
+}
+
+/// A piece that is being appended to is left until that write has returned.
+void Logger::Core::retire_drained_pieces() {
+    while (!pieces_.empty() && !pieces_.front().inherited &&
+           pieces_.front().end.bytes <= written_.bytes && pieces_.front().piece != appending_) {
+        drained_.push_back(pieces_.front().piece);
+        pieces_.pop_front();
+    }
+}
+
+void Logger::Core::start_folder_thread() {
+    detail::start_background("logger-folder", [self = shared_from_this(), id = folder_thread_ + 1] {
+        Lock lock(self->mutex_);
+        while (!self->stopped_ && self->folder_thread_ == id) {
+            const auto seal_at = self->seal_when_due();
+            const auto wake_at = self->folder_step(lock);
+            if (wake_at != at_once) self->work_.wait_until(lock, std::min(seal_at, wake_at));
+        }
+        --self->folder_threads_;
+        self->work_.notify_all();
+    });
+    ++folder_thread_;
+    ++folder_threads_;
+}
+
+Time Logger::Core::folder_step(Lock& lock) {
+    const auto now = Clock::now();
+    const auto waiting = std::find_if(pieces_.begin(), pieces_.end(), [this](const auto& piece) {
+        return piece.inherited || piece.end.bytes > std::max(written_.bytes, piece.piece.base);
+    });
+    if (waiting == pieces_.end() && !buffer_.has_sealed()) return never();
+    if (now < folder_health_.retry_at) return folder_health_.retry_at;
+
+    if (waiting != pieces_.end()) {
+        drain_piece(lock, detail::SpoolPiece(*waiting));
+    } else {
+        // What earlier loggers left goes first: once TensorBoard has seen a newer file, it may
+        // never look at an older one again.
+        const bool may_inherit = !spool_claimed_ && spool_health_.failures < claims_awaited;
+        if (may_inherit && written_.bytes == 0 && now < buffer_.overdue_at()) {
+            return buffer_.overdue_at();
+        }
+        write_to_folder(lock);
+    }
+    retire_drained_pieces();
+    work_.notify_all();
+    progress_.notify_all();
+    return at_once;
+}
+
+bool Logger::Core::try_folder(Lock& lock, const std::function<void(detail::Folder&)>& write) {
+    const int id = folder_thread_;
+    auto folder = folder_;
+    folder_health_.busy_since = Clock::now();
+    // The spool's thread times this write.
+    work_.notify_all();
+    auto error = attempt(lock, [&] { write(folder); });
+    const bool done = error.empty();
+    if (done && folder_.mount.empty()) folder_.mount = folder.mount;
+    if (id == folder_thread_) {
+        folder_.current = folder.current;
+        folder_health_.record(std::move(error), options_.max_backoff);
+    }
+    return done;
+}
+
+void Logger::Core::drain_piece(Lock& lock, const detail::SpoolPiece& piece) {
+    const auto from = piece.inherited ? detail::Position{.bytes = piece.piece.base} : written_;
+    std::uint64_t lost = 0;
+    const auto copy = [&](auto& folder) { lost = drain(options_.spool, piece, from, folder); };
+    if (!try_folder(lock, copy)) return;
+
+    // A thread that was stuck may find that its successor has done the same already.
+    if (!piece.inherited) {
+        if (written_.bytes != from.bytes) return;
+        written_ = piece.end;
+        rotted_ += lost;
+    } else if (!pieces_.empty() && pieces_.front().piece == piece.piece) {
+        drained_.push_back(piece.piece);
+        pieces_.pop_front();
+        rotted_before_ += lost;
+    }
+}
+
+void Logger::Core::write_to_folder(Lock& lock) {
+    const auto batch = buffer_.batch();
+    if (!try_folder(lock, [&](auto& folder) { folder.write(stream_, batch.stretch); })) return;
+    if (batch.end.bytes > written_.bytes) written_ = batch.end;
+    advance_safe(batch.end);
+}
+
+/// A call that hangs on a dead connection may never return, even when new calls work again.
+Time Logger::Core::replace_stuck_folder_thread() {
+    if (!folder_health_.busy_since || folder_threads_ >= max_folder_threads) return never();
+    const auto due = *folder_health_.busy_since + options_.stall_timeout * (1 << folder_threads_);
+    if (Clock::now() < due) return due;
+    try {
+        start_folder_thread();
+    } catch (const std::system_error&) {
+        return Clock::now() + options_.max_backoff;
+    }
+    folder_health_.record("a write has stalled", options_.max_backoff);
+    return never();
+}
+
+void Logger::Core::run_spool_thread() {
+    sys::Fd claim;
+    Lock lock(mutex_);
+    while (!stopped_) {
+        const auto chores_at = std::min(seal_when_due(), replace_stuck_folder_thread());
+        const auto wake_at = spool_step(lock, claim);
+        if (wake_at != at_once) work_.wait_until(lock, std::min(chores_at, wake_at));
+    }
+    attempt(lock, [&] { claim.reset(); });
+    spool_thread_runs_ = false;
+    progress_.notify_all();
+}
+
+Time Logger::Core::spool_step(Lock& lock, sys::Fd& claim) {
+    if (!drained_.empty()) {
+        remove_piece(lock);
+    } else if (!spool_claimed_) {
+        if (Clock::now() < spool_health_.retry_at) return spool_health_.retry_at;
+        claim_spool(lock, claim);
+    } else {
+        if (!buffer_.has_sealed()) return never();
+        auto due = folder_health_.failing() ? at_once : buffer_.overdue_at();
+        if (const auto since = folder_health_.busy_since) {
+            due = std::min(due, *since + options_.stall_timeout);
+        }
+        due = std::max(due, spool_health_.retry_at);
+        if (Clock::now() < due) return due;
+        write_to_spool(lock);
+    }
+    work_.notify_all();
+    progress_.notify_all();
+    return at_once;
+}
+
+bool Logger::Core::try_spool(Lock& lock, const std::function<void()>& action) {
+    spool_health_.busy_since = Clock::now();
+    auto error = attempt(lock, action);
+    spool_health_.record(std::move(error), options_.max_backoff);
+    return !spool_health_.failing();
+}
+
+void Logger::Core::claim_spool(Lock& lock, sys::Fd& claim) {
+    detail::SpoolClaim found;
+    if (!try_spool(lock, [&] { found = detail::claim_spool(options_.spool); })) return;
+    claim = std::move(found.lock);
+    spool_claimed_ = true;
+    pieces_.assign(found.pieces.begin(), found.pieces.end());
+    if (folder_.mount.empty() && !found.mount.empty() &&
+        detail::is_within(folder_.path, found.mount)) {
+        folder_.mount = found.mount;
+    }
+}
+
+void Logger::Core::write_to_spool(Lock& lock) {
+    const auto batch = buffer_.batch();
+    const auto start = batch.stretch.offset;
+    std::uint64_t size = batch.end.bytes - start;
+    for (const auto& piece : pieces_) size += piece.size();
+    if (size > options_.max_spool_bytes) {
+        return spool_health_.record(options_.spool + " has reached max_spool_bytes",
+                                    options_.max_backoff);
+    }
+
+    // After a failure the last piece may be gone or unwritable, so another begins.
+    const auto* last = pieces_.empty() ? nullptr : &pieces_.back();
+    const bool goes_on =
+        last != nullptr && !last->inherited && last->end.bytes == start &&
+        (last->size() == 0 || (last->size() < piece_bytes && !spool_health_.failing()));
+    // Listed before it is written, so that what a failed write leaves is deleted in its turn.
+    if (!goes_on) pieces_.push_back({{stream_, start}, safe_});
+
+    const auto piece = pieces_.back().piece;
+    const auto mount = folder_.mount;
+    appending_ = piece;
+    if (try_spool(lock,
+                  [&] { detail::write_to_spool(options_.spool, piece, batch.stretch, mount); })) {
+        pieces_.back().end = batch.end;
+        advance_safe(batch.end);
+    }
+    appending_.reset();
+    retire_drained_pieces();
+}
+
+/// A piece that cannot be deleted does no harm: the next logger drains it again, to no effect.
+void Logger::Core::remove_piece(Lock& lock) {
+    const auto path = options_.spool + '/' + drained_.front().file_name();
+    attempt(lock, [&] { ::unlink(path.c_str()); });
+    drained_.pop_front();
+}
+
+}  // namespace faultrun::components

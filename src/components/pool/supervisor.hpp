@@ -1,0 +1,15 @@
+// The thread that owns a pool's workers.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+
+#include "components/pool/ledger.hpp"
+
+namespace faultrun::components::detail {
+
+/// Starts workers, gives them the ledger's jobs and replaces the lost ones, until the ledger is
+/// finished. Leaves no worker behind.
+void supervise(const PoolOptions& options, Ledger& ledger, std::atomic<std::size_t>& lost_workers);
+
+}  // namespace faultrun::components::detail

@@ -1,0 +1,56 @@
+// One worker process, as its pool sees it.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "components/pool/frames.hpp"
+#include "sys/fd.hpp"
+#include "sys/time.hpp"
+
+namespace faultrun::components::detail {
+
+/// The absolute path of an executable. Throws std::invalid_argument if there is none.
+std::string find_program(const std::string& name);
+
+class WorkerProcess {
+public:
+    /// Does not wait for the exec, whose failure arrives as a frame. The kernel kills the worker
+    /// when the calling *thread* ends. Throws std::system_error.
+    explicit WorkerProcess(const std::vector<std::string>& command);
+    WorkerProcess(const WorkerProcess&) = delete;
+    WorkerProcess& operator=(const WorkerProcess&) = delete;
+    ~WorkerProcess() { end(Clock::now()); }
+
+    /// Sets the frame that `send_more` writes.
+    void send(std::string frame);
+    /// These two never block, and throw if the worker can no longer be talked to.
+    void send_more();
+    std::optional<Frame> receive();
+
+    /// For poll, which passes over -1.
+    int fd_to_write() const { return unsent_.size() > sent_ ? jobs_.get() : -1; }
+    int fd_to_read() const { return results_.get(); }
+
+    bool has_ended() const;
+    /// Closes the pipes, which tells `serve` to return.
+    void dismiss();
+    /// Waits until `patience` for the worker to end by itself, kills its group, and reaps it.
+    /// Returns how it ended by itself, or an empty string.
+    std::string end(Time patience);
+
+private:
+    bool wait_until(Time deadline) const;
+
+    pid_t pid_ = -1;
+    sys::Fd jobs_;
+    sys::Fd results_;
+    std::string unsent_;
+    std::size_t sent_ = 0;
+    FrameReader reader_;
+};
+
+}  // namespace faultrun::components::detail
