@@ -15,3 +15,12 @@ faultrun_program(faultrun-component
   USES faultrun::components CLI11::CLI11)
 # CLI11 is slow to optimise, and runs once.
 set_source_files_properties(program/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+# Built only on request, and only where spdlog is installed.
+find_package(spdlog QUIET)
+if(spdlog_FOUND)
+  faultrun_program(faultrun-logger-bench
+    SOURCES bench/logger_bench.cpp
+    USES faultrun::components spdlog::spdlog)
+  set_target_properties(faultrun-logger-bench PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
