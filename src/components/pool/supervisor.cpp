@@ -99,7 +99,7 @@ private:
 
         const bool routine = Clock::now() >= look_at_;
         if (routine) look_at_ = Clock::now() + routine_look;
-        auto* fd = &fds[1];
+        const auto* fd = fds.data() + 1;
         for (auto& worker : workers_) {
             worker.has_news = !polled || routine || fd[0].revents != 0 || fd[1].revents != 0;
             fd += 2;
