@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <string>
+#include <system_error>
 #include <thread>
 #include <utility>
 
@@ -20,10 +22,14 @@ void start_background(const char* name, std::function<void()> body) {
     ::sigfillset(&all);
     // Inherited, so that the thread has no first moment in which a signal could reach it.
     const SignalBlock block(all);
-    std::thread([name, run = std::move(body)] {
-        ::pthread_setname_np(::pthread_self(), name);
-        run();
-    }).detach();
+    try {
+        std::thread([name, run = std::move(body)] {
+            ::pthread_setname_np(::pthread_self(), name);
+            run();
+        }).detach();
+    } catch (const std::system_error& error) {
+        throw std::system_error(error.code(), std::string("cannot start the thread ") + name);
+    }
 }
 
 }  // namespace faultrun::components::detail

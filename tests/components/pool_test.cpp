@@ -24,7 +24,7 @@ PoolOptions subjects(std::size_t workers) {
     return {.command = {SUBJECT, "worker"}, .workers = workers};
 }
 
-JobResult answer(std::future<JobResult> future) {
+JobResult answer(const std::shared_future<JobResult>& future) {
     REQUIRE(future.wait_for(patience) == std::future_status::ready);
     return future.get();
 }
@@ -144,14 +144,14 @@ TEST_CASE("a stop request cancels a waiting job and kills a running one") {
     Pool pool(subjects(1));
     std::stop_source running;
     std::stop_source waiting;
-    auto first = pool.submit("hang " + scratch / "pid", running.get_token());
-    auto second = pool.submit("die", waiting.get_token());
+    const auto first = pool.submit("hang " + scratch / "pid", running.get_token()).share();
+    const auto second = pool.submit("die", waiting.get_token()).share();
     const auto worker = pid_in(scratch / "pid");
 
     waiting.request_stop();
-    CHECK(answer(std::move(second)).attempts == 0);
+    CHECK(answer(second).attempts == 0);
     running.request_stop();
-    CHECK(answer(std::move(first)).status == JobStatus::cancelled);
+    CHECK(answer(first).status == JobStatus::cancelled);
     CHECK(dies(worker));
     CHECK(answer(pool.submit("echo next")).value == "next");
 }

@@ -42,8 +42,8 @@ struct LoggerStatus {
     std::uint64_t dropped = 0;  ///< Given up.
     /// What the spool still holds for the folder, with what earlier loggers left there.
     std::uint64_t spool_bytes = 0;
-    std::string folder_error;  ///< Why the folder fails now, or empty.
-    std::string spool_error;   ///< Why the spool fails now, or empty.
+    std::string folder_error;  ///< Why the last try of the folder failed, or empty.
+    std::string spool_error;   ///< The same for the spool.
 
     /// One line for a person.
     std::string describe() const;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <stdexcept>
+#include <system_error>
 
 #include "components/logger/records.hpp"
 
@@ -16,12 +17,12 @@ std::string mount_note(const std::string& spool) {
     return spool + "/mount";
 }
 
-/// Empty if there is no such file.
+/// Empty if there is no such file. Two calls must agree on that, as its records are then given up.
 std::string contents_of(const std::string& path) {
-    if (!size_of(path)) return {};
-    auto bytes = sys::read_file(path);
-    if (!bytes) sys::throw_errno("cannot read " + path);
-    return std::move(*bytes);
+    if (auto bytes = sys::read_file(path)) return std::move(*bytes);
+    const int error = errno;
+    if (error == ENOENT && !size_of(path)) return {};
+    throw std::system_error(error, std::generic_category(), "cannot read " + path);
 }
 
 void note_mount(const std::string& spool, const std::string& mount) {
@@ -87,7 +88,7 @@ std::uint64_t drain(const std::string& spool, const SpoolPiece& piece, Position 
         folder.write(piece.piece.stream,
                      {piece.piece.base + start, {bytes.substr(start, at - start)}});
     }
-    if (piece.inherited) return gaps;
+    if (piece.inherited) return gaps + (bytes.size() < piece.size() ? 1 : 0);
     const auto expected = piece.end.records - from.records;
     return expected - std::min(expected, found);
 }

@@ -55,9 +55,9 @@ void Logger::Core::start() {
                                  [self = shared_from_this()] { self->run_spool_thread(); });
         spool_thread_runs_ = true;
         start_folder_thread();
-    } catch (const std::system_error& error) {
+    } catch (...) {
         stopped_ = true;
-        throw std::system_error(error.code(), "logger: cannot start a thread");
+        throw;
     }
 }
 

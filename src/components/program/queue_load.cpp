@@ -61,11 +61,11 @@ int run_naive(const QueueLoad& load) {
 }
 
 /// A handler may not request a stop, which takes locks. The returned thread does so for it.
-std::jthread relay_cancellation(std::stop_source source) {
-    return std::jthread([source](const std::stop_token& unneeded) mutable {
+std::jthread relay_cancellation(const std::stop_source& source) {
+    return std::jthread([stop = source](const std::stop_token& unneeded) mutable {
         const std::stop_callback wake(unneeded, [] { ::sem_post(&signalled); });
         while (!cancelled && !unneeded.stop_requested()) ::sem_wait(&signalled);
-        source.request_stop();
+        stop.request_stop();
     });
 }
 
