@@ -46,7 +46,8 @@ bool is_deleted(const sys::Fd& file) {
 }
 
 // SEEK_DATA takes preallocated space for a hole, so `reserved` supplies what fallocate was given.
-std::vector<Extent> space_of(const sys::Fd& file, std::uint64_t size, std::vector<Extent> reserved) {
+std::vector<Extent> space_of(const sys::Fd& file, std::uint64_t size,
+                             std::vector<Extent> reserved) {
     struct stat info {};
     if (!file || ::fstat(file.get(), &info) < 0) return {{0, size}};
     const auto allocated = static_cast<std::uint64_t>(info.st_blocks) * 512;
@@ -116,8 +117,10 @@ public:
         if (!began_) return {.wants_result = call.is("fallocate") && call.target() != nullptr};
         if (!full_ || call.syscall->family == Family::wait || call.target() == nullptr) return {};
         if (crosses_edge(call)) return fail(call, EXDEV);
-        const Target& file = call.syscall->family == Family::rename ? call.targets->back() : *call.target();
-        if (call.is("statfs") || call.is("fstatfs")) return {.wants_result = disk_.covers(file.path)};
+        const Target& file =
+            call.syscall->family == Family::rename ? call.targets->back() : *call.target();
+        if (call.is("statfs") || call.is("fstatfs"))
+            return {.wants_result = disk_.covers(file.path)};
         if (!is_on_disk(file)) return {};
         switch (call.syscall->family) {
             case Family::write: return govern_write(call, file);
@@ -125,12 +128,14 @@ public:
                 if (call.is("fallocate")) return govern_fallocate(call, file);
                 return follow(call, file);
             case Family::open:
-                return (trace::open_flags(call) & O_TRUNC) != 0 ? follow(call, file) : trace::Decision{};
+                return (trace::open_flags(call) & O_TRUNC) != 0 ? follow(call, file)
+                                                                : trace::Decision{};
             case Family::rename:
             case Family::remove: return follow(call, file);
             default: break;
         }
-        if (call.is("mmap") && (call.args[3] & MAP_SHARED) != 0 && (call.args[2] & PROT_WRITE) != 0) {
+        if (call.is("mmap") && (call.args[3] & MAP_SHARED) != 0 &&
+            (call.args[2] & PROT_WRITE) != 0) {
             note_mapping(file.path);
         }
         // A clone would share its source's blocks, which this disk cannot do.
@@ -186,8 +191,7 @@ private:
 
     trace::Decision follow(const Call& call, const Target& file) {
         enter(call.caller, file);
-        pending_[call.id] = {.file = file,
-                             .pin = open_target(call.caller, file, O_PATH)};
+        pending_[call.id] = {.file = file, .pin = open_target(call.caller, file, O_PATH)};
         return {.wants_result = true};
     }
 
@@ -293,8 +297,9 @@ private:
     }
 
     void note_mapping(const std::string& path) const {
-        context_.host.notice(path + " is written through a mapping, which takes no space here: on "
-                                    "a real full disk, a store into a hole raises SIGBUS");
+        context_.host.notice(path +
+                             " is written through a mapping, which takes no space here: on "
+                             "a real full disk, a store into a hole raises SIGBUS");
     }
 
     PathPattern disk_;

@@ -14,7 +14,8 @@ public:
     virtual ~Host() = default;
 
     /// A call counted for a fault.
-    virtual void matched(std::size_t fault, const trace::Caller& caller, const trace::Target* target) = 0;
+    virtual void matched(std::size_t fault, const trace::Caller& caller,
+                         const trace::Target* target) = 0;
     /// A fault hit a call, whose thread is stopped. `result` is "ENOSPC", "SIGTERM" or the like.
     /// `nth` is the call's number among those that matched, or 0 if it only met a lasting event.
     virtual void injected(std::size_t fault, const trace::Call& call, const trace::Target* target,

@@ -30,7 +30,8 @@ public:
         if (timing_.after) after_.emplace(*timing_.after, setting.directory);
         if (timing_.until) until_.emplace(*timing_.until, setting.directory);
         if (timing_.last && !dry_) first_ = std::max<std::uint64_t>(setting.totals.at(index), 1);
-        if (const auto* cancel = std::get_if<scenario::Cancel>(&fault.effect)) blocked_ = cancel->blocked;
+        if (const auto* cancel = std::get_if<scenario::Cancel>(&fault.effect))
+            blocked_ = cancel->blocked;
         std::seed_seq seed{setting.seed & UINT32_MAX, setting.seed >> 32, std::uint64_t{index}};
         random_.seed(seed);
         tally_.opened = !after_;
@@ -60,7 +61,8 @@ public:
     // `taken` says that an earlier fault has hit the call.
     std::optional<trace::Action> select(const Call& call, bool taken, bool& wants_result) {
         if (!tally_.opened && after_->call_started(call, context_.host)) wants_result = true;
-        if (!tally_.closed && until_ && until_->call_started(call, context_.host)) wants_result = true;
+        if (!tally_.closed && until_ && until_->call_started(call, context_.host))
+            wants_result = true;
         if (call.restarted || !is_open() || begins_at_trigger_) return std::nullopt;
         const auto match = matcher_.match(call, context_.host);
         if (!match || !effect_->counts(call, match->target)) return std::nullopt;
@@ -154,7 +156,8 @@ private:
         return hit->action;
     }
 
-    void record(const Call& call, const Target* target, const std::string& result, std::uint64_t nth) {
+    void record(const Call& call, const Target* target, const std::string& result,
+                std::uint64_t nth) {
         context_.host.injected(context_.fault, call, target, result, nth);
     }
 

@@ -24,15 +24,15 @@ struct Setting {
 struct Tally {
     std::uint64_t matched = 0;
     std::uint64_t fired = 0;
-    bool opened = false;    ///< Its `after` was met, or it has none.
-    bool closed = false;    ///< Its `until` was met.
-    bool outranked = false; ///< An earlier fault took a call that it would have hit.
+    bool opened = false;     ///< Its `after` was met, or it has none.
+    bool closed = false;     ///< Its `until` was met.
+    bool outranked = false;  ///< An earlier fault took a call that it would have hit.
 };
 
 class Injector {
 public:
-    Injector(const std::vector<scenario::Fault>& faults, const Setting& setting, trace::World& world,
-             Host& host);
+    Injector(const std::vector<scenario::Fault>& faults, const Setting& setting,
+             trace::World& world, Host& host);
     ~Injector();
 
     std::vector<trace::Watch> watches() const;

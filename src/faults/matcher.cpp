@@ -104,7 +104,8 @@ bool Matcher::selects_thread(const trace::Call& call) const {
     if (thread.empty()) return true;
     if (thread == "main" || thread == "other") return call.caller.is_main() == (thread == "main");
     // The kernel keeps only 15 bytes of a name.
-    return sys::glob_matches(thread, *call.thread_name) || thread.substr(0, 15) == *call.thread_name;
+    return sys::glob_matches(thread, *call.thread_name) ||
+           thread.substr(0, 15) == *call.thread_name;
 }
 
 bool Matcher::selects_peer(const std::string& peer) const {
@@ -123,8 +124,9 @@ bool Matcher::selects_peer(const std::string& peer) const {
 
 bool Matcher::selects_target(const Target& target) const {
     if (selector_.has_fd()) {
-        const bool by_stream = target.stream && contains(selector_.streams,
-                                                         static_cast<scenario::Stream>(*target.stream));
+        const bool by_stream =
+            target.stream &&
+            contains(selector_.streams, static_cast<scenario::Stream>(*target.stream));
         if (!by_stream && !contains(selector_.descriptors, target.fd)) return false;
     } else if (target.drained) {
         return false;

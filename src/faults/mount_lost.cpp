@@ -31,9 +31,10 @@ namespace proc = trace::proc;
 // Calls on a descriptor that the kernel answers without the daemon.
 bool is_local(const sys::Syscall& syscall) {
     constexpr std::array<std::string_view, 19> names{
-        "close",  "dup",      "dup2",       "dup3",       "fcntl",       "flock",
-        "syncfs", "fadvise64", "readahead", "sync_file_range", "listen", "shutdown",
-        "accept", "accept4",  "getsockopt", "setsockopt", "vmsplice", "getsockname", "getpeername"};
+        "close",      "dup",      "dup2",        "dup3",       "fcntl",
+        "flock",      "syncfs",   "fadvise64",   "readahead",  "sync_file_range",
+        "listen",     "shutdown", "accept",      "accept4",    "getsockopt",
+        "setsockopt", "vmsplice", "getsockname", "getpeername"};
     return std::ranges::find(names, syscall.name) != names.end();
 }
 
@@ -50,7 +51,8 @@ bool reaches_daemon(const Call& call, const Target& file, bool is_directory) {
     if (call.is("lseek")) return call.int_arg(2) != SEEK_SET && call.int_arg(2) != SEEK_CUR;
     if (call.is("ioctl")) {
         const auto request = static_cast<unsigned>(call.args[1]);
-        return request != FIOCLEX && request != FIONCLEX && request != FIONBIO && request != FIONREAD;
+        return request != FIOCLEX && request != FIONCLEX && request != FIONBIO &&
+               request != FIONREAD;
     }
     if (call.is("fchdir") || call.syscall->name.starts_with("getdents")) return is_directory;
     if (family == Family::truncate) return (flags & O_ACCMODE) != O_RDONLY;
@@ -66,7 +68,8 @@ bool reaches_daemon(const Call& call, const Target& file, bool is_directory) {
 int error_at_mount_point(const Call& call) {
     const Family family = call.syscall->family;
     if (family == Family::rename) return EBUSY;
-    if (call.is("rmdir") || (call.is("unlinkat") && (call.flags() & AT_REMOVEDIR) != 0)) return EBUSY;
+    if (call.is("rmdir") || (call.is("unlinkat") && (call.flags() & AT_REMOVEDIR) != 0))
+        return EBUSY;
     const std::string_view name = call.syscall->name;
     const bool only_looks = family == Family::mkdir || family == Family::remove ||
                             name.starts_with("readlink") || name.starts_with("symlink") ||
@@ -147,7 +150,8 @@ private:
     const PathPattern& mount() const { return context_.matcher.path(); }
 
     static std::string working_directory(const trace::Caller& caller) {
-        return trace::without_deleted_mark(sys::read_link(proc::path(caller.tid, "cwd")).value_or(""));
+        return trace::without_deleted_mark(
+            sys::read_link(proc::path(caller.tid, "cwd")).value_or(""));
     }
 
     // What was on the old mount in the place of a stand-in that `path` is, or starts from.
@@ -191,8 +195,9 @@ private:
     }
 
     void note_mapping(const std::string& path) const {
-        context_.host.notice(path + " is mapped into memory, where it keeps working: on a real lost "
-                                    "mount, a page that is not cached raises SIGBUS");
+        context_.host.notice(path +
+                             " is mapped into memory, where it keeps working: on a real lost "
+                             "mount, a page that is not cached raises SIGBUS");
     }
 
     void strand(trace::Remote& remote, const Target& file) {

@@ -54,7 +54,8 @@ std::uint64_t PageLedger::room_for(trace::FileId file, Extent extent) const {
     std::uint64_t left = books_->free;
     for (const Range& gap : books_->missing(file, extent)) {
         const std::uint64_t needed = gap.upper() - gap.lower();
-        if (needed > left) return std::max((gap.lower() + left) * page_size, extent.begin) - extent.begin;
+        if (needed > left)
+            return std::max((gap.lower() + left) * page_size, extent.begin) - extent.begin;
         left -= needed;
     }
     return extent.end - extent.begin;

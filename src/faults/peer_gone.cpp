@@ -41,7 +41,8 @@ public:
             watch_named(watches, name);
         }
         for (const sys::Syscall& syscall : sys::syscalls()) {
-            if (syscall.waits != sys::Waits::none) watches.push_back({syscall.number, std::nullopt});
+            if (syscall.waits != sys::Waits::none)
+                watches.push_back({syscall.number, std::nullopt});
         }
     }
 

@@ -11,7 +11,8 @@ namespace faultrun::faults {
 
 /// A glob for `path`, with `*` for each number in it that is one of `pids` or looks like a time,
 /// and for the name of the host between dots.
-std::string stable_glob(std::string_view path, const std::set<pid_t>& pids, const std::string& host);
+std::string stable_glob(std::string_view path, const std::set<pid_t>& pids,
+                        const std::string& host);
 
 /// `path` as a scenario would write it: relative if it is in `directory`.
 std::string_view relative_to(std::string_view directory, std::string_view path);

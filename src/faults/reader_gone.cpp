@@ -100,12 +100,12 @@ private:
         const auto each = [&](int mode, const std::function<void(trace::Remote&, int)>& job) {
             for (const Held& held : ends) {
                 if (access_mode(held.holder, held.target.fd) != mode) continue;
-                context_.world.in_process(held.holder.pid, [job, fd = held.target.fd](auto& remote) {
-                    job(remote, fd);
-                });
+                context_.world.in_process(
+                    held.holder.pid, [job, fd = held.target.fd](auto& remote) { job(remote, fd); });
             }
         };
-        each(O_RDONLY, [](trace::Remote& remote, int fd) { replace_with_ended_pipe(remote, fd, 0); });
+        each(O_RDONLY,
+             [](trace::Remote& remote, int fd) { replace_with_ended_pipe(remote, fd, 0); });
         // A reader outside the program is out of reach, so the writers get a pipe that has none.
         each(O_WRONLY, [this](trace::Remote& remote, int fd) {
             if ((trace::poll_now(remote, fd, 0) & POLLERR) != 0) return;

@@ -80,7 +80,8 @@ sys::Fd connect_to(Remote& remote, int fd, const LoopbackPort& port) {
 // What does not fit the socket's buffer is, after a reset, data that never arrived.
 void hand_back(const sys::Fd& end, std::string_view data) {
     eventually([&] {
-        const auto sent = data.empty() ? 0 : ::send(end.get(), data.data(), data.size(), MSG_NOSIGNAL);
+        const auto sent =
+            data.empty() ? 0 : ::send(end.get(), data.data(), data.size(), MSG_NOSIGNAL);
         data.remove_prefix(std::max<ssize_t>(sent, 0));
         int unsent = 0;
         return data.empty() && ::ioctl(end.get(), SIOCOUTQNSD, &unsent) == 0 && unsent == 0;

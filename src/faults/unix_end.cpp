@@ -99,7 +99,8 @@ long UnixEnds::amend(const Call& call, long result) {
         for (const auto& entry : trace::proc::epoll_entries(tid, call.int_arg(0))) {
             const std::uint32_t missing = missing_events(call, entry.fd, entry.events);
             for (std::size_t i = 0; missing != 0 && i < events.size(); ++i) {
-                if (events[i].data.u64 != entry.data || (events[i].events & EPOLLHUP) == 0) continue;
+                if (events[i].data.u64 != entry.data || (events[i].events & EPOLLHUP) == 0)
+                    continue;
                 events[i].events |= missing;
                 trace::poke(tid, call.args[1] + i * sizeof events[i], events[i]);
             }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <functional>
 
 #include "judge/signature.hpp"
 
@@ -96,8 +97,9 @@ int exit_status(Verdict verdict) {
 }
 
 const RaisedException* last_exception(const Observation& run, const std::string& lineage) {
-    const auto found = std::find_if(run.exceptions.rbegin(), run.exceptions.rend(),
-                                    [&](const auto& it) { return process_of(it.thread) == lineage; });
+    const auto found =
+        std::find_if(run.exceptions.rbegin(), run.exceptions.rend(),
+                     [&](const auto& it) { return process_of(it.thread) == lineage; });
     return found == run.exceptions.rend() ? nullptr : &*found;
 }
 
@@ -145,7 +147,8 @@ bool survived(const Scenario& scenario, const Observation& run) {
 Judgement judge(const Scenario& scenario, const Observation& run, const Observation* baseline) {
     Judgement judgement{.findings = findings_of(scenario, run, baseline), .reason = run.error};
     if (const auto outcome = judgement.outcome()) {
-        std::tie(judgement.verdict, judgement.reason) = verdict_of(scenario, run, baseline, *outcome);
+        std::tie(judgement.verdict, judgement.reason) =
+            verdict_of(scenario, run, baseline, *outcome);
         judgement.signature = signature(scenario, run, *outcome);
     }
     return judgement;

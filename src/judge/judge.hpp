@@ -30,8 +30,8 @@ struct Judgement {
 };
 
 /// `baseline` is the same scenario's run without faults, if there was one.
-std::vector<scenario::Outcome> findings_of(const scenario::Scenario& scenario, const Observation& run,
-                                           const Observation* baseline);
+std::vector<scenario::Outcome> findings_of(const scenario::Scenario& scenario,
+                                           const Observation& run, const Observation* baseline);
 bool survived(const scenario::Scenario& scenario, const Observation& run);
 Judgement judge(const scenario::Scenario& scenario, const Observation& run,
                 const Observation* baseline);

@@ -44,7 +44,7 @@ struct FaultRecord {
     bool opened = false;
     bool closed = false;
     bool outranked = false;
-    bool concurrent = false;  ///< Its matching calls came from several threads.
+    bool concurrent = false;        ///< Its matching calls came from several threads.
     std::optional<Duration> began;  ///< For an event.
     std::string began_on;
     std::vector<Hit> hits;           ///< Fewer than `fired` if there were too many to keep.
@@ -132,7 +132,8 @@ struct Observation {
     std::string error;  ///< Why the run could not be made.
     std::uint64_t seed = 0;
     std::string executable;
-    std::string executable_hash;  ///< Empty for a program in the run directory, which is made there.
+    std::string
+        executable_hash;  ///< Empty for a program in the run directory, which is made there.
     std::string kept_directory;
     Ending ending = Ending::exited;
     Duration duration{};  ///< Until the program ended, or was ended.

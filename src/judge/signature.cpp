@@ -35,8 +35,9 @@ std::string site(const stacks::Stack& stack) {
     int count = 0;
     for (const stacks::Frame& frame : stack.frames) {
         if (frame.runtime) continue;
-        text += frame.line > 0 ? fmt::format("{} {}:{};", frame.function, base_name(frame.file), frame.line)
-                               : fmt::format("{}+{:x};", frame.module, frame.offset);
+        text += frame.line > 0
+                    ? fmt::format("{} {}:{};", frame.function, base_name(frame.file), frame.line)
+                    : fmt::format("{}+{:x};", frame.module, frame.offset);
         if (++count == frames_that_count) break;
     }
     return text;

@@ -32,8 +32,9 @@ bool is_data(const Target& target) {
 }  // namespace
 
 bool is_real_failure(const trace::Call& call, long result) {
-    constexpr std::array everyday{EAGAIN, EINTR,  ETIMEDOUT, EINPROGRESS, EALREADY, ENOENT, ENOTDIR,
-                                  EEXIST, ECHILD, ENOTTY,    ESPIPE,      EINVAL,   ENOSYS, ENODATA};
+    constexpr std::array everyday{EAGAIN, EINTR,   ETIMEDOUT, EINPROGRESS, EALREADY,
+                                  ENOENT, ENOTDIR, EEXIST,    ECHILD,      ENOTTY,
+                                  ESPIPE, EINVAL,  ENOSYS,    ENODATA};
     return result < 0 && call.syscall->family != sys::Family::none &&
            std::ranges::find(everyday, -result) == everyday.end();
 }
@@ -59,11 +60,12 @@ void ActivityMeter::call_returned(const trace::Call& call, long result, bool inj
     const Target* target = call.target();
     if (result > 0 && call.syscall->buffer != sys::Buffer::none && target != nullptr) {
         // A script that polls with `sleep` starts programs, which read their settings.
-        const bool starting_up = call.syscall->family == sys::Family::read &&
-                                 !old_processes_.contains(call.caller.pid);
+        const bool starting_up =
+            call.syscall->family == sys::Family::read && !old_processes_.contains(call.caller.pid);
         moved_data_ = moved_data_ || (is_data(*target) && !starting_up);
     }
-    const std::tuple key(call.syscall->name, target != nullptr ? target_text(*target, directory_) : "");
+    const std::tuple key(call.syscall->name,
+                         target != nullptr ? target_text(*target, directory_) : "");
     if (result >= 0) {
         failures_.erase(key);
     } else if (failures_.size() < failure_limit) {
@@ -97,7 +99,8 @@ judge::Activity ActivityMeter::finish() {
 
     std::uint64_t most = repeats_that_count - 1;
     for (const auto& [key, failures] : failures_) {
-        if (failures.in_a_row <= most || !(failures.real || (activity.burning && !moved_data_))) continue;
+        if (failures.in_a_row <= most || !(failures.real || (activity.burning && !moved_data_)))
+            continue;
         most = failures.in_a_row;
         const auto& [syscall, target] = key;
         activity.repeating = fmt::format("{}{}{} failed with {} {} times in a row", syscall,

@@ -20,7 +20,8 @@ std::string kind_of(const Target& target) {
 }  // namespace
 
 std::string target_text(const Target& target, const std::string& directory) {
-    if (target.stream && target.type != Target::Type::regular) return stream_names.at(*target.stream);
+    if (target.stream && target.type != Target::Type::regular)
+        return stream_names.at(*target.stream);
     if (target.type == Target::Type::socket && target.peer.is_made() && !target.peer->empty()) {
         const std::string_view peer = *target.peer;
         if (!peer.starts_with("unix:")) return *target.peer;

@@ -37,7 +37,8 @@ std::optional<Word> read_word(std::string_view text, std::size_t at) {
         }
         if (quote != '\'') {
             if (c == '`' || text.substr(at).starts_with("$(")) return std::nullopt;
-            const bool duplicates = c == '&' && at > 0 && (text[at - 1] == '>' || text[at - 1] == '<');
+            const bool duplicates =
+                c == '&' && at > 0 && (text[at - 1] == '>' || text[at - 1] == '<');
             if (quote == 0 && is_one_of(";|&()\n") && !duplicates) return std::nullopt;
             if (is_one_of(quote == 0 ? "$\\*?[~<>#" : "$\\")) word.plain = false;
             if (c == '\\') ++at;
@@ -50,7 +51,8 @@ std::optional<Word> read_word(std::string_view text, std::size_t at) {
 
 bool belongs_to_shell(std::string_view name) {
     constexpr std::string_view names =
-        " ! . : [ { alias break case cd command continue echo eval exec exit export false for getopts "
+        " ! . : [ { alias break case cd command continue echo eval exec exit export false for "
+        "getopts "
         "hash if kill local printf pwd read readonly return set shift test times trap true type "
         "ulimit umask unalias unset until wait while ";
     return names.find(fmt::format(" {} ", name)) != std::string_view::npos;
@@ -82,29 +84,34 @@ std::vector<std::string> flattened(const Environment& environment) {
     return list;
 }
 
-std::string find_program(const std::string& name, const Scenario& scenario, const fs::path& directory) {
+std::string find_program(const std::string& name, const Scenario& scenario,
+                         const fs::path& directory) {
     std::vector<fs::path> candidates;
     const bool bare = name.find('/') == std::string::npos;
     if (bare) {
         candidates.push_back(own_folder() / name);
         const std::string path = search_path(environment_of(scenario, directory));
-        for (const auto folder : sys::split(path, ':')) candidates.push_back(directory / folder / name);
+        for (const auto folder : sys::split(path, ':'))
+            candidates.push_back(directory / folder / name);
     } else {
         candidates = {directory / name, fs::path(scenario.directory) / name};
     }
     std::error_code ignored;
-    std::erase_if(candidates, [&](const fs::path& file) { return !fs::is_regular_file(file, ignored); });
+    std::erase_if(candidates,
+                  [&](const fs::path& file) { return !fs::is_regular_file(file, ignored); });
     for (const fs::path& file : candidates) {
         if (::access(file.c_str(), X_OK) == 0) return file;
     }
     if (!candidates.empty()) {
-        throw std::runtime_error(fmt::format("the program '{}' is not executable: try chmod +x", name));
+        throw std::runtime_error(
+            fmt::format("the program '{}' is not executable: try chmod +x", name));
     }
-    const char* where = bare ? " beside faultrun or on PATH"
+    const char* where = bare                    ? " beside faultrun or on PATH"
                         : name.starts_with('/') ? ""
                                                 : " in the run directory or beside the scenario";
-    const bool is_near = bare && (fs::is_regular_file(directory / name, ignored) ||
-                                  fs::is_regular_file(fs::path(scenario.directory) / name, ignored));
+    const bool is_near =
+        bare && (fs::is_regular_file(directory / name, ignored) ||
+                 fs::is_regular_file(fs::path(scenario.directory) / name, ignored));
     throw std::runtime_error(fmt::format("cannot find the program '{}'{}{}", name, where,
                                          is_near ? ": did you mean './" + name + "'?" : ""));
 }
@@ -116,7 +123,8 @@ scenario::Variables inherited_environment() {
     for (char** entry = environ; *entry != nullptr; ++entry) {
         const std::string_view text = *entry;
         const auto equals = text.find('=');
-        if (equals != text.npos) variables.emplace_back(text.substr(0, equals), text.substr(equals + 1));
+        if (equals != text.npos)
+            variables.emplace_back(text.substr(0, equals), text.substr(equals + 1));
     }
     return variables;
 }

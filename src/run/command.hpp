@@ -31,7 +31,7 @@ Command command_of(const scenario::Scenario& scenario, const std::filesystem::pa
 struct SimpleCommand {
     std::size_t name_begin = 0;  ///< Where the program's name is, after any assignments.
     std::size_t name_end = 0;
-    std::optional<std::string> name;  ///< Unless only a shell can expand it.
+    std::optional<std::string> name;               ///< Unless only a shell can expand it.
     std::optional<std::vector<std::string>> argv;  ///< Unless any of it needs a shell.
 };
 std::optional<SimpleCommand> as_simple_command(std::string_view text);

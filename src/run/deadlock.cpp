@@ -110,8 +110,8 @@ bool DeadlockFinder::look() {
     tracer_.pause();
     const std::vector<Caller> processes = tracer_.processes();
     return std::ranges::none_of(processes, [&](const Caller& it) { return expects_signal(it); }) &&
-           std::ranges::all_of(sockets,
-                               [&](const auto& it) { return is_between_tracees(it.first, it.second); }) &&
+           std::ranges::all_of(
+               sockets, [&](const auto& it) { return is_between_tracees(it.first, it.second); }) &&
            tracer_.is_frozen();
 }
 
@@ -126,13 +126,15 @@ std::vector<judge::BlockedThread> DeadlockFinder::describe_threads(stacks::Unwin
         thread.thread_name = proc::thread_name(caller.tid);
         thread.stack = unwinder.stack(caller.pid, caller.tid);
         if (state.call != nullptr) {
-            for (const trace::Target& target : *state.call->targets) static_cast<void>(*target.peer);
+            for (const trace::Target& target : *state.call->targets)
+                static_cast<void>(*target.peer);
             thread.syscall = state.call->syscall->name;
             thread.waits_for = state.stalled ? "the delay to end" : waits.of(*state.call).text;
         }
         constexpr std::string_view vague = "a lock or condition";
         if (thread.waits_for.starts_with(vague)) {
-            const auto kind = kind_of_futex(unwinder.stack(caller.pid, caller.tid, stacks::Detail::all));
+            const auto kind =
+                kind_of_futex(unwinder.stack(caller.pid, caller.tid, stacks::Detail::all));
             if (!kind.empty()) thread.waits_for.replace(0, vague.size(), kind);
         }
         return threads.size() < threads_described;

@@ -8,11 +8,11 @@
 #include <sstream>
 
 // The structured binding stops compiling when a struct gains a member that is not listed here.
-#define FAULTRUN_MEMBERS(Type, ...)                \
-    template <class Archive>                       \
+#define FAULTRUN_MEMBERS(Type, ...)                                                          \
+    template <class Archive>                                                                 \
     void serialize(Archive& archive, Type& value) { /* NOLINT(bugprone-macro-parentheses) */ \
-        auto& [__VA_ARGS__] = value;               \
-        archive(__VA_ARGS__);                      \
+        auto& [__VA_ARGS__] = value;                                                         \
+        archive(__VA_ARGS__);                                                                \
     }
 
 namespace faultrun::sys {
@@ -26,9 +26,11 @@ FAULTRUN_MEMBERS(Stack, frames, note)
 
 namespace faultrun::judge {
 FAULTRUN_MEMBERS(Exception, language, type, message, location, thread_name)
-FAULTRUN_MEMBERS(Injection, fault, time, thread, thread_name, syscall, target, place, result, nth, stack)
+FAULTRUN_MEMBERS(Injection, fault, time, thread, thread_name, syscall, target, place, result, nth,
+                 stack)
 FAULTRUN_MEMBERS(Hit, nth, path, nth_on_path)
-FAULTRUN_MEMBERS(FaultRecord, matched, fired, opened, closed, outranked, concurrent, began, began_on, hits, paths)
+FAULTRUN_MEMBERS(FaultRecord, matched, fired, opened, closed, outranked, concurrent, began,
+                 began_on, hits, paths)
 FAULTRUN_MEMBERS(ProcessRecord, lineage, program, ended, exit, ended_by, stack)
 FAULTRUN_MEMBERS(Happening, kind, time, thread, text, count)
 FAULTRUN_MEMBERS(RaisedException, time, thread, exception)
@@ -37,10 +39,10 @@ FAULTRUN_MEMBERS(BlockedThread, thread, thread_name, syscall, waits_for, stack)
 FAULTRUN_MEMBERS(CallCount, thread, program, syscall, target, kind, stream, fd, drained, count)
 FAULTRUN_MEMBERS(Activity, idle, burning, slowed, repeating)
 FAULTRUN_MEMBERS(CheckResult, passed, said)
-FAULTRUN_MEMBERS(Observation, error, seed, executable, executable_hash, kept_directory, ending, duration, exit, activity,
-                 faults, fault_signals, injections, injections_left_out, processes, orphans, timeline,
-                 happenings_left_out, exceptions, error_lines, blocked, calls, notes, check, invariant,
-                 missing_in_stdout, missing_in_stderr)
+FAULTRUN_MEMBERS(Observation, error, seed, executable, executable_hash, kept_directory, ending,
+                 duration, exit, activity, faults, fault_signals, injections, injections_left_out,
+                 processes, orphans, timeline, happenings_left_out, exceptions, error_lines,
+                 blocked, calls, notes, check, invariant, missing_in_stdout, missing_in_stderr)
 }  // namespace faultrun::judge
 
 namespace faultrun::run {

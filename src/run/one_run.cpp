@@ -23,10 +23,12 @@ using scenario::Stream;
 constexpr Duration teardown_when_interrupted = std::chrono::seconds(10);
 
 void copy_files(const Scenario& scenario, const fs::path& directory) {
-    for (const auto& file : scenario.files) sys::copy_tree(file.source, directory / file.destination);
+    for (const auto& file : scenario.files)
+        sys::copy_tree(file.source, directory / file.destination);
 }
 
-std::vector<std::string> missing_in(const fs::path& file, const std::vector<std::string>& patterns) {
+std::vector<std::string> missing_in(const fs::path& file,
+                                    const std::vector<std::string>& patterns) {
     if (patterns.empty()) return {};
     const std::size_t size = fs::file_size(file);
     void* memory = size == 0 ? nullptr
@@ -50,7 +52,8 @@ std::optional<judge::CheckResult> run_check(const std::string& name, const std::
     return judge::CheckResult{step.succeeded(), step.last_line()};
 }
 
-judge::Observation observe(const Scenario& scenario, const RunSetting& setting, ShellSetting shell) {
+judge::Observation observe(const Scenario& scenario, const RunSetting& setting,
+                           ShellSetting shell) {
     // The tracer waits for any child, so it must have none but the program.
     Forked tracer([&] { return encode(trace_program(scenario, setting)); });
     judge::Observation seen = decode(tracer.wait());
@@ -73,7 +76,8 @@ judge::Observation observe(const Scenario& scenario, const RunSetting& setting, 
 void build(const Scenario& scenario, const fs::path& directory, const fs::path& scratch) {
     fs::create_directories(directory);
     copy_files(scenario, directory);
-    const ShellStep step(scenario.build, {directory, shell_environment(scenario, directory), scratch});
+    const ShellStep step(scenario.build,
+                         {directory, shell_environment(scenario, directory), scratch});
     if (!step.succeeded()) throw std::runtime_error(step.failure("build"));
 }
 

@@ -14,7 +14,8 @@ void build(const scenario::Scenario& scenario, const std::filesystem::path& dire
            const std::filesystem::path& scratch);
 
 /// `built` is what build() made, if the scenario has a `build`. This chooses the run's directory,
-/// and fills in the rest of `setting`. Meant for a Forked process. Throws if the run cannot be made.
+/// and fills in the rest of `setting`. Meant for a Forked process. Throws if the run cannot be
+/// made.
 judge::Observation run_once(const scenario::Scenario& scenario, const std::filesystem::path& built,
                             RunSetting setting, bool keep);
 

@@ -55,7 +55,8 @@ std::string on(const std::string& target) {
 
 }  // namespace
 
-Recorder::Recorder(judge::Observation& observation, std::string directory, stacks::Unwinder& unwinder)
+Recorder::Recorder(judge::Observation& observation, std::string directory,
+                   stacks::Unwinder& unwinder)
     : seen_(observation),
       directory_(std::move(directory)),
       unwinder_(unwinder),
@@ -82,16 +83,18 @@ void Recorder::matched(std::size_t fault, const Caller& caller, const trace::Tar
     Matches& matches = matches_.at(fault);
     if (matches.first_thread == 0) matches.first_thread = caller.tid;
     if (matches.first_thread != caller.tid) seen_.faults[fault].concurrent = true;
-    const bool is_file = target != nullptr && target->is_file() &&
-                         target->type != trace::Target::Type::directory;
+    const bool is_file =
+        target != nullptr && target->is_file() && target->type != trace::Target::Type::directory;
     if (const std::string_view path = is_file ? std::string_view(target->path) : "";
         path != matches.last_path) {
         matches.last_path = path;
-        matches.last_glob = is_file ? place_of(std::string(faults::relative_to(directory_, path))) : "";
+        matches.last_glob =
+            is_file ? place_of(std::string(faults::relative_to(directory_, path))) : "";
     }
     if (matches.recent.size() == recent_limit) matches.recent.pop_front();
     judge::Hit& hit = matches.recent.emplace_back(judge::Hit{++matches.count});
-    if (is_file && (matches.per_glob.size() < path_limit || matches.per_glob.contains(matches.last_glob))) {
+    if (is_file &&
+        (matches.per_glob.size() < path_limit || matches.per_glob.contains(matches.last_glob))) {
         hit.path = matches.last_glob;
         hit.nth_on_path = ++matches.per_glob[hit.path];
     }
@@ -146,7 +149,8 @@ void Recorder::caused_signal(int signal) {
 }
 
 void Recorder::failed_call(const trace::Call& call, long result) {
-    const std::string target = call.target() != nullptr ? target_text(*call.target(), directory_) : "";
+    const std::string target =
+        call.target() != nullptr ? target_text(*call.target(), directory_) : "";
     add({Kind::failed_call, now(), call.caller.thread_id(),
          fmt::format("{}{}: {}", call.syscall->name, on(place_of(target)),
                      sys::errno_name(static_cast<int>(-result)))});
@@ -178,7 +182,8 @@ void Recorder::program_started(const Caller& process) {
 }
 
 void Recorder::thread_ended(const Caller& thread) {
-    const bool raised = !seen_.exceptions.empty() && seen_.exceptions.back().thread == thread.thread_id();
+    const bool raised =
+        !seen_.exceptions.empty() && seen_.exceptions.back().thread == thread.thread_id();
     if (begun_ || raised) add({Kind::thread_end, now(), thread.thread_id(), "ended"});
 }
 
@@ -242,8 +247,9 @@ void Recorder::finish() {
     for (const auto& [pid, process] : live_) {
         const bool is_program = process.record.lineage == "1";
         if (!is_program && seen_.processes.size() >= process_limit) continue;
-        seen_.processes.insert(is_program ? seen_.processes.begin() : seen_.processes.end(),
-                               {.lineage = process.record.lineage, .program = process.record.program});
+        seen_.processes.insert(
+            is_program ? seen_.processes.begin() : seen_.processes.end(),
+            {.lineage = process.record.lineage, .program = process.record.program});
     }
     for (std::size_t i = 0; i < matches_.size(); ++i) {
         for (const auto& entry : matches_[i].per_glob) seen_.faults[i].paths.push_back(entry.first);

@@ -62,17 +62,22 @@ void Runner::with_build(const Scenario& scenario, std::size_t order,
                         const std::function<void(const Shared&)>& then) {
     if (scenario.build.empty()) return then({.result = Observation{}});
     Shared& shared = builds_[build_key(scenario)];
-    share(shared, [&shared, then](const Observation&) { then(shared); }, [&](const Then& finish) {
-        const fs::path scratch = new_folder();
-        shared.folder = scenario.workdir.empty() ? scratch / "build" : fs::path(scenario.workdir);
-        const auto work = [&scenario, &shared, scratch] {
-            fs::create_directories(scratch);
-            build(scenario, shared.folder, scratch);
-            return "";
-        };
-        const auto done = [finish](const std::string&, const std::string& error) { finish({.error = error}); };
-        workers_.submit(order, {exclusive(scenario), work, done});
-    });
+    share(
+        shared, [&shared, then](const Observation&) { then(shared); },
+        [&](const Then& finish) {
+            const fs::path scratch = new_folder();
+            shared.folder =
+                scenario.workdir.empty() ? scratch / "build" : fs::path(scenario.workdir);
+            const auto work = [&scenario, &shared, scratch] {
+                fs::create_directories(scratch);
+                build(scenario, shared.folder, scratch);
+                return "";
+            };
+            const auto done = [finish](const std::string&, const std::string& error) {
+                finish({.error = error});
+            };
+            workers_.submit(order, {exclusive(scenario), work, done});
+        });
 }
 
 void Runner::submit(const Run& run, Mode mode, Then then) {
@@ -80,11 +85,13 @@ void Runner::submit(const Run& run, Mode mode, Then then) {
     const std::uint64_t seed = options_.seed   ? *options_.seed
                                : scenario.seed ? *scenario.seed
                                                : std::random_device{}();
-    const RunSetting setting{.faults = {.seed = seed, .dry = mode != Mode::faults, .totals = run.totals},
-                             .capture_folder = run.folder,
-                             .census = mode == Mode::census};
+    const RunSetting setting{
+        .faults = {.seed = seed, .dry = mode != Mode::faults, .totals = run.totals},
+        .capture_folder = run.folder,
+        .census = mode == Mode::census};
     const bool keep = options_.keep && (mode == Mode::faults);
-    const auto done = [seed, then = std::move(then)](const std::string& bytes, const std::string& error) {
+    const auto done = [seed, then = std::move(then)](const std::string& bytes,
+                                                     const std::string& error) {
         Observation seen = error.empty() ? decode(bytes) : Observation{.error = error};
         seen.seed = seed;
         then(seen);
@@ -113,16 +120,19 @@ void Runner::conclude(const Run& run, const Observation& seen) {
     const Scenario& scenario = *run.scenario;
     const auto finish = [run](Observation observation, const Observation* baseline) {
         judge::Judgement judgement = judge::judge(*run.scenario, observation, baseline);
-        run.done({*run.scenario, std::move(observation), baseline, std::move(judgement), run.folder});
+        run.done(
+            {*run.scenario, std::move(observation), baseline, std::move(judgement), run.folder});
         sys::remove_tree(run.folder);
     };
-    if (!seen.error.empty() || scenario.faults.empty() || !scenario.baseline) return finish(seen, nullptr);
+    if (!seen.error.empty() || scenario.faults.empty() || !scenario.baseline)
+        return finish(seen, nullptr);
 
     const bool survived = judge::survived(scenario, seen);
     // The run saw only the families that its faults name, and the mistake may lie just there.
-    const bool needs_census = scenario.workdir.empty() && std::ranges::all_of(seen.faults, [](const auto& fault) {
-        return fault.matched == 0 && fault.fired == 0;
-    });
+    const bool needs_census =
+        scenario.workdir.empty() && std::ranges::all_of(seen.faults, [](const auto& fault) {
+            return fault.matched == 0 && fault.fired == 0;
+        });
     if (needs_census && seen.ending == judge::Ending::exited) {
         return without_faults(scenario, run.order, Mode::census, [=](const Observation& census) {
             Observation informed = seen;
@@ -136,19 +146,24 @@ void Runner::conclude(const Run& run, const Observation& seen) {
 }
 
 void Runner::add(const Scenario& scenario, std::function<void(const Result&)> done) {
-    const Run run{.scenario = &scenario, .order = runs_++, .folder = new_folder(), .done = std::move(done)};
+    const Run run{
+        .scenario = &scenario, .order = runs_++, .folder = new_folder(), .done = std::move(done)};
     const auto start = [this](const Run& ready) {
-        submit(ready, Mode::faults, [this, ready](const Observation& seen) { conclude(ready, seen); });
+        submit(ready, Mode::faults,
+               [this, ready](const Observation& seen) { conclude(ready, seen); });
     };
-    if (std::ranges::none_of(scenario.faults, [](const auto& fault) { return fault.timing.last; })) {
+    if (std::ranges::none_of(scenario.faults,
+                             [](const auto& fault) { return fault.timing.last; })) {
         return start(run);
     }
-    without_faults(scenario, run.order, Mode::baseline, [this, run, start](const Observation& counted) {
-        if (!counted.error.empty()) return conclude(run, {.error = counted.error});
-        Run ready = run;
-        for (const judge::FaultRecord& fault : counted.faults) ready.totals.push_back(fault.matched);
-        start(ready);
-    });
+    without_faults(scenario, run.order, Mode::baseline,
+                   [this, run, start](const Observation& counted) {
+                       if (!counted.error.empty()) return conclude(run, {.error = counted.error});
+                       Run ready = run;
+                       for (const judge::FaultRecord& fault : counted.faults)
+                           ready.totals.push_back(fault.matched);
+                       start(ready);
+                   });
 }
 
 void Runner::add_census(const Scenario& scenario, std::function<void(const Observation&)> done) {

@@ -60,7 +60,8 @@ private:
     std::filesystem::path new_folder();
     void with_build(const scenario::Scenario& scenario, std::size_t order,
                     const std::function<void(const Shared&)>& then);
-    void without_faults(const scenario::Scenario& scenario, std::size_t order, Mode mode, Then then);
+    void without_faults(const scenario::Scenario& scenario, std::size_t order, Mode mode,
+                        Then then);
     void submit(const Run& run, Mode mode, Then then);
     void conclude(const Run& run, const judge::Observation& seen);
 

@@ -62,7 +62,8 @@ struct Subreaper {
 std::string tail_of(int file) {
     const off_t size = ::lseek(file, 0, SEEK_END);
     std::string tail(std::min(size, tail_bytes), '\0');
-    tail.resize(std::max<ssize_t>(::pread(file, tail.data(), tail.size(), size - std::ssize(tail)), 0));
+    tail.resize(
+        std::max<ssize_t>(::pread(file, tail.data(), tail.size(), size - std::ssize(tail)), 0));
     return std::string(sys::trim(tail));
 }
 
@@ -70,7 +71,8 @@ std::string tail_of(int file) {
 
 // Only this process is a subreaper. Were the tracer one, the program's orphans would get another
 // parent than they do alone.
-void ShellStep::keep(const std::string& command, const ShellSetting& setting, int output, int reports) {
+void ShellStep::keep(const std::string& command, const ShellSetting& setting, int output,
+                     int reports) {
     const sys::Interrupts interrupts;
     const Subreaper subreaper;
     const pid_t shell = start_shell(command, setting, output);
@@ -119,8 +121,9 @@ std::string ShellStep::last_line() const {
 }
 
 std::string ShellStep::failure(const std::string& name) const {
-    std::string text = report_.timed_out ? name + " ran out of time"
-                                         : fmt::format("{} failed: {}", name, report_.exit.describe());
+    std::string text = report_.timed_out
+                           ? name + " ran out of time"
+                           : fmt::format("{} failed: {}", name, report_.exit.describe());
     const auto lines = sys::split(output_, '\n');
     for (std::size_t i = lines.size() - std::min(lines.size(), tail_lines); i < lines.size(); ++i) {
         text += fmt::format("\n{}", lines[i]);

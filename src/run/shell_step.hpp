@@ -39,7 +39,8 @@ private:
         bool timed_out = false;
         bool left_processes = false;
     };
-    static void keep(const std::string& command, const ShellSetting& setting, int output, int reports);
+    static void keep(const std::string& command, const ShellSetting& setting, int output,
+                     int reports);
 
     Report report_;
     std::string output_;

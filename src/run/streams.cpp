@@ -63,7 +63,8 @@ Streams::Streams(const scenario::Scenario& scenario, const fs::path& directory,
             const fs::path file = directory / files.at(i);
             fs::create_directories(file.parent_path());
             // As with 2>&1, the two share a position and do not write over each other.
-            const bool shared = i == 1 && files[0].lexically_normal() == files[1].lexically_normal();
+            const bool shared =
+                i == 1 && files[0].lexically_normal() == files[1].lexically_normal();
             output.given = shared ? duplicate(outputs_[0].given.get())
                                   : sys::open_file(file, O_WRONLY | O_CREAT | O_TRUNC);
             if (describe(output.given).type == trace::Target::Type::regular) {
@@ -103,7 +104,7 @@ bool Streams::pump(Output& output) const {
 void Streams::pump_all(Output& output) const {
     int ready = 0;
     if (!output.source || ::ioctl(output.source.get(), FIONREAD, &ready) < 0) return;
-    while (ready > 0 && pump(output)) ready -= piece_size;
+    while (ready > 0 && pump(output)) ready -= static_cast<int>(piece_size);
 }
 
 void Streams::stop_draining(trace::Tracer& tracer, trace::FileId pipe) {
@@ -121,9 +122,10 @@ void Streams::finish() {
         if (output.drained) {
             pump_all(output);
         } else if (output.source) {
-            sys::read_pieces(trace::proc::fd_path(::getpid(), output.source.get()), [&](auto piece) {
-                sys::write_all(output.capture.get(), piece, "the program's output");
-            });
+            sys::read_pieces(
+                trace::proc::fd_path(::getpid(), output.source.get()), [&](auto piece) {
+                    sys::write_all(output.capture.get(), piece, "the program's output");
+                });
         }
     }
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "faults/matcher.hpp"
 #include "run/activity.hpp"
 #include "run/census.hpp"
 #include "run/command.hpp"
@@ -52,7 +53,8 @@ public:
           unmatched_(scenario.faults.size(), true) {}
 
     judge::Observation run() {
-        DeadlockFinder deadlocks(tracer_, directory_, setting_.outsiders || scenario_.callers_streams);
+        DeadlockFinder deadlocks(tracer_, directory_,
+                                 setting_.outsiders || scenario_.callers_streams);
         streams_.keep_lines(injector_.needs_output());
         tracer_.start(watches());
         streams_.hand_over(tracer_);
@@ -76,7 +78,8 @@ public:
         trace::Decision decision = injector_.call_started(call);
         if (setting_.census || std::ranges::count(unmatched_, true) > 0) census_.count(call);
         errors_.call_started(call, decision.action, recorder_.now());
-        if (call.is("kill") && call.int_arg(1) == SIGKILL) recorder_.sends_kill(call.caller, call.int_arg(0));
+        if (call.is("kill") && call.int_arg(1) == SIGKILL)
+            recorder_.sends_kill(call.caller, call.int_arg(0));
         if (injector_.needs_output() && writes_to_stream(call)) decision.wants_result = true;
         if (aftermath_ > 0 && call.syscall->family != sys::Family::wait) {
             --aftermath_;
@@ -92,7 +95,8 @@ public:
             streams_.keep_lines(injector_.needs_output());
         }
         const bool injected = call.id == last_injected_;
-        if (recorder_.has_begun() && !injected && !call.by_loader && is_real_failure(call, result)) {
+        if (recorder_.has_begun() && !injected && !call.by_loader &&
+            is_real_failure(call, result)) {
             recorder_.failed_call(call, result);
         }
         if (meter_) meter_->call_returned(call, result, injected);
@@ -133,8 +137,9 @@ public:
         if (!recorder_.has_begun()) aftermath_ = aftermath_calls;
         unmatched_[fault] = false;
         const scenario::Fault& spec = scenario_.faults[fault];
-        recorder_.event_began(fault, effect_name(spec.effect),
-                              place != nullptr ? target_text(*place, directory_) : spec.selector.path);
+        recorder_.event_began(
+            fault, effect_name(spec.effect),
+            place != nullptr ? target_text(*place, directory_) : spec.selector.path);
     }
     void event_ended(std::size_t fault) override {
         recorder_.event_ended(effect_name(scenario_.faults[fault].effect) + " ended");
@@ -154,10 +159,12 @@ private:
     std::vector<trace::Watch> watches() const {
         std::vector<trace::Watch> watches = injector_.watches();
         ErrorOutput::add_watches(watches);
-        watches.push_back({.syscall = sys::find_syscall("kill")->number, .only_if = {{1, SIGKILL}}});
+        watches.push_back(
+            {.syscall = sys::find_syscall("kill")->number, .only_if = {{1, SIGKILL}}});
         if (injector_.needs_output()) faults::watch_family(watches, sys::Family::write);
         for (const sys::Syscall& syscall : sys::syscalls()) {
-            if (setting_.census && syscall.family != sys::Family::none) watches.push_back({syscall.number});
+            if (setting_.census && syscall.family != sys::Family::none)
+                watches.push_back({syscall.number});
         }
         return watches;
     }
@@ -197,7 +204,8 @@ private:
         recorder_.finish();
         seen_.error_lines = errors_.lines();
         seen_.calls = census_.counts();
-        if (setting_.census && census_.overflowed()) notice("there were more calls than are listed");
+        if (setting_.census && census_.overflowed())
+            notice("there were more calls than are listed");
         const std::vector<faults::Tally> tallies = injector_.tallies();
         for (std::size_t i = 0; i < tallies.size(); ++i) {
             judge::FaultRecord& record = seen_.faults[i];
@@ -208,8 +216,9 @@ private:
             record.outranked = tallies[i].outranked;
         }
         if (errors_.saw_leak_checker_fail()) {
-            seen_.error = "LeakSanitizer cannot run under a tracer, and spoils the exit status: "
-                          "set ASAN_OPTIONS=detect_leaks=0 in the scenario's env";
+            seen_.error =
+                "LeakSanitizer cannot run under a tracer, and spoils the exit status: "
+                "set ASAN_OPTIONS=detect_leaks=0 in the scenario's env";
         }
     }
 

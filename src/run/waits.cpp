@@ -37,7 +37,8 @@ bool has_timeout(const Call& call) {
 // Any process that can open a mapped file can wake a futex in it.
 bool is_reachable_by_name(pid_t tid, std::uint64_t address) {
     return std::ranges::any_of(proc::mappings(tid), [&](const proc::Mapping& mapping) {
-        const bool unnamed = mapping.path.ends_with(" (deleted)") && !mapping.path.starts_with("/SYSV");
+        const bool unnamed =
+            mapping.path.ends_with(" (deleted)") && !mapping.path.starts_with("/SYSV");
         return address >= mapping.start && address < mapping.end && mapping.shared && !unnamed;
     });
 }
@@ -123,7 +124,8 @@ Wait Waits::on_descriptors(const Call& call) {
         all.closed = all.closed && one.closed;
         all.sockets.insert(all.sockets.end(), one.sockets.begin(), one.sockets.end());
     }
-    if (count > descriptors_shown) all.text += fmt::format("; or {} more", count - descriptors_shown);
+    if (count > descriptors_shown)
+        all.text += fmt::format("; or {} more", count - descriptors_shown);
     if (timed) all.text += ", with a timeout";
     return all;
 }
@@ -147,11 +149,13 @@ Wait Waits::on_file_lock(const Call& call) const {
     const std::string locks = sys::read_file("/proc/locks").value_or("");
     for (const std::string_view line : sys::split(locks, '\n')) {
         const auto fields = sys::split(line, ' ');
-        if (fields.size() < 6 || !fields[5].ends_with(fmt::format(":{}", call.target()->id.inode))) {
+        if (fields.size() < 6 ||
+            !fields[5].ends_with(fmt::format(":{}", call.target()->id.inode))) {
             continue;
         }
         const std::string holder = name_of(std::atoi(std::string(fields[4]).c_str()));
-        if (!holder.empty()) return {wait.text + " that process " + holder.substr(0, holder.find(':')) + " holds"};
+        if (!holder.empty())
+            return {wait.text + " that process " + holder.substr(0, holder.find(':')) + " holds"};
     }
     return wait;
 }

@@ -23,7 +23,8 @@ struct Wait {
 class Waits {
 public:
     /// `inherited` are the pipes and sockets that the program got from outside.
-    Waits(trace::World& world, const std::string& directory, const std::set<trace::FileId>& inherited)
+    Waits(trace::World& world, const std::string& directory,
+          const std::set<trace::FileId>& inherited)
         : world_(world), directory_(directory), inherited_(inherited) {}
 
     Wait of(const trace::Call& call);

@@ -20,7 +20,8 @@ bool is_event(const Effect& effect) {
 
 bool begins_at_trigger(const Fault& fault) {
     const Timing& timing = fault.timing;
-    return is_event(fault.effect) && timing.after && !timing.nth && !timing.last && !timing.probability;
+    return is_event(fault.effect) && timing.after && !timing.nth && !timing.last &&
+           !timing.probability;
 }
 
 }  // namespace faultrun::scenario

@@ -33,9 +33,9 @@ bool glob_matches(std::string_view pattern, std::string_view text) {
 
 std::optional<std::string_view> glob_covers(std::string_view pattern, std::string_view path) {
     if (!has_wildcard(pattern)) {
-        const bool covered = path.starts_with(pattern) &&
-                             (path.size() == pattern.size() || path[pattern.size()] == '/' ||
-                              pattern.ends_with('/'));
+        const bool covered =
+            path.starts_with(pattern) && (path.size() == pattern.size() ||
+                                          path[pattern.size()] == '/' || pattern.ends_with('/'));
         return covered ? std::optional(path.substr(0, pattern.size())) : std::nullopt;
     }
     // reached[i]: the components so far can be matched by the pattern's first i parts.

@@ -68,6 +68,23 @@ std::string printable(std::string_view text) {
     return result;
 }
 
+std::string printable_lines(std::string_view text) {
+    std::string result;
+    for (std::size_t end = 0; (end = text.find('\n')) != text.npos; text.remove_prefix(end + 1)) {
+        result += printable(text.substr(0, end)) + '\n';
+    }
+    return result + printable(text);
+}
+
+std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
+    std::string result;
+    for (std::size_t at = 0; (at = text.find(from)) != text.npos;
+         text.remove_prefix(at + from.size())) {
+        result.append(text, 0, at).append(to);
+    }
+    return result.append(text);
+}
+
 std::string shell_quote(std::string_view word) {
     constexpr std::string_view plain =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@%";

@@ -20,6 +20,12 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 /// Safe for one line of a terminal: control characters and invalid UTF-8 become \xNN.
 std::string printable(std::string_view text);
 
+/// The same, but line breaks stay.
+std::string printable_lines(std::string_view text);
+
+/// With each `from`, which must not be empty, replaced by `to`.
+std::string replaced(std::string_view text, std::string_view from, std::string_view to);
+
 /// Quoted, where that is needed, so that a shell reads it back as one word.
 std::string shell_quote(std::string_view word);
 

@@ -45,7 +45,8 @@ std::vector<Segment> segments(const Call& call) {
 std::optional<std::uint64_t> own_offset(const Call& call) {
     if (call.syscall->offset == sys::no_arg) return std::nullopt;
     const std::uint64_t value = call.args[call.syscall->offset];
-    if (call.syscall->buffer == Buffer::transfer) return peek<std::uint64_t>(call.caller.tid, value);
+    if (call.syscall->buffer == Buffer::transfer)
+        return peek<std::uint64_t>(call.caller.tid, value);
     return value == UINT64_MAX ? std::nullopt : std::optional(value);
 }
 
@@ -61,7 +62,8 @@ Segment narrow_vector(const Call& call, std::uint64_t skip, std::uint64_t limit,
         }
         const Segment part{whole.address + skip, std::min(whole.size - skip, limit)};
         if (part.size != whole.size) {
-            patches.apply(call.caller.tid, array.address + array.size * sizeof part, bytes_of(part));
+            patches.apply(call.caller.tid, array.address + array.size * sizeof part,
+                          bytes_of(part));
         }
         skip = 0;
         limit -= part.size;
@@ -102,7 +104,8 @@ std::uint64_t bytes_left_in(const Call& call, const Target& source) {
 std::optional<std::uint64_t> write_offset(const Call& call, const Target& file) {
     const proc::FdInfo info = proc::fd_info(call.caller.tid, file.fd);
     if ((info.flags & O_ACCMODE) == O_RDONLY) return std::nullopt;
-    if ((info.flags & O_APPEND) == 0 && !(call.is("pwritev2") && (call.flags() & RWF_APPEND) != 0)) {
+    if ((info.flags & O_APPEND) == 0 &&
+        !(call.is("pwritev2") && (call.flags() & RWF_APPEND) != 0)) {
         return own_offset(call).value_or(info.position);
     }
     return call.syscall->buffer == Buffer::transfer ? std::nullopt : std::optional(file.size);
@@ -113,8 +116,9 @@ void read_written(const Call& call, std::uint64_t size,
     constexpr std::uint64_t piece_limit = 65536;
     for (const Segment& segment : segments(call)) {
         for (std::uint64_t done = 0; done < segment.size && size > 0;) {
-            const std::string piece = peek_bytes(call.caller.tid, segment.address + done,
-                                                 std::min({segment.size - done, size, piece_limit}));
+            const std::string piece =
+                peek_bytes(call.caller.tid, segment.address + done,
+                           std::min({segment.size - done, size, piece_limit}));
             if (piece.empty()) return;
             take(piece);
             done += piece.size();

@@ -49,9 +49,9 @@ struct FileId {
 struct Caller {
     pid_t pid = 0;
     pid_t tid = 0;
-    std::string process;  ///< "1.2" is the program's second child.
-    int thread = 1;       ///< In order of creation within the process.
-    std::string program;  ///< The base name of the executable.
+    std::string process;     ///< "1.2" is the program's second child.
+    int thread = 1;          ///< In order of creation within the process.
+    std::string program;     ///< The base name of the executable.
     std::string started_as;  ///< The base name given to exec: a script's or a link's.
 
     bool is_main() const { return pid == tid; }

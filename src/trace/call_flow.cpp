@@ -28,7 +28,8 @@ std::optional<__ptrace_syscall_info> call_info(pid_t tid) {
     __ptrace_syscall_info info{};
     if (::ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, &info) > 0) return info;
     if (errno == ESRCH) return std::nullopt;
-    throw std::runtime_error("faultrun needs Linux 5.3 or later: this kernel cannot describe calls");
+    throw std::runtime_error(
+        "faultrun needs Linux 5.3 or later: this kernel cannot describe calls");
 }
 
 bool is_native(const __ptrace_syscall_info& info) {
@@ -154,8 +155,9 @@ bool CallFlow::handle_own(Task& task, Registers& registers) {
         return true;
     }
     if (call.syscall->number == SYS_ptrace) {
-        listener_.notice("the program uses ptrace, which cannot work on processes that faultrun "
-                         "traces: turn its debugger or leak checker off");
+        listener_.notice(
+            "the program uses ptrace, which cannot work on processes that faultrun "
+            "traces: turn its debugger or leak checker off");
     } else if (call.syscall->number == SYS_clone && (call.args[0] & CLONE_UNTRACED) != 0) {
         // Without a tracer, the child's filtered calls would all fail with ENOSYS.
         Args args = call.args;

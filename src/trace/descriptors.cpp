@@ -23,7 +23,8 @@ std::string socket_name(Remote& remote, int number, int fd) {
 std::vector<proc::EpollEntry> epoll_entries_for(pid_t tid, int fd) {
     const std::uint64_t inode = describe_path(proc::fd_path(tid, fd)).id.inode;
     auto entries = proc::epoll_entries(tid);
-    std::erase_if(entries, [&](const auto& entry) { return entry.fd != fd || entry.inode != inode; });
+    std::erase_if(entries,
+                  [&](const auto& entry) { return entry.fd != fd || entry.inode != inode; });
     return entries;
 }
 

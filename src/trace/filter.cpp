@@ -77,7 +77,8 @@ void add_watch(Builder& builder, const Watch& watch) {
             builder.add(syscall, bits(syscall.source, int_bits, *watch.descriptor));
         }
     } else if (syscall.name == "futex") {
-        for (const int wait : {FUTEX_WAIT, FUTEX_WAIT_BITSET, FUTEX_LOCK_PI, FUTEX_WAIT_REQUEUE_PI}) {
+        for (const int wait :
+             {FUTEX_WAIT, FUTEX_WAIT_BITSET, FUTEX_LOCK_PI, FUTEX_WAIT_REQUEUE_PI}) {
             builder.add(syscall, bits(1, FUTEX_CMD_MASK & int_bits, wait));
         }
     } else if (watch.only_if) {

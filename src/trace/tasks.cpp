@@ -41,7 +41,8 @@ std::vector<Task*> Tasks::all() const {
 
 std::vector<Task*> Tasks::threads_of(pid_t pid) const {
     std::vector<Task*> list = all();
-    std::erase_if(list, [&](const Task* task) { return task->process->pid != pid || task->exiting; });
+    std::erase_if(list,
+                  [&](const Task* task) { return task->process->pid != pid || task->exiting; });
     return list;
 }
 

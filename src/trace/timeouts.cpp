@@ -64,7 +64,8 @@ std::optional<Timeout> timeout_of(const Call& call, Remote& remote) {
         if (!time) return std::nullopt;
         return Timeout{duration_of(time->tv_sec, Duration(time->tv_nsec)), row->result};
     }
-    if (call.target() == nullptr || call.target()->type != Target::Type::socket) return std::nullopt;
+    if (call.target() == nullptr || call.target()->type != Target::Type::socket)
+        return std::nullopt;
     const sys::Family family = call.syscall->family;
     const bool sends = family == sys::Family::write || family == sys::Family::connect;
     const std::uint64_t value = remote.put(timeval{});

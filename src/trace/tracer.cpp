@@ -243,7 +243,8 @@ void Tracer::kill_all() {
             if (report.status.ended()) tasks_.remove(report.tid);
         }
         for (const Report& report : reports) {
-            const bool stopped = !report.status.ended() && report.status.event() != PTRACE_EVENT_EXIT;
+            const bool stopped =
+                !report.status.ended() && report.status.event() != PTRACE_EVENT_EXIT;
             if (stopped && ::ptrace(PTRACE_INTERRUPT, report.tid, nullptr, nullptr) == 0) {
                 ::kill(report.tid, SIGKILL);
             }

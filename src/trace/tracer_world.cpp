@@ -63,7 +63,8 @@ const Call* Tracer::call_in_progress(pid_t tid, std::uint64_t id) const {
     if (task == nullptr || task->exiting || !task->flight || task->flight->call.id != id) {
         return nullptr;
     }
-    return task->stop != Stop::call_exit || CallFlow::was_cut(*task) ? &task->flight->call : nullptr;
+    return task->stop != Stop::call_exit || CallFlow::was_cut(*task) ? &task->flight->call
+                                                                     : nullptr;
 }
 
 void Tracer::signal_process(pid_t pid, int signal, pid_t preferred) {
@@ -144,7 +145,8 @@ bool Tracer::inspect(const std::function<bool(const ThreadState&)>& visit) {
     return std::ranges::all_of(tasks_.all(), [&](const Task* task) {
         if (task->exiting) return true;
         if (task->flight) {
-            return visit({task->caller(), &task->flight->call, task->flight->phase == Flight::Phase::stalled});
+            return visit({task->caller(), &task->flight->call,
+                          task->flight->phase == Flight::Phase::stalled});
         }
         const auto sleep = proc::sleeping_in(task->tid);
         const auto flight = sleep ? flow_.describe(*task, sleep->number, sleep->args) : nullptr;
@@ -160,8 +162,10 @@ bool Tracer::has_work_ahead() {
 bool Tracer::is_frozen() const {
     return std::ranges::all_of(tasks_.all(), [&](const Task* task) {
         // A main thread that has left stays until the others have.
-        if (task->exiting) return task->tid == task->process->pid && !tasks_.threads_of(task->tid).empty();
-        return task->can_run_calls() && CallFlow::was_cut(*task) && !proc::status(task->tid).has_signal_due();
+        if (task->exiting)
+            return task->tid == task->process->pid && !tasks_.threads_of(task->tid).empty();
+        return task->can_run_calls() && CallFlow::was_cut(*task) &&
+               !proc::status(task->tid).has_signal_due();
     });
 }
 

@@ -1,0 +1,5 @@
+faultrun_program(faultrun
+  SOURCES arguments.cpp batch.cpp commands.cpp console.cpp main.cpp replay.cpp scenarios.cpp
+  USES faultrun_report faultrun_run CLI11::CLI11)
+set_source_files_properties(arguments.cpp PROPERTIES
+  COMPILE_DEFINITIONS FAULTRUN_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,37 @@
+// The command line.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace faultrun::cli {
+
+/// Bad usage: exit status 2.
+class UsageError : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
+};
+
+struct Arguments {
+    enum class Command : std::uint8_t { print, run, inject, replay, validate, calls };
+    Command command = Command::run;
+    std::string text;  ///< For `print`: the help or the version.
+    std::vector<std::string> paths;
+    std::vector<std::string> injections;
+    std::vector<std::string> program;
+    std::vector<std::string> filters;
+    std::string out = "reports";
+    std::string timeout;
+    std::size_t jobs = 1;
+    std::size_t repeat = 1;
+    std::optional<std::uint64_t> seed;
+    bool json = false;
+    bool keep = false;
+};
+
+Arguments parse_arguments(std::vector<std::string> words);
+
+}  // namespace faultrun::cli

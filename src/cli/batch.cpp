@@ -1,0 +1,84 @@
+#include "cli/batch.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "report/story.hpp"
+#include "report/terminal.hpp"
+#include "run/command.hpp"
+#include "sys/text.hpp"
+
+namespace faultrun::cli {
+
+using report::Json;
+
+Batch::Batch(const Arguments& arguments)
+    : arguments_(arguments),
+      console_(arguments.json || arguments.command == Arguments::Command::inject ? STDERR_FILENO
+                                                                                 : STDOUT_FILENO),
+      out_(arguments.out, run::inherited_environment()),
+      runner_(run::Options{arguments.jobs, arguments.seed, arguments.keep}) {
+    if (!arguments.json) return;
+    // Under --inject the program shares our streams, and its output would spoil the JSON.
+    json_stream_.reset(::fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3));
+    ::dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
+void Batch::add(const scenario::Scenario& scenario, const std::string& suffix) {
+    for (std::size_t repeat = 1; repeat <= arguments_.repeat; ++repeat) {
+        const auto folder = out_.reserve(
+            scenario, arguments_.repeat > 1 ? fmt::format("{}-{}", suffix, repeat) : suffix);
+        runner_->add(scenario, [this, folder, position = planned_++](const run::Result& result) {
+            record(position, folder, result);
+        });
+    }
+}
+
+void Batch::record(std::size_t position, const std::filesystem::path& folder,
+                   const run::Result& result) {
+    const report::Finished finished{result.scenario, result.observation, result.baseline,
+                                    result.judgement};
+    const Json& run =
+        runs_.emplace(position, out_.write_run(finished, folder, result.capture_folder))
+            .first->second;
+    worst_ = std::max(worst_, result.judgement.verdict);
+
+    const std::string key = fmt::format("{}\n{}\n{}", result.scenario.name,
+                                        result.judgement.signature, report::headline(finished));
+    const bool tell = (report::is_worth_telling(finished) || result.scenario.callers_streams) &&
+                      stories_told_.insert(key).second;
+    const std::string story = report::story_text(run, console_.colour(), !tell);
+    console_.print(report::run_line(run, console_.colour()) +
+                   (story.empty() ? "" : '\n' + story + '\n'));
+    if (each_) each_(run);
+    if (runs_.size() < planned_)
+        console_.progress(fmt::format("{} of {} runs done", runs_.size(), planned_));
+}
+
+void Batch::run(const std::function<void(const Json&)>& each) {
+    each_ = each;
+    try {
+        runner_->drain(interrupts_);
+    } catch (...) {
+        failure_ = std::current_exception();
+    }
+    runner_.reset();
+}
+
+judge::Verdict Batch::finish(const Json& extra) {
+    Json summary{{"format", report::format_version}, {"runs", Json::array()}};
+    for (auto& [position, run] : runs_) summary["runs"].push_back(std::move(run));
+    if (runs_.size() < planned_) summary["unfinished"] = planned_ - runs_.size();
+    summary.update(extra);
+    out_.write_summary(summary);
+    if (json_stream_) sys::write_all(json_stream_.get(), report::json_text(summary), "to stdout");
+    if (arguments_.command != Arguments::Command::inject) {
+        console_.print(fmt::format("{}; reports in {}\n", report::totals_line(summary["runs"]),
+                                   sys::printable(arguments_.out)));
+    }
+    if (failure_) std::rethrow_exception(failure_);
+    return worst_;
+}
+
+}  // namespace faultrun::cli

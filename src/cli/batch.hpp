@@ -1,0 +1,48 @@
+// Runs scenarios, telling of each run as it ends, and writes the reports.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+
+#include "cli/arguments.hpp"
+#include "cli/console.hpp"
+#include "report/folder.hpp"
+#include "run/runner.hpp"
+
+namespace faultrun::cli {
+
+class Batch {
+public:
+    explicit Batch(const Arguments& arguments);
+
+    Console& console() { return console_; }
+
+    /// Adds the scenario's repeats. `suffix` goes on the names of their folders.
+    void add(const scenario::Scenario& scenario, const std::string& suffix = "");
+    /// `each` sees each report after its run has been told of. An interruption ends the runs early,
+    /// and finish() throws it once the finished ones are safe.
+    void run(const std::function<void(const report::Json&)>& each = {});
+    /// Writes the summary, with `extra`'s fields in it, and returns the worst verdict.
+    judge::Verdict finish(const report::Json& extra = report::Json::object());
+
+private:
+    void record(std::size_t position, const std::filesystem::path& folder,
+                const run::Result& result);
+
+    const Arguments& arguments_;
+    sys::Interrupts interrupts_{sys::Interrupts::terminal};
+    Console console_;
+    sys::Fd json_stream_;
+    report::OutFolder out_;
+    std::optional<run::Runner> runner_;
+    std::function<void(const report::Json&)> each_;
+    std::size_t planned_ = 0;
+    std::map<std::size_t, report::Json> runs_;
+    std::set<std::string> stories_told_;
+    judge::Verdict worst_ = judge::Verdict::pass;
+    std::exception_ptr failure_;
+};
+
+}  // namespace faultrun::cli

@@ -1,0 +1,14 @@
+// The commands. Each returns faultrun's exit status.
+#pragma once
+
+#include "cli/arguments.hpp"
+
+namespace faultrun::cli {
+
+int run_scenarios(const Arguments& arguments);
+int inject(const Arguments& arguments);
+int validate(const Arguments& arguments);
+int list_calls(const Arguments& arguments);
+int replay(const Arguments& arguments);
+
+}  // namespace faultrun::cli

@@ -1,0 +1,38 @@
+#include "cli/console.hpp"
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "sys/fd.hpp"
+
+namespace faultrun::cli {
+
+namespace {
+
+std::string_view variable(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
+}  // namespace
+
+Console::Console(int fd)
+    : fd_(fd),
+      is_terminal_(::isatty(fd) != 0 && variable("TERM") != "dumb"),
+      colour_(is_terminal_ && variable("NO_COLOR").empty()) {}
+
+void Console::print(std::string_view text) {
+    const std::string name = fd_ == STDOUT_FILENO ? "to stdout" : "to stderr";
+    if (std::exchange(shows_progress_, false))
+        sys::write_all(fd_, '\r' + std::string(40, ' ') + '\r', name);
+    sys::write_all(fd_, text, name);
+}
+
+void Console::progress(const std::string& line) {
+    if (!is_terminal_) return;
+    print(line);
+    shows_progress_ = true;
+}
+
+}  // namespace faultrun::cli

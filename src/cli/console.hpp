@@ -1,0 +1,26 @@
+// Where people's output goes.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace faultrun::cli {
+
+class Console {
+public:
+    explicit Console(int fd);
+
+    bool colour() const { return colour_; }
+    /// Throws if the stream cannot be written.
+    void print(std::string_view text);
+    /// One line that the next output replaces. Shown on a terminal only.
+    void progress(const std::string& line);
+
+private:
+    int fd_;
+    bool is_terminal_;
+    bool colour_;
+    bool shows_progress_ = false;
+};
+
+}  // namespace faultrun::cli

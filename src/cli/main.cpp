@@ -1,0 +1,65 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "judge/judge.hpp"
+#include "scenario/load.hpp"
+#include "sys/interrupts.hpp"
+#include "sys/text.hpp"
+
+namespace {
+
+using namespace faultrun;
+using Command = cli::Arguments::Command;
+
+constexpr int bad_usage = 2;
+
+// Otherwise the next file that is opened would become a standard stream. One that was closed still
+// cannot be written.
+void fill_standard_streams() {
+    for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
+        if (::fcntl(fd, F_GETFD) < 0) ::open("/dev/null", O_RDONLY);
+    }
+}
+
+int carry_out(const cli::Arguments& arguments) {
+    switch (arguments.command) {
+        case Command::run: return cli::run_scenarios(arguments);
+        case Command::inject: return cli::inject(arguments);
+        case Command::replay: return cli::replay(arguments);
+        case Command::validate: return cli::validate(arguments);
+        case Command::calls: return cli::list_calls(arguments);
+        case Command::print: break;
+    }
+    cli::Console(STDOUT_FILENO).print(arguments.text);
+    return 0;
+}
+
+int complain(const std::string& text, int status) {
+    std::fputs((sys::printable_lines(text) + '\n').c_str(), stderr);
+    return status;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+    fill_standard_streams();
+    std::signal(SIGPIPE, SIG_IGN);
+    const std::string prefix = "faultrun: ";
+    try {
+        return carry_out(cli::parse_arguments({argv + 1, argv + argc}));
+    } catch (const scenario::Mistake& mistake) {
+        return complain(mistake.what(), bad_usage);
+    } catch (const cli::UsageError& error) {
+        return complain(prefix + error.what(), bad_usage);
+    } catch (const sys::Interrupted& interruption) {
+        return complain(prefix + "interrupted; the finished runs are kept",
+                        128 + interruption.signal);
+    } catch (const std::exception& error) {
+        return complain(prefix + error.what(), exit_status(judge::Verdict::error));
+    }
+}

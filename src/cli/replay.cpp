@@ -1,0 +1,87 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "cli/batch.hpp"
+#include "cli/commands.hpp"
+#include "report/comparison.hpp"
+#include "run/command.hpp"
+#include "scenario/load.hpp"
+#include "sys/text.hpp"
+
+namespace faultrun::cli {
+
+namespace {
+
+namespace fs = std::filesystem;
+using report::Json;
+
+Json recorded_run(const fs::path& folder) {
+    auto recorded = report::read_report(folder);
+    if (!recorded) {
+        const bool is_parent = fs::exists(folder / "summary.json");
+        throw UsageError(fmt::format("{} has no report.json of faultrun's{}", folder.native(),
+                                     is_parent ? ": name one of the folders in it" : ""));
+    }
+    const Json& format = recorded->at("format");
+    if (!format.is_number_integer() || format > report::format_version) {
+        throw UsageError(fmt::format("{} has report format {}, which needs a newer faultrun",
+                                     folder.native(), format.dump()));
+    }
+    if (!recorded->at("signature").is_string()) {
+        throw UsageError(fmt::format(
+            "the run in {} could not be made, so there is nothing to replay", folder.native()));
+    }
+    for (const char* field :
+         {"/inputs/files", "/inputs/program/hash", "/injections", "/exceptions", "/exit"}) {
+        if (recorded->contains(Json::json_pointer(field))) continue;
+        throw UsageError(
+            fmt::format("{}/report.json is damaged: it lacks {}", folder.native(), field + 1));
+    }
+    return std::move(*recorded);
+}
+
+}  // namespace
+
+int replay(const Arguments& arguments) {
+    fs::path folder = arguments.paths.front();
+    if (fs::is_regular_file(folder)) folder = fs::absolute(folder).parent_path();
+    const Json recorded = recorded_run(folder);
+
+    Console errors(STDERR_FILENO);
+    std::set<std::string> said;
+    const auto warn = [&](const std::string& text) {
+        if (!text.empty() && said.insert(text).second)
+            errors.print("warning: " + sys::printable(text) + '\n');
+    };
+    for (const std::string& change : report::changed_inputs(recorded, folder)) warn(change);
+    const auto scenarios =
+        scenario::load_file(folder / "replay.yaml", run::inherited_environment());
+
+    Batch batch(arguments);
+    for (const scenario::Scenario& scenario : scenarios) batch.add(scenario, "-replay");
+    std::size_t runs = 0;
+    std::size_t reproduced = 0;
+    std::size_t diverged = 0;
+    batch.run([&](const Json& run) {
+        ++runs;
+        warn(report::changed_program(recorded, run));
+        if (run.at("signature") == recorded.at("signature")) {
+            ++reproduced;
+            return;
+        }
+        const report::Difference difference = report::first_difference(recorded, run);
+        diverged += difference.diverged ? 1 : 0;
+        batch.console().print("  not reproduced: " + sys::printable(difference.text) + "\n\n");
+    });
+    const judge::Verdict worst = batch.finish(
+        {{"replay", {{"runs", runs}, {"reproduced", reproduced}, {"diverged", diverged}}}});
+    batch.console().print(
+        fmt::format("reproduced {} in {} of {} runs ({}%). Faults are replayed; the scheduling of "
+                    "threads is not.\n",
+                    sys::printable(recorded.at("signature").get<std::string>()), reproduced, runs,
+                    100 * reproduced / runs));
+    if (reproduced == runs) return 0;
+    return exit_status(worst == judge::Verdict::error ? worst : judge::Verdict::fail);
+}
+
+}  // namespace faultrun::cli

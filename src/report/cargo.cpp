@@ -1,0 +1,160 @@
+#include "report/cargo.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "sys/fd.hpp"
+#include "sys/files.hpp"
+#include "sys/glob.hpp"
+#include "sys/hash.hpp"
+#include "sys/text.hpp"
+
+namespace faultrun::report {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::uintmax_t script_bytes = 65536;
+
+bool is_report_file(const std::string& path) {
+    return path == "report.json" || path == "replay.yaml" || path == "stdout.txt" ||
+           path == "stderr.txt";
+}
+
+std::string program_named_by(const scenario::Scenario& scenario) {
+    if (const auto* argv = std::get_if<scenario::Argv>(&scenario.run)) return argv->front();
+    const std::string_view text = sys::trim(std::get<scenario::ShellCommand>(scenario.run).text);
+    return std::string(text.substr(0, text.find_first_of(" \t")));
+}
+
+}  // namespace
+
+Cargo::Cargo(const scenario::Scenario& scenario, fs::path reports)
+    : directory_(scenario.directory), reports_(std::move(reports)) {
+    for (const scenario::CarriedFile& file : scenario.files) {
+        const std::string entry = scenario::escape_variables(sys::glob_escape(file.destination));
+        // An absolute entry lands under its base name.
+        const bool aside = is_report_file(file.destination);
+        files_.push_back(aside ? "${SCENARIO_DIR}/outside/" + entry : entry);
+        add(file.source, aside ? "outside/" + file.destination : file.destination);
+    }
+    if (scenario.source == nullptr) return;
+    if (const std::string program = program_named_by(scenario);
+        program.find('/') != std::string::npos) {
+        add_from_beside(program);
+    }
+    add_from_beside(scenario.stdin_file);
+    add_named_in(scenario::to_yaml(scenario, {.files = files_}));
+    // The list grows as it is read.
+    for (std::size_t i = 0; i < items_.size(); ++i) {  // NOLINT(modernize-loop-convert)
+        std::error_code error;
+        if (items_[i].hash.empty() || fs::file_size(items_[i].source, error) > script_bytes)
+            continue;
+        add_named_in(sys::read_file(items_[i].source).value_or(""));
+    }
+}
+
+void Cargo::add_named_in(const std::string& text) {
+    static const re2::RE2 reference(R"re(\$\{?SCENARIO_DIR\}?\\?"?/([^\s"'\\;|&<>(),\]}]+))re",
+                                    re2::RE2::Latin1);
+    re2::StringPiece rest(text);
+    for (std::string path; re2::RE2::FindAndConsume(&rest, reference, &path);) {
+        // What is chosen at run time lies somewhere in the folder before it.
+        if (const auto open = path.find_first_of("$*?["); open != std::string::npos) {
+            const auto slash = path.rfind('/', open);
+            path.resize(slash == std::string::npos ? 0 : slash);
+        }
+        add_from_beside(path);
+    }
+}
+
+void Cargo::add_from_beside(const std::string& relative) {
+    std::error_code error;
+    if (relative.empty() || relative.starts_with('/') || !fs::exists(directory_ / relative, error))
+        return;
+    std::string path = fs::path(relative).lexically_normal();
+    if (path.ends_with('/')) path.pop_back();
+    if (path == "." || path.ends_with("..") || is_report_file(path)) return;
+    if (path.starts_with("../")) {
+        while (path.starts_with("../")) path.erase(0, 3);
+        path.insert(0, "outside/");
+        moved_.emplace_back(relative, path);
+    }
+    add(directory_ / relative, path);
+}
+
+void Cargo::add(const fs::path& source, const std::string& path) {
+    const auto is_known = [&](const std::string& other) {
+        return std::ranges::count(items_, other, &Item::path) > 0;
+    };
+    std::error_code error;
+    if (is_known(path) || fs::equivalent(source, reports_, error)) return;
+
+    std::vector<Item> found{{fs::canonical(source, error), path, "", true}};
+    if (error) return;
+    std::uintmax_t bytes = fs::is_regular_file(source, error) ? fs::file_size(source, error) : 0;
+    const auto fits = [&] {
+        return bytes_ + bytes <= cargo_bytes && items_.size() + found.size() <= cargo_files;
+    };
+    for (fs::recursive_directory_iterator entry(source, error), end;
+         !error && entry != end && fits(); entry.increment(error)) {
+        std::error_code ignored;
+        if (fs::equivalent(entry->path(), reports_, ignored)) {
+            entry.disable_recursion_pending();
+            continue;
+        }
+        if (fs::is_regular_file(entry->symlink_status())) bytes += entry->file_size(ignored);
+        found.push_back({entry->path(), path / entry->path().lexically_relative(source), "", true});
+    }
+    if (fits()) {
+        bytes_ += bytes;
+    } else {
+        found.resize(1);
+        found[0].copied = false;
+    }
+    for (Item& item : found) {
+        if (is_known(item.path)) continue;
+        if (fs::is_regular_file(fs::symlink_status(item.source, error)))
+            item.hash = sys::hash_file(item.source).value_or("");
+        items_.push_back(std::move(item));
+    }
+}
+
+std::string Cargo::replay_yaml(const scenario::Scenario& scenario,
+                               scenario::Rewrite rewrite) const {
+    if (!files_.empty()) rewrite.files = files_;
+    std::string text = scenario::to_yaml(scenario, rewrite);
+    for (const auto& [from, to] : moved_) text = sys::replaced(text, from, to);
+    return text;
+}
+
+Json Cargo::put_into(const fs::path& folder) const {
+    Json listed = Json::array();
+    for (const Item& item : items_) {
+        const fs::path to = folder / item.path;
+        const fs::file_status status = fs::symlink_status(item.source);
+        const bool is_folder = item.copied && fs::is_directory(status);
+        // A link that stands for something too large must not be written through.
+        const fs::path parent = fs::weakly_canonical(to.parent_path());
+        if (parent != (fs::canonical(folder) / item.path).parent_path() || !fs::exists(status) ||
+            (!is_folder && fs::exists(fs::symlink_status(to)))) {
+            continue;
+        }
+        fs::create_directories(is_folder ? to : parent);
+        if (!item.copied) {
+            fs::create_symlink(item.source, to);
+        } else if (fs::is_symlink(status)) {
+            fs::copy_symlink(item.source, to);
+        } else if (!item.hash.empty()) {
+            sys::replace_with_copy(to, item.source);
+        }
+        listed.push_back({{"path", item.path},
+                          {"hash", item.hash.empty() ? Json() : Json(item.hash)},
+                          {"carried", item.copied}});
+    }
+    return listed;
+}
+
+}  // namespace faultrun::report

@@ -1,0 +1,92 @@
+#include "report/comparison.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "stacks/frame.hpp"
+#include "sys/hash.hpp"
+
+namespace faultrun::report {
+
+namespace {
+
+std::string text_at(const Json& json, const char* key) {
+    const auto found = json.find(key);
+    return found != json.end() && found->is_string() ? found->get<std::string>() : "";
+}
+
+std::string landing(const Json& injection) {
+    stacks::Stack stack;
+    for (const Json& frame : injection.at("stack")) {
+        stack.frames.push_back({text_at(frame, "function"), text_at(frame, "file"),
+                                frame.value("line", 0), text_at(frame, "module"),
+                                frame.value("offset", std::uint64_t{0}),
+                                frame.value("python", false), frame.value("runtime", false)});
+    }
+    const stacks::Frame* frame = stacks::leading_frame(stack);
+    return fmt::format("{} on {} of {}{}", text_at(injection, "result"),
+                       text_at(injection, "syscall"), text_at(injection, "place"),
+                       frame != nullptr ? " at " + stacks::describe(*frame) : "");
+}
+
+std::string ending(const Json& run) {
+    std::string text = text_at(run, "outcome");
+    if (const Json& exit = run.at("exit"); exit.is_object()) {
+        text += exit.contains("code") ? ", exit " + exit["code"].dump()
+                                      : ", " + text_at(exit, "signal");
+    }
+    if (const Json& exceptions = run.at("exceptions"); !exceptions.empty()) {
+        text += fmt::format(", {} {}", text_at(exceptions.back(), "type"),
+                            text_at(exceptions.back(), "location"));
+    }
+    return text;
+}
+
+}  // namespace
+
+std::vector<std::string> changed_inputs(const Json& recorded, const std::filesystem::path& folder) {
+    std::vector<std::string> changes;
+    for (const Json& file : recorded.at("inputs").at("files")) {
+        const std::string path = text_at(file, "path");
+        const std::string hash = text_at(file, "hash");
+        std::error_code error;
+        if (!std::filesystem::exists(folder / path, error)) {
+            changes.push_back(path + (file.value("carried", true)
+                                          ? " is missing from the report's folder"
+                                          : " was too large to carry, and is not where it was"));
+        } else if (!hash.empty() && sys::hash_file(folder / path) != hash) {
+            changes.push_back(path + " has changed since the run was recorded");
+        }
+    }
+    return changes;
+}
+
+std::string changed_program(const Json& recorded, const Json& replayed) {
+    const Json& before = recorded.at("inputs").at("program");
+    const Json& now = replayed.at("inputs").at("program");
+    if (before.at("hash").is_null() || now.at("hash").is_null() || before["hash"] == now["hash"])
+        return "";
+    return "the program " + text_at(now, "name") + " has changed since the run was recorded";
+}
+
+Difference first_difference(const Json& recorded, const Json& replayed) {
+    if (!replayed.at("error").is_null()) return {false, "the run could not be made"};
+    const Json& before = recorded.at("injections");
+    const Json& now = replayed.at("injections");
+    for (std::size_t i = 0; i < before.size(); ++i) {
+        // Once the first has landed, how many follow is up to the program's handling of it.
+        if (i > 0 && i >= now.size()) break;
+        const std::string got = i < now.size() ? landing(now[i]) : "it never came";
+        if (got == landing(before[i])) continue;
+        return {true, fmt::format("diverged at injection {}: recorded {}; now {}", i + 1,
+                                  landing(before[i]), got)};
+    }
+    return {
+        false,
+        fmt::format(
+            "the faults landed as recorded, and the run diverged after them: recorded {}; now {}",
+            ending(recorded), ending(replayed))};
+}
+
+}  // namespace faultrun::report

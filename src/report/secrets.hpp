@@ -1,0 +1,25 @@
+// Keeps the inherited environment, where CI has its secrets, out of reports.
+#pragma once
+
+#include <string>
+
+#include "report/json.hpp"
+#include "scenario/scenario.hpp"
+
+namespace faultrun::report {
+
+/// Reports hold no command and no environment. But a value that a scenario takes from the
+/// environment can come back in a path, an error or a line of stderr, so it is put back to ${NAME}.
+class Secrets {
+public:
+    Secrets(const scenario::Scenario& scenario, const scenario::Variables& environment);
+
+    std::string hidden(std::string text) const;
+    /// In each string of a report that the program or the file system had a say in.
+    void hide(Json& run) const;
+
+private:
+    scenario::Variables values_;
+};
+
+}  // namespace faultrun::report

@@ -1,0 +1,299 @@
+#include "report/story.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "report/advice.hpp"
+#include "report/unfired.hpp"
+#include "sys/text.hpp"
+
+namespace faultrun::report {
+
+namespace {
+
+using judge::Happening;
+using judge::Observation;
+using Kind = Happening::Kind;
+using Lines = std::vector<std::string>;
+using scenario::Outcome;
+
+constexpr std::size_t steps_shown = 14;
+constexpr std::size_t threads_shown = 12;
+constexpr std::size_t faults_shown = 8;
+constexpr std::size_t output_shown = 3;
+
+std::string who(const Happening& happening) {
+    if (happening.thread.empty()) return "";
+    const std::string process = judge::process_of(happening.thread);
+    if (happening.kind != Kind::process_end) return "thread " + happening.thread + ' ';
+    return process == "1" ? "" : "process " + process + ": ";
+}
+
+// The frame that matters, and the one that called it.
+std::string place_in_code(const stacks::Stack& stack) {
+    const stacks::Frame* frame = stacks::leading_frame(stack);
+    if (frame == nullptr) return "";
+    std::string text = stacks::describe(*frame);
+    const auto* end = stack.frames.data() + stack.frames.size();
+    const auto* caller = std::find_if(frame + 1, end, [](const auto& it) { return !it.runtime; });
+    if (caller != end && !caller->function.empty()) text += ", from " + stacks::describe(*caller);
+    return text;
+}
+
+std::vector<Happening>::const_iterator first_fault(const Observation& run) {
+    return std::ranges::find_if(run.timeline, [](const Happening& it) {
+        return it.kind == Kind::injection || it.kind == Kind::event;
+    });
+}
+
+void tell_fault(const Finished& finished, std::size_t index, Lines& lines) {
+    const scenario::Fault& fault = finished.scenario.faults[index];
+    const judge::FaultRecord& record = finished.run.faults[index];
+    const auto first = std::ranges::find(finished.run.injections, index, &judge::Injection::fault);
+    const bool was_met = first != finished.run.injections.end();
+    const std::string name = effect_name(fault.effect);
+    std::string line = was_met && !record.began && !first->result.starts_with(name)
+                           ? fmt::format("{} ({})", name, first->result)
+                       : was_met && !record.began ? first->result
+                                                  : name;
+    if (record.began) line += " on " + record.began_on + ',';
+    if (!was_met) return lines.push_back(line + " after which no call failed");
+
+    line += first->nth > 0 ? fmt::format(" at {} {}", first->syscall, first->nth)
+                           : " first met by " + first->syscall;
+    if (!first->place.empty()) line += " of " + first->place;
+    if (record.fired > 1 && !record.began)
+        line += fmt::format(", and at {} more", record.fired - 1);
+    lines.push_back(line);
+    const std::string place = place_in_code(first->stack);
+    lines.push_back(
+        fmt::format("in thread {}{}{}", first->thread, place.empty() ? "" : ", ", place));
+    if (!first->stack.note.empty()) lines.push_back(first->stack.note);
+}
+
+Lines faults(const Finished& finished) {
+    Lines lines;
+    std::size_t fired = 0;
+    for (std::size_t i = 0; i < finished.run.faults.size(); ++i) {
+        if (finished.run.faults[i].fired > 0 && ++fired <= faults_shown)
+            tell_fault(finished, i, lines);
+    }
+    if (fired > faults_shown)
+        lines.push_back(fmt::format("and {} more faults", fired - faults_shown));
+    return lines;
+}
+
+Lines sequel(const Observation& run) {
+    const auto fault = first_fault(run);
+    const bool has_fault = fault != run.timeline.end();
+    const Duration origin = has_fault ? fault->time : Duration{};
+    std::vector<Happening> steps;
+    std::map<std::pair<std::string, std::string>, std::size_t> told;
+    for (auto next = has_fault ? fault : run.timeline.begin(); next != run.timeline.end(); ++next) {
+        const auto [entry, is_new] =
+            told.emplace(std::pair(next->thread, next->text), steps.size());
+        if (is_new) {
+            steps.push_back(*next);
+        } else {
+            steps[entry->second].count += next->count;
+        }
+    }
+    if (has_fault && steps.front().count == 1) steps.erase(steps.begin());
+    if (run.ending != judge::Ending::exited) {
+        const bool proven = run.ending == judge::Ending::deadlock;
+        steps.push_back({.time = run.duration,
+                         .text = proven ? "deadlock: every thread waits, and nothing can wake one"
+                                        : "the timeout ended the run"});
+    }
+    Lines lines;
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+        if (steps.size() > steps_shown && i == steps_shown / 2) {
+            lines.push_back(fmt::format("({} more in report.json)", steps.size() - steps_shown));
+            i = steps.size() - steps_shown / 2;
+        }
+        const Happening& step = steps[i];
+        lines.push_back(fmt::format("{:<8} {}{}{}", '+' + duration_text(step.time - origin),
+                                    who(step), step.text,
+                                    step.count > 1 ? fmt::format(" ({} times)", step.count) : ""));
+    }
+    return lines;
+}
+
+std::optional<Duration> when_main_noticed(const Observation& run, Duration fault_time) {
+    std::optional<Duration> noticed;
+    for (const Happening& step : run.timeline) {
+        const bool unaware = step.kind == Kind::process_end && run.exit == sys::Exit{};
+        if (!noticed && step.time >= fault_time && step.thread == "1:1" && !unaware)
+            noticed = step.time;
+    }
+    return noticed;
+}
+
+// Who ended first, who ended it, and how long the main thread took to notice.
+Lines order(const Observation& run) {
+    const auto fault = first_fault(run);
+    const bool has_fault = fault != run.timeline.end();
+    const auto first = std::find_if(
+        has_fault ? fault : run.timeline.begin(), run.timeline.end(), [](const Happening& it) {
+            return it.kind == Kind::thread_end ||
+                   (it.kind == Kind::process_end && it.text != "exit 0");
+        });
+    Lines lines;
+    if (first != run.timeline.end() && first->thread != "1:1") {
+        const bool is_thread = first->kind == Kind::thread_end;
+        const std::string name = is_thread ? first->thread : judge::process_of(first->thread);
+        const auto raised = std::ranges::find_if(run.exceptions, [&](const auto& it) {
+            return (is_thread ? it.thread : judge::process_of(it.thread)) == name;
+        });
+        std::string how = is_thread ? "by itself" : "by " + first->text;
+        if (first->text.starts_with("killed")) how = first->text;
+        if (raised != run.exceptions.end()) how += " after an uncaught " + raised->exception.type;
+        lines.push_back(
+            fmt::format("{} {} ended first, {}", is_thread ? "thread" : "process", name, how));
+    }
+    if (!run.injections.empty() && run.injections.front().thread != "1:1") {
+        const Duration hit = run.injections.front().time;
+        const auto noticed = when_main_noticed(run, hit);
+        lines.push_back(noticed ? "the main thread noticed after " + duration_text(*noticed - hit)
+                                : "the main thread gave no sign of noticing");
+    }
+    return lines;
+}
+
+Lines waiting(const Observation& run) {
+    Lines lines;
+    if (!run.activity.repeating.empty())
+        lines.push_back("in the last second, " + run.activity.repeating);
+    // Pools have many threads that wait alike.
+    std::vector<std::pair<const judge::BlockedThread*, Lines>> groups;
+    for (const judge::BlockedThread& thread : run.blocked) {
+        auto group = std::ranges::find_if(groups, [&](const auto& it) {
+            return it.first->waits_for == thread.waits_for &&
+                   it.first->stack.frames == thread.stack.frames;
+        });
+        if (group == groups.end()) group = groups.insert(group, {&thread, {}});
+        group->second.push_back(thread.thread);
+    }
+    for (std::size_t i = 0; i < std::min(groups.size(), threads_shown); ++i) {
+        const judge::BlockedThread& thread = *groups[i].first;
+        const std::size_t others = groups[i].second.size() - 1;
+        std::string line = "thread " + thread.thread;
+        if (others > 0) line += fmt::format(" and {} more", others);
+        line += thread.syscall.empty() ? ": running" : ": in " + thread.syscall;
+        if (!thread.waits_for.empty()) line += ", for " + thread.waits_for;
+        lines.push_back(line);
+        if (const std::string place = place_in_code(thread.stack); !place.empty())
+            lines.push_back("  at " + place);
+    }
+    if (groups.size() > threads_shown) lines.emplace_back("and more threads, in report.json");
+    return lines;
+}
+
+bool is_part_of_a_trace(const Observation& run, const std::string& line) {
+    const bool is_frame = line.starts_with(' ') || line.starts_with('\t');
+    const bool is_glue = line.starts_with("Traceback (") || line.starts_with("During handling of");
+    return (!run.exceptions.empty() && (is_frame || is_glue)) ||
+           std::ranges::any_of(run.exceptions, [&](const auto& it) {
+               return line.find(it.exception.type) != std::string::npos;
+           });
+}
+
+// What the fault made the program say, and what it says anyway.
+Lines output(const Finished& finished) {
+    const Observation& run = finished.run;
+    const auto fault = first_fault(run);
+    if (finished.baseline == nullptr || fault == run.timeline.end()) return {};
+    std::set<std::string> usual;
+    for (const auto& line : finished.baseline->error_lines)
+        usual.insert(judge::line_shape(line.text));
+    Lines fresh;
+    Lines old;
+    for (const judge::ErrorLine& line : run.error_lines) {
+        if (is_part_of_a_trace(run, line.text)) continue;
+        if (usual.contains(judge::line_shape(line.text))) {
+            old.push_back("also without faults, so not the cause: " + line.text);
+        } else if (line.time >= fault->time) {
+            fresh.push_back(
+                fmt::format("new, {} after the fault, so an effect and not the cause: {}",
+                            duration_text(line.time - fault->time), line.text));
+        }
+    }
+    if (fresh.size() > output_shown) {
+        const std::size_t more = fresh.size() - output_shown;
+        fresh.resize(output_shown);
+        fresh.push_back(fmt::format("and {} more new lines, in stderr.txt", more));
+    }
+    // The last ones are those that a reader sees next to the failure.
+    fresh.insert(fresh.end(), old.end() - std::min(std::ssize(old), 2L), old.end());
+    return fresh;
+}
+
+Lines healthy_run(const Finished& finished) {
+    if (finished.baseline == nullptr) return {};
+    const Observation& run = *finished.baseline;
+    if (!run.error.empty()) return {"without faults, the run could not be made: " + run.error};
+    if (!judge::survived(finished.scenario, run)) {
+        const Outcome outcome = judge::findings_of(finished.scenario, run, nullptr).front();
+        const bool says = run.check && !run.check->passed && !run.check->said.empty();
+        return {fmt::format("without faults: {}{}{}", outcome_name(outcome),
+                            run.exit ? ", " + run.exit->describe() : "",
+                            says ? ", " + run.check->said : "")};
+    }
+    if (finished.run.ending == judge::Ending::exited) return {};
+    return {"without faults it ends in " + duration_text(run.duration)};
+}
+
+Lines lines_of(const std::vector<std::string>& texts) {
+    Lines lines;
+    for (const std::string& text : texts) {
+        for (const std::string_view line : sys::split(text, '\n')) lines.emplace_back(line);
+    }
+    return lines;
+}
+
+}  // namespace
+
+std::string headline(const Finished& finished) {
+    const judge::Judgement& judgement = finished.judgement;
+    const auto outcome = judgement.outcome();
+    if (!outcome) return judgement.reason.substr(0, judgement.reason.find('\n'));
+    return fmt::format("{}{}{}", outcome_name(*outcome), judgement.reason.empty() ? "" : ", ",
+                       judgement.reason);
+}
+
+bool is_worth_telling(const Finished& finished) {
+    if (finished.judgement.verdict != judge::Verdict::pass) return true;
+    const Outcome outcome = *finished.judgement.outcome();
+    return outcome == Outcome::survived ? !casualties(finished.run).empty()
+                                        : outcome != Outcome::clean_failure;
+}
+
+std::vector<Section> story(const Finished& finished) {
+    const Observation& run = finished.run;
+    std::vector<Section> sections;
+    if (!run.error.empty()) {
+        Lines details = lines_of({run.error});
+        details.erase(details.begin());
+        sections = {{"output", details}};
+    } else {
+        sections = {{"fault", faults(finished)},
+                    {"unfired", unfired(finished)},
+                    {"then", sequel(run)},
+                    {"order", order(run)},
+                    {"threads", waiting(run)},
+                    {"stderr", output(finished)},
+                    {"healthy", healthy_run(finished)},
+                    {"harm", harm(finished)},
+                    {"ignore?", can_it_be_ignored(finished)},
+                    {"advice", advice(finished)}};
+    }
+    sections.push_back({"note", lines_of(run.notes)});
+    sections.push_back({"kept", lines_of({run.kept_directory})});
+    std::erase_if(sections, [](const Section& section) { return section.lines.empty(); });
+    return sections;
+}
+
+}  // namespace faultrun::report
