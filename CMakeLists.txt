@@ -12,7 +12,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
-foreach(folder sys scenario trace stacks faults judge run report cli components)
+foreach(folder sys scenario trace stacks faults judge run report explore cli components)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
     add_subdirectory(src/${folder})
   endif()

@@ -19,7 +19,25 @@ function(faultrun_test name)
   catch_discover_tests(${name}_test TEST_PREFIX "${name}: ")
 endfunction()
 
-foreach(folder sys scenario trace stacks faults judge run report cli components programs)
+# For tests that run faultrun as a user does.
+add_library(faultrun_test_workspace STATIC support/faultrun.cpp)
+target_link_libraries(faultrun_test_workspace
+  PUBLIC faultrun_test_support faultrun_sys nlohmann_json::nlohmann_json)
+target_compile_definitions(faultrun_test_workspace PRIVATE
+  FAULTRUN_BINARY_DIR="${PROJECT_BINARY_DIR}" FAULTRUN_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+faultrun_configure(faultrun_test_workspace)
+
+# faultrun_traced_program(NAME SOURCE... ): a small program for tests to trace, on Workspace's PATH.
+function(faultrun_traced_program name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE Threads::Threads)
+  target_compile_options(${name} PRIVATE -O0 -g)
+  set_target_properties(${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/programs)
+  faultrun_configure(${name})
+endfunction()
+
+foreach(folder sys scenario trace stacks faults judge run report cli components explore formats)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()
