@@ -14,8 +14,10 @@
 #include <map>
 #include <set>
 
+#include "faults/edge.hpp"
 #include "faults/effect.hpp"
 #include "faults/page_ledger.hpp"
+#include "faults/place.hpp"
 #include "sys/fd.hpp"
 #include "sys/glob.hpp"
 #include "trace/buffers.hpp"
@@ -97,6 +99,7 @@ public:
 
     bool begin() override {
         began_ = full_ = true;
+        edge_.event_began();
         context_.host.event_began(context_.fault, only_file_ ? &*only_file_ : nullptr);
         for (const Held& held : held_descriptors(context_.world, Target::Type::regular)) {
             if (is_on_disk(held.target)) enter(held.holder, held.target);
@@ -114,9 +117,10 @@ public:
     void end() override { full_ = false; }
 
     trace::Decision govern(const Call& call) override {
+        if (!full_) edge_.see(call);
         if (!began_) return {.wants_result = call.is("fallocate") && call.target() != nullptr};
         if (!full_ || call.syscall->family == Family::wait || call.target() == nullptr) return {};
-        if (crosses_edge(call)) return fail(call, EXDEV);
+        if (crosses_edge(disk_, call)) return fail(call, EXDEV);
         const Target& file =
             call.syscall->family == Family::rename ? call.targets->back() : *call.target();
         if (call.is("statfs") || call.is("fstatfs"))
@@ -171,16 +175,6 @@ private:
         return file.type == Target::Type::regular && disk_.covers(file.path);
     }
 
-    // A rename or link between a folder that is a disk of its own and the rest.
-    bool crosses_edge(const Call& call) const {
-        if (call.syscall->paths[1].path == sys::no_arg || call.targets->size() != 2) return false;
-        const auto is_inside = [&](const Target& target) {
-            return disk_.root_of(target.path).value_or(target.path) != target.path;
-        };
-        return call.targets->front().type != Target::Type::missing &&
-               is_inside(call.targets->front()) != is_inside(call.targets->back());
-    }
-
     void enter(const Caller& caller, const Target& file) {
         if (ledger_.knows(file.id)) return;
         sys::Fd opened = open_target(caller, file, O_RDONLY);
@@ -224,7 +218,7 @@ private:
     }
 
     trace::Decision govern_write(const Call& call, const Target& file) {
-        if (pending_.contains(call.id)) return {};
+        if (pending_.contains(call.id) || !has_access(call)) return {};
         const auto offset = trace::write_offset(call, file);
         const std::uint64_t count = bytes_to_write(call);
         if (!offset || count == 0) return {};
@@ -297,13 +291,14 @@ private:
     }
 
     void note_mapping(const std::string& path) const {
-        context_.host.notice(path +
+        context_.host.notice(std::string(relative_to(context_.directory, path)) +
                              " is written through a mapping, which takes no space here: on "
                              "a real full disk, a store into a hole raises SIGBUS");
     }
 
     PathPattern disk_;
     std::optional<Target> only_file_;  // Without a `path`, the disk holds just this.
+    EdgeWatch edge_{context_};
     PageLedger ledger_;
     bool began_ = false;
     bool full_ = false;

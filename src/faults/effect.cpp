@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "sys/names.hpp"
 #include "trace/buffers.hpp"
 #include "trace/proc.hpp"
@@ -32,6 +34,14 @@ std::vector<Held> held_descriptors(trace::World& world, trace::Target::Type type
 
 int access_mode(const trace::Caller& caller, int fd) {
     return trace::proc::fd_info(caller.tid, fd).flags & O_ACCMODE;
+}
+
+bool has_access(const trace::Call& call) {
+    return std::ranges::all_of(*call.targets, [&](const trace::Target& target) {
+        const int flags = trace::proc::fd_info(call.caller.tid, target.fd).flags;
+        const bool reads = call.syscall->family == sys::Family::read || target.is_source;
+        return (flags & O_PATH) == 0 && (flags & O_ACCMODE) != (reads ? O_WRONLY : O_RDONLY);
+    });
 }
 
 }  // namespace faultrun::faults

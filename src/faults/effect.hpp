@@ -15,7 +15,8 @@
 namespace faultrun::faults {
 
 struct Context {
-    std::size_t fault;  ///< Its position in the scenario.
+    std::size_t fault;      ///< Its position in the scenario.
+    std::string directory;  ///< The run's.
     const Matcher& matcher;
     trace::World& world;
     Host& host;
@@ -91,5 +92,8 @@ std::vector<Held> held_descriptors(trace::World& world, trace::Target::Type type
 
 /// O_RDONLY, O_WRONLY or O_RDWR for a descriptor of this thread.
 int access_mode(const trace::Caller& caller, int fd);
+
+/// Whether each file that a read or write names is open for what the call does with it.
+bool has_access(const trace::Call& call);
 
 }  // namespace faultrun::faults

@@ -23,7 +23,7 @@ public:
           begins_at_trigger_(scenario::begins_at_trigger(fault)),
           dry_(setting.dry),
           matcher_(fault.selector, setting.directory),
-          context_{index, matcher_, world, host},
+          context_{index, setting.directory, matcher_, world, host},
           effect_(make_effect(fault.effect, context_)),
           first_(timing_.nth.value_or(1)),
           turns_(timing_.times) {

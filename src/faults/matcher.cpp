@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "faults/place.hpp"
 #include "sys/glob.hpp"
 #include "sys/text.hpp"
 
@@ -46,6 +47,10 @@ PathPattern::PathPattern(std::string_view glob, const std::string& directory) {
     std::error_code error;
     const fs::path resolved = fs::weakly_canonical(literal, error);
     if (!error && joined(resolved, rest) != globs_[0]) globs_.push_back(joined(resolved, rest));
+}
+
+bool PathPattern::names(std::string_view path) const {
+    return contains(globs_, sys::glob_escape(path));
 }
 
 std::optional<std::string_view> PathPattern::root_of(std::string_view path) const {
@@ -132,7 +137,7 @@ bool Matcher::selects_target(const Target& target) const {
         return false;
     }
     if (selector_.kind && !is_kind(target, *selector_.kind)) return false;
-    if (!path_.empty() && !path_.covers(target.path)) return false;
+    if (!path_.empty() && !path_.covers(former_path(target.path))) return false;
     return selector_.address.empty() || selects_peer(*target.peer);
 }
 

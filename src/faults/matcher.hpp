@@ -20,6 +20,8 @@ public:
     PathPattern(std::string_view glob, const std::string& directory);
 
     bool empty() const { return globs_.empty(); }
+    /// Whether it names `path` itself, with no wildcard.
+    bool names(std::string_view path) const;
     /// The file or folder that the glob names, if `path` is that or lies beneath it.
     std::optional<std::string_view> root_of(std::string_view path) const;
     bool covers(std::string_view path) const { return root_of(path).has_value(); }

@@ -13,8 +13,11 @@
 #include <filesystem>
 #include <map>
 
+#include "faults/edge.hpp"
 #include "faults/effect.hpp"
+#include "faults/place.hpp"
 #include "sys/fd.hpp"
+#include "trace/buffers.hpp"
 #include "trace/descriptors.hpp"
 #include "trace/paths.hpp"
 #include "trace/proc.hpp"
@@ -27,6 +30,8 @@ using sys::Family;
 using trace::Call;
 using trace::Target;
 namespace proc = trace::proc;
+
+constexpr std::size_t memfd_name_limit = 249;
 
 // Calls on a descriptor that the kernel answers without the daemon.
 bool is_local(const sys::Syscall& syscall) {
@@ -55,13 +60,10 @@ bool reaches_daemon(const Call& call, const Target& file, bool is_directory) {
                request != FIONREAD;
     }
     if (call.is("fchdir") || call.syscall->name.starts_with("getdents")) return is_directory;
+    if (call.is("fallocate") && static_cast<long>(call.args[3]) <= 0) return false;
     if (family == Family::truncate) return (flags & O_ACCMODE) != O_RDONLY;
     if (family != Family::read && family != Family::write) return true;
-    const bool reads = family == Family::read || file.is_source;
-    const bool for_sockets = call.syscall->name.starts_with("recv") ||
-                             (call.syscall->name.starts_with("send") && !call.is("sendfile"));
-    return !for_sockets && !is_directory && *call.bytes > 0 &&
-           (flags & O_ACCMODE) != (reads ? O_WRONLY : O_RDONLY);
+    return trace::takes_files(call) && !is_directory && *call.bytes > 0 && has_access(call);
 }
 
 // The error of a call on the mount point itself, or 0 if the kernel answers it alone.
@@ -101,6 +103,7 @@ public:
 
     bool begin() override {
         began_ = lost_ = true;
+        edge_.event_began();
         context_.host.event_began(context_.fault, nullptr);
         for (const trace::Caller& process : context_.world.processes()) {
             for (const proc::Mapping& mapping : proc::mappings(process.tid)) {
@@ -114,6 +117,7 @@ public:
     // the kernel then carries through dup, fork, exec and SCM_RIGHTS. Their locks go, too.
     void end() override {
         lost_ = false;
+        remounted_ = Clock::now();
         context_.world.pause();
         for (const trace::Caller& process : context_.world.processes()) {
             for (const Target& file : context_.world.descriptors(process)) {
@@ -129,9 +133,14 @@ public:
     }
 
     trace::Decision govern(const Call& call) override {
+        if (!lost_) edge_.see(call);
         if (!began_ || call.syscall->family == Family::wait) return {};
         if (call.is("getcwd")) return govern_getcwd(call);
         for (const Target& target : *call.targets) {
+            if (makes_mount_point(call, target)) {
+                failed_ = {call.id, target};
+                return {.wants_result = true};
+            }
             if (const int error = error_for(call, target); error != 0) {
                 failed_ = {call.id, target};
                 if (const Target* original = stranded(target.path)) failed_->second = *original;
@@ -143,6 +152,7 @@ public:
 
     Amended amend(const Call& call, long result) override {
         if (!failed_ || failed_->first != call.id) return {result};
+        if (call.syscall->family == Family::mkdir && result == 0) result = -EEXIST;
         return {result, &failed_->second, result_text(call, result)};
     }
 
@@ -166,9 +176,22 @@ private:
         return (lost_ && mount().covers(path)) || stranded(path) != nullptr;
     }
 
+    // A real mount point exists, even where the scenario did not make the folder. So it is made
+    // now, for use after the remount, and the caller hears that it was there.
+    bool makes_mount_point(const Call& call, const Target& target) const {
+        return lost_ && call.syscall->family == Family::mkdir &&
+               target.type == Target::Type::missing && mount().names(target.path);
+    }
+
+    // A call that `delay` held back over the remount still names what it did when it was made.
+    bool was_overtaken(const Call& call, const Target& target) const {
+        return call.restarted && remounted_ && call.started < *remounted_ && target.is_file() &&
+               mount().covers(target.path);
+    }
+
     int error_for(const Call& call, const Target& target) {
         if (target.fd >= 0 && target.is_file()) {
-            if (!is_dead(target.path)) return 0;
+            if (!is_dead(target.path) && !was_overtaken(call, target)) return 0;
             const Target* original = stranded(target.path);
             const Target& file = original != nullptr ? *original : target;
             if (call.is("mmap")) note_mapping(file.path);
@@ -180,7 +203,7 @@ private:
         if (std::ranges::any_of(target.via, [&](const auto& path) { return is_dead(path); })) {
             return ENOTCONN;
         }
-        if (!is_dead(target.path)) return 0;
+        if (!is_dead(target.path) && !was_overtaken(call, target)) return 0;
         const bool is_mount_point =
             target.type == Target::Type::directory && mount().root_of(target.path) == target.path;
         return is_mount_point ? error_at_mount_point(call) : ENOTCONN;
@@ -195,14 +218,17 @@ private:
     }
 
     void note_mapping(const std::string& path) const {
-        context_.host.notice(path +
+        context_.host.notice(std::string(relative_to(context_.directory, path)) +
                              " is mapped into memory, where it keeps working: on a real lost "
                              "mount, a page that is not cached raises SIGBUS");
     }
 
     void strand(trace::Remote& remote, const Target& file) {
-        const auto name = fmt::format("faultrun-lost-{}-{}.", context_.fault, stand_ins_.size());
-        const long memory = remote.call(SYS_memfd_create, remote.put_string(name), MFD_CLOEXEC);
+        const auto name = fmt::format("{}{}-{}.", stand_in_name, context_.fault, stand_ins_.size());
+        // The old path rides in the name, so that selectors still find the descriptor.
+        const std::string whole_name = (name + file.path).substr(0, memfd_name_limit);
+        const long memory =
+            remote.call(SYS_memfd_create, remote.put_string(whole_name), MFD_CLOEXEC);
         if (memory < 0) {
             errno = static_cast<int>(-memory);
             sys::throw_errno("mount-lost cannot make a descriptor inside the program");
@@ -230,6 +256,8 @@ private:
 
     bool began_ = false;
     bool lost_ = false;
+    std::optional<Time> remounted_;
+    EdgeWatch edge_{context_};
     std::map<std::string, Target, std::less<>> stand_ins_;
     std::optional<std::pair<std::uint64_t, Target>> failed_;
 };

@@ -121,6 +121,12 @@ private:
             context_.world.cut_transfers(socket.id);
             if (address_family(names.peer) == AF_UNIX) {
                 unix_.end(remote, socket, reset_);
+                if (reset_ && trace::socket_option(remote, socket.fd, SO_TYPE) != SOCK_STREAM) {
+                    context_.host.notice(
+                        "a SOCK_SEQPACKET connection was reset as a stream is: a real "
+                        "one reports ECONNRESET to a send too, and before the messages that are "
+                        "queued");
+                }
             } else if (!end_tcp_connection(remote, socket.fd, reset_)) {
                 context_.host.notice("the connection to " + *socket.peer +
                                      " cannot reach faultrun's loopback interface, so it was reset "

@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -11,6 +13,8 @@
 #include <system_error>
 
 #include "faults/effect.hpp"
+#include "faults/place.hpp"
+#include "sys/fd.hpp"
 #include "trace/decoder.hpp"
 #include "trace/descriptors.hpp"
 #include "trace/proc.hpp"
@@ -22,15 +26,26 @@ namespace {
 using trace::Call;
 using trace::Target;
 
+// Makes the non-blocking pipe `to` as large and as full as `from`, which poll and FIONREAD show.
+void copy_fill(trace::Remote& remote, int from, int to) {
+    const long size = remote.call(SYS_fcntl, from, F_GETPIPE_SZ);
+    remote.call(SYS_fcntl, to, F_SETPIPE_SZ, size);
+    const bool full = (trace::poll_now(remote, from, POLLOUT) & POLLOUT) == 0;
+    const long count = full ? size : trace::queued_bytes(remote, from, FIONREAD);
+    if (count > 0) remote.call(SYS_write, to, remote.put_bytes(std::string(count, '\0')), count);
+}
+
 // Puts one end of a new pipe, whose other end is closed, in the place of `fd`.
 trace::FileId replace_with_ended_pipe(trace::Remote& remote, int fd, int end) {
     const int blocking = trace::proc::fd_info(remote.tid(), fd).flags & O_NONBLOCK;
     const std::uint64_t address = remote.put(std::array<int, 2>{});
-    if (const long result = remote.call(SYS_pipe2, address, O_CLOEXEC | blocking); result < 0) {
+    if (const long result = remote.call(SYS_pipe2, address, O_CLOEXEC | O_NONBLOCK); result < 0) {
         throw std::system_error(static_cast<int>(-result), std::generic_category(),
                                 "reader-gone cannot make a pipe inside the program");
     }
     const auto ends = remote.get<std::array<int, 2>>(address);
+    if (end == 1) copy_fill(remote, fd, ends[1]);
+    remote.call(SYS_fcntl, ends.at(end), F_SETFL, blocking);
     remote.call(SYS_close, ends.at(1 - end));
     trace::replace_descriptor(remote, fd, ends.at(end));
     remote.call(SYS_close, ends.at(end));
@@ -54,6 +69,8 @@ public:
         // Whoever holds a FIFO open for both is its own reader.
         if (target->fd >= 0 && access_mode(call.caller, target->fd) == O_RDWR) return std::nullopt;
         context_.world.pause();
+        // A FIFO that is only now being opened has no reader to lose yet.
+        if (target->fd < 0 && !is_open(*target)) return std::nullopt;
         end_pipes({*target});
         return Hit{};
     }
@@ -76,11 +93,20 @@ public:
     }
 
     Amended amend(const Call& call, long result) override {
+        // A FIFO has found a new reader, which it can lose in turn.
+        if (result > 0 && !call.restarted && writes_to_ended_pipe(call)) {
+            ended_.erase(call.target()->id);
+        }
         if (result != -EPIPE || !writes_to_ended_pipe(call)) return {result};
         return {result, call.target(), result_text(call, result)};
     }
 
 private:
+    bool is_open(const Target& pipe) const {
+        return std::ranges::any_of(held_descriptors(context_.world, Target::Type::pipe),
+                                   [&](const Held& held) { return held.target.id == pipe.id; });
+    }
+
     bool writes_to_ended_pipe(const Call& call) const {
         return !ended_.empty() && call.syscall->family == sys::Family::write &&
                call.target() != nullptr && ended_.contains(call.target()->id);
@@ -109,6 +135,13 @@ private:
         // A reader outside the program is out of reach, so the writers get a pipe that has none.
         each(O_WRONLY, [this](trace::Remote& remote, int fd) {
             if ((trace::poll_now(remote, fd, 0) & POLLERR) != 0) return;
+            const auto name = sys::read_link(trace::proc::fd_path(remote.tid(), fd)).value_or("");
+            if (name.starts_with('/')) {
+                context_.host.notice(
+                    std::string(relative_to(context_.directory, name)) +
+                    " has a reader outside the program, which faultrun cannot close: the "
+                    "open descriptors lost it, but opening the FIFO again finds it there");
+            }
             ended_.insert(replace_with_ended_pipe(remote, fd, 1));
         });
     }

@@ -8,6 +8,7 @@
 #include <climits>
 #include <cstddef>
 
+#include "trace/decoder.hpp"
 #include "trace/proc.hpp"
 
 namespace faultrun::trace {
@@ -101,14 +102,24 @@ std::uint64_t bytes_left_in(const Call& call, const Target& source) {
     return source.size - std::min(source.size, *offset);
 }
 
+bool takes_files(const Call& call) {
+    const std::string_view name = call.syscall->name;
+    const bool for_sockets =
+        name.starts_with("recv") || (name.starts_with("send") && name != "sendfile");
+    return !for_sockets && name != "tee" && name != "vmsplice";
+}
+
 std::optional<std::uint64_t> write_offset(const Call& call, const Target& file) {
     const proc::FdInfo info = proc::fd_info(call.caller.tid, file.fd);
-    if ((info.flags & O_ACCMODE) == O_RDONLY) return std::nullopt;
+    if ((info.flags & O_ACCMODE) == O_RDONLY || !takes_files(call)) return std::nullopt;
+    if (own_offset(call).value_or(0) > INT64_MAX) return std::nullopt;
     if ((info.flags & O_APPEND) == 0 &&
         !(call.is("pwritev2") && (call.flags() & RWF_APPEND) != 0)) {
         return own_offset(call).value_or(info.position);
     }
-    return call.syscall->buffer == Buffer::transfer ? std::nullopt : std::optional(file.size);
+    if (call.syscall->buffer == Buffer::transfer) return std::nullopt;
+    // Others may have appended while the call was held back.
+    return call.restarted ? describe_path(proc::fd_path(call.caller.tid, file.fd)).size : file.size;
 }
 
 void read_written(const Call& call, std::uint64_t size,

@@ -18,6 +18,9 @@ std::uint64_t moved_bytes(const Call& call, long result);
 /// How much of a regular file lies beyond the place where the call reads it.
 std::uint64_t bytes_left_in(const Call& call, const Target& source);
 
+/// False for the reads and writes that work only on sockets or pipes.
+bool takes_files(const Call& call);
+
 /// Where in a regular file the call writes. Nothing if the kernel will refuse the call.
 std::optional<std::uint64_t> write_offset(const Call& call, const Target& file);
 

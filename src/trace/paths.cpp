@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -20,6 +21,11 @@ std::string folder_behind(const std::string& link) {
     std::string folder = without_deleted_mark(sys::read_link(link).value_or(""));
     if (folder == "/") folder.clear();
     return folder;
+}
+
+bool is_folder(const std::string& path) {
+    struct stat info {};
+    return ::stat(path.c_str(), &info) == 0 && S_ISDIR(info.st_mode);
 }
 
 std::optional<std::string> link_text(const Caller& caller, const std::string& path) {
@@ -55,12 +61,16 @@ ResolvedPath resolve_path(const Caller& caller, int dir, std::string_view path, 
                                  : folder_behind(proc::fd_path(caller.tid, dir));
     follow_last = follow_last || path.ends_with('/');
     push(path);
+    bool descended = false;
     for (int links = 0; !to_do.empty();) {
         const std::string name = std::move(to_do.back());
         to_do.pop_back();
-        if (name == ".") continue;
-        if (name == "..") {
+        if (name == "." || name == "..") {
             result.via.push_back(here);
+            if (name == ".") continue;
+            // The kernel gets no further than a name that is not a folder.
+            if (descended && !is_folder(here)) return {here + "/..", std::move(result.via)};
+            descended = false;
             here.resize(std::min(here.rfind('/'), here.size()));
             continue;
         }
@@ -69,9 +79,11 @@ ResolvedPath resolve_path(const Caller& caller, int dir, std::string_view path, 
         const auto text = follow ? link_text(caller, next) : std::nullopt;
         if (!text) {
             here = std::move(next);
+            descended = true;
             continue;
         }
         ++links;
+        descended = false;
         if (text->starts_with('/')) here = next.starts_with("/proc/") ? "" : root();
         result.via.push_back(std::move(next));
         push(*text);

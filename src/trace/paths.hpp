@@ -10,7 +10,8 @@
 namespace faultrun::trace {
 
 struct ResolvedPath {
-    std::string path;              ///< Absolute, with no links, `.` or `..`. It need not exist.
+    /// Absolute, with no links. It need not exist, and ends in `..` only after what is no folder.
+    std::string path;
     std::vector<std::string> via;  ///< See Target::via.
 };
 

@@ -1,0 +1,48 @@
+#include "faults/edge.hpp"
+
+#include <filesystem>
+
+#include "faults/place.hpp"
+
+namespace faultrun::faults {
+
+using trace::Target;
+
+bool crosses_edge(const PathPattern& area, const trace::Call& call) {
+    if (call.syscall->paths[1].path == sys::no_arg || call.targets->size() != 2) return false;
+    const Target& from = call.targets->front();
+    const Target& to = call.targets->back();
+    const auto is_inside = [&](const Target& target) {
+        return area.root_of(target.path).value_or(target.path) != target.path;
+    };
+    const auto has_folder = [](const Target& target) {
+        std::error_code error;
+        return is_directory(std::filesystem::path(target.path).parent_path(), error);
+    };
+    // rename compares the two folders before it looks for its source; link looks first.
+    const bool needs_source = call.syscall->family != sys::Family::rename;
+    if (needs_source && (from.type == Target::Type::missing || to.type != Target::Type::missing)) {
+        return false;
+    }
+    return is_inside(from) != is_inside(to) && has_folder(from) && has_folder(to);
+}
+
+void EdgeWatch::see(const trace::Call& call) {
+    if (!crossed_.empty() || !crosses_edge(context_.matcher.path(), call)) return;
+    crossed_ = relative_to(context_.directory, call.targets->back().path);
+    tell();
+}
+
+void EdgeWatch::event_began() {
+    began_ = true;
+    tell();
+}
+
+void EdgeWatch::tell() const {
+    if (!began_ || crossed_.empty()) return;
+    context_.host.notice("outside the event, a rename or link to " + crossed_ +
+                         " was let across the edge of the imitated file system: a real one gives "
+                         "EXDEV at all times");
+}
+
+}  // namespace faultrun::faults

@@ -1,0 +1,32 @@
+// The edge of a folder that an event treats as a file system of its own.
+#pragma once
+
+#include <string>
+
+#include "faults/effect.hpp"
+
+namespace faultrun::faults {
+
+/// Whether the call is a rename or link between the inside of `area` and the rest, for which a
+/// real kernel gives EXDEV.
+bool crosses_edge(const PathPattern& area, const trace::Call& call);
+
+/// Before and after its event the folder is an ordinary one, so that the run is like its baseline.
+/// This tells the report of a name that crossed the edge then, if the event ever begins.
+class EdgeWatch {
+public:
+    explicit EdgeWatch(const Context& context) : context_(context) {}
+
+    /// For calls outside the event.
+    void see(const trace::Call& call);
+    void event_began();
+
+private:
+    void tell() const;
+
+    const Context& context_;
+    std::string crossed_;
+    bool began_ = false;
+};
+
+}  // namespace faultrun::faults
