@@ -134,7 +134,8 @@ struct Observation {
     std::string executable;
     std::string
         executable_hash;  ///< Empty for a program in the run directory, which is made there.
-    std::string kept_directory;
+    std::string directory;
+    bool kept = false;  ///< The directory is still there, because of --keep.
     Ending ending = Ending::exited;
     Duration duration{};  ///< Until the program ended, or was ended.
     std::optional<sys::Exit> exit;

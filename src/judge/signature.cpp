@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <map>
 
 #include "judge/judge.hpp"
 #include "sys/hash.hpp"
+#include "sys/text.hpp"
 
 namespace faultrun::judge {
 
@@ -35,12 +37,26 @@ std::string site(const stacks::Stack& stack) {
     int count = 0;
     for (const stacks::Frame& frame : stack.frames) {
         if (frame.runtime) continue;
-        text += frame.line > 0
-                    ? fmt::format("{} {}:{};", frame.function, base_name(frame.file), frame.line)
-                    : fmt::format("{}+{:x};", frame.module, frame.offset);
+        if (frame.line > 0) {
+            text += fmt::format("{} {}:{};", frame.function, base_name(frame.file), frame.line);
+        } else if (!frame.function.empty()) {
+            text += fmt::format("{}+{:x};", frame.function, frame.symbol_offset);
+        } else {
+            text += fmt::format("{}+{:x};", frame.module, frame.offset);
+        }
         if (++count == frames_that_count) break;
     }
     return text;
+}
+
+std::string script_of(const scenario::Scenario& scenario) {
+    const auto* argv = std::get_if<scenario::Argv>(&scenario.run);
+    const auto* shell = std::get_if<scenario::ShellCommand>(&scenario.run);
+    const auto words = argv != nullptr ? std::vector<std::string_view>(argv->begin(), argv->end())
+                                       : sys::split(shell->text, ' ');
+    const auto script = std::find_if(words.begin() + (words.empty() ? 0 : 1), words.end(),
+                                     [](auto word) { return !word.starts_with('-'); });
+    return script == words.end() ? "" : name_shape(std::string(*script));
 }
 
 // Which call such a fault meets first depends on how far each thread has got.
@@ -80,6 +96,8 @@ std::string signature(const scenario::Scenario& scenario, const Observation& run
 
     const ProcessRecord& program = run.processes.front();
     text += '\n' + name_shape(program.program);
+    // Without a stack to go by, two scripts of one interpreter must still differ.
+    if (by_chance || landings.empty()) text += ' ' + script_of(scenario);
     if (outcome == Outcome::crash) {
         const ProcessRecord& origin = *origin_of_crash(run, program);
         text += '\n' + origin.exit.describe();

@@ -149,7 +149,9 @@ Json OutFolder::write_run(const Finished& finished, const fs::path& folder,
     sys::replace_file(
         folder / "replay.yaml",
         "# This brings back the run's faults. It does not replay the scheduling of threads.\n" +
-            cargo.replay_yaml(scenario, rewrite));
+            secrets.to_yaml(scenario, [&, &cargo = cargo](const auto& it) {
+                return cargo.replay_yaml(it, rewrite);
+            }));
     for (const char* name : {"stdout.txt", "stderr.txt"})
         move_output(capture_folder / name, folder / name);
     sys::replace_file(folder / "report.json", json_text(run));

@@ -83,10 +83,10 @@ Json injection_json(const judge::Injection& it) {
 }
 
 Json exception_json(const judge::RaisedException& it) {
-    return {{"process", process_of(it.thread)},  {"thread", it.thread},
-            {"type", it.exception.type},         {"message", it.exception.message},
-            {"language", it.exception.language}, {"location", it.exception.location},
-            {"time", time_json(it.time)}};
+    return {{"process", process_of(it.thread)},        {"thread", it.thread},
+            {"thread_name", it.exception.thread_name}, {"type", it.exception.type},
+            {"message", it.exception.message},         {"language", it.exception.language},
+            {"location", it.exception.location},       {"time", time_json(it.time)}};
 }
 
 Json blocked_json(const judge::BlockedThread& it) {
@@ -168,7 +168,9 @@ Json run_json(const Finished& finished, const std::string& folder) {
             {"left_out",
              {{"injections", run.injections_left_out}, {"timeline", run.happenings_left_out}}},
             {"notes", run.notes},
-            {"directory", run.kept_directory.empty() ? Json() : Json(run.kept_directory)},
+            {"scenario_dir", finished.scenario.directory},
+            {"ran_in", run.directory},
+            {"kept", run.kept},
             {"story", story_json(finished, replay_command)},
             {"replay_command", replay_command}};
 }

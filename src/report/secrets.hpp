@@ -1,6 +1,7 @@
 // Keeps the inherited environment, where CI has its secrets, out of reports.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "report/json.hpp"
@@ -15,6 +16,10 @@ public:
     Secrets(const scenario::Scenario& scenario, const scenario::Variables& environment);
 
     std::string hidden(std::string text) const;
+    /// The scenario as YAML. In a command line that the caller's shell filled in, the references
+    /// come back.
+    std::string to_yaml(scenario::Scenario scenario,
+                        const std::function<std::string(const scenario::Scenario&)>& write) const;
     /// In each string of a report that the program or the file system had a say in.
     void hide(Json& run) const;
 

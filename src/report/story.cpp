@@ -49,11 +49,34 @@ std::vector<Happening>::const_iterator first_fault(const Observation& run) {
     });
 }
 
+// An event may first be met by a call that nobody checks, such as the ioctl of isatty.
+const judge::Injection* telling_injection(const Observation& run, std::size_t fault) {
+    const judge::Injection* first = nullptr;
+    for (const judge::Injection& injection : run.injections) {
+        if (injection.fault != fault) continue;
+        const sys::Syscall* syscall = sys::find_syscall(injection.syscall);
+        if (injection.nth > 0 || (syscall != nullptr && syscall->family != sys::Family::none))
+            return &injection;
+        if (first == nullptr) first = &injection;
+    }
+    return first;
+}
+
+// "1:3 (Thread-1)". Python's names for its threads are known only from their tracebacks.
+std::string thread_text(const Observation& run, const std::string& thread) {
+    const auto named = std::ranges::find_if(run.exceptions, [&](const auto& it) {
+        return it.thread == thread && !it.exception.thread_name.empty();
+    });
+    return named == run.exceptions.end()
+               ? thread
+               : fmt::format("{} ({})", thread, named->exception.thread_name);
+}
+
 void tell_fault(const Finished& finished, std::size_t index, Lines& lines) {
     const scenario::Fault& fault = finished.scenario.faults[index];
     const judge::FaultRecord& record = finished.run.faults[index];
-    const auto first = std::ranges::find(finished.run.injections, index, &judge::Injection::fault);
-    const bool was_met = first != finished.run.injections.end();
+    const judge::Injection* first = telling_injection(finished.run, index);
+    const bool was_met = first != nullptr;
     const std::string name = effect_name(fault.effect);
     std::string line = was_met && !record.began && !first->result.starts_with(name)
                            ? fmt::format("{} ({})", name, first->result)
@@ -69,8 +92,8 @@ void tell_fault(const Finished& finished, std::size_t index, Lines& lines) {
         line += fmt::format(", and at {} more", record.fired - 1);
     lines.push_back(line);
     const std::string place = place_in_code(first->stack);
-    lines.push_back(
-        fmt::format("in thread {}{}{}", first->thread, place.empty() ? "" : ", ", place));
+    lines.push_back(fmt::format("in thread {}{}{}", thread_text(finished.run, first->thread),
+                                place.empty() ? "" : ", ", place));
     if (!first->stack.note.empty()) lines.push_back(first->stack.note);
 }
 
@@ -101,7 +124,11 @@ Lines sequel(const Observation& run) {
             steps[entry->second].count += next->count;
         }
     }
-    if (has_fault && steps.front().count == 1) steps.erase(steps.begin());
+    // What the fault's own lines have said.
+    for (const Kind kind : {Kind::event, Kind::injection}) {
+        if (has_fault && !steps.empty() && steps[0].kind == kind && steps[0].count == 1)
+            steps.erase(steps.begin());
+    }
     if (run.ending != judge::Ending::exited) {
         const bool proven = run.ending == judge::Ending::deadlock;
         steps.push_back({.time = run.duration,
@@ -148,17 +175,18 @@ Lines order(const Observation& run) {
         const auto raised = std::ranges::find_if(run.exceptions, [&](const auto& it) {
             return (is_thread ? it.thread : judge::process_of(it.thread)) == name;
         });
-        std::string how = is_thread ? "by itself" : "by " + first->text;
-        if (first->text.starts_with("killed")) how = first->text;
-        if (raised != run.exceptions.end()) how += " after an uncaught " + raised->exception.type;
+        std::string how = is_thread ? "by itself" : first->text;
+        if (raised != run.exceptions.end()) how += ", after an uncaught " + raised->exception.type;
         lines.push_back(
             fmt::format("{} {} ended first, {}", is_thread ? "thread" : "process", name, how));
     }
     if (!run.injections.empty() && run.injections.front().thread != "1:1") {
         const Duration hit = run.injections.front().time;
         const auto noticed = when_main_noticed(run, hit);
-        lines.push_back(noticed ? "the main thread noticed after " + duration_text(*noticed - hit)
-                                : "the main thread gave no sign of noticing");
+        if (noticed)
+            lines.push_back("the main thread noticed after " + duration_text(*noticed - hit));
+        const bool harmless = run.exit == sys::Exit{} && (!run.check || run.check->passed);
+        if (!noticed && !harmless) lines.emplace_back("the main thread gave no sign of noticing");
     }
     return lines;
 }
@@ -193,11 +221,22 @@ Lines waiting(const Observation& run) {
 }
 
 bool is_part_of_a_trace(const Observation& run, const std::string& line) {
-    const bool is_frame = line.starts_with(' ') || line.starts_with('\t');
-    const bool is_glue = line.starts_with("Traceback (") || line.starts_with("During handling of");
-    return (!run.exceptions.empty() && (is_frame || is_glue)) ||
+    constexpr std::array openings{" ",
+                                  "\t",
+                                  "Traceback (",
+                                  "During handling of",
+                                  "The above exception",
+                                  "Exception in thread",
+                                  "Process ",
+                                  "stack backtrace:",
+                                  "note: ",
+                                  "goroutine ",
+                                  "Node.js v"};
+    if (run.exceptions.empty()) return false;
+    return std::ranges::any_of(openings, [&](const char* it) { return line.starts_with(it); }) ||
            std::ranges::any_of(run.exceptions, [&](const auto& it) {
-               return line.find(it.exception.type) != std::string::npos;
+               return line.find(it.exception.type) != std::string::npos ||
+                      line == it.exception.message;
            });
 }
 
@@ -291,7 +330,7 @@ std::vector<Section> story(const Finished& finished) {
                     {"advice", advice(finished)}};
     }
     sections.push_back({"note", lines_of(run.notes)});
-    sections.push_back({"kept", lines_of({run.kept_directory})});
+    if (run.kept) sections.push_back({"kept", {run.directory}});
     std::erase_if(sections, [](const Section& section) { return section.lines.empty(); });
     return sections;
 }

@@ -23,22 +23,24 @@ constexpr std::size_t threads_described = 256;
 
 // The library function in which the thread sleeps tells what kind of thing a futex is.
 std::string kind_of_futex(const stacks::Stack& stack) {
-    constexpr std::array<std::pair<std::string_view, const char*>, 7> kinds{{
+    constexpr std::array<std::pair<std::string_view, const char*>, 6> kinds{{
         {"pthread_cond_", "a condition variable"},
         {"Condvar", "a condition variable"},
-        {"PyThread_acquire_lock", "a Python lock"},
         {"sem_", "a semaphore"},
         {"pthread_rwlock", "a read-write lock"},
         {"pthread_barrier", "a barrier"},
         {"Mutex", "a mutex"},
     }};
     constexpr std::size_t near_the_top = 6;
+    const bool in_python = !stack.frames.empty() && stack.frames.front().python;
     std::size_t depth = 0;
     for (const stacks::Frame& frame : stack.frames) {
         if (frame.python) continue;
         if (++depth > near_the_top) break;
         for (const auto& [part, kind] : kinds) {
-            if (frame.function.find(part) != std::string::npos) return kind;
+            if (frame.function.find(part) == std::string::npos) continue;
+            // Python builds its locks, conditions and queues on semaphores.
+            return in_python && part == "sem_" ? "a Python lock or condition" : kind;
         }
     }
     return "";
@@ -59,7 +61,10 @@ bool DeadlockFinder::expects_signal(const Caller& process) {
                                           [&](int signal) { return status.catches(signal); })) {
         return true;
     }
-    if (status.catches(SIGIO) || proc::may_have_timers(process.tid)) return true;
+    // Under a filter of the program's own, the question below might kill it.
+    if (proc::has_own_filter(process.tid) || status.catches(SIGIO) ||
+        proc::may_have_timers(process.tid))
+        return true;
     bool has_alarm = true;
     tracer_.in_process_now(process.pid, [&](trace::Remote& remote) {
         const std::uint64_t timer = remote.put(itimerval{});
@@ -97,7 +102,7 @@ bool DeadlockFinder::look() {
     std::vector<std::pair<Caller, int>> sockets;
     const auto is_stuck = [&](const ThreadState& state) {
         const proc::Status status = proc::status(state.thread.tid);
-        if (state.call == nullptr || status.state != 'S') return false;
+        if (!state.asleep || status.state != 'S') return false;
         switches_[state.thread.tid] = status.switches;
         if (state.stalled) return true;
         const Wait wait = waits.of(*state.call);
@@ -129,7 +134,8 @@ std::vector<judge::BlockedThread> DeadlockFinder::describe_threads(stacks::Unwin
             for (const trace::Target& target : *state.call->targets)
                 static_cast<void>(*target.peer);
             thread.syscall = state.call->syscall->name;
-            thread.waits_for = state.stalled ? "the delay to end" : waits.of(*state.call).text;
+            if (state.asleep)
+                thread.waits_for = state.stalled ? "the delay to end" : waits.of(*state.call).text;
         }
         constexpr std::string_view vague = "a lock or condition";
         if (thread.waits_for.starts_with(vague)) {

@@ -20,7 +20,7 @@ FAULTRUN_MEMBERS(Exit, code, signal)
 }
 
 namespace faultrun::stacks {
-FAULTRUN_MEMBERS(Frame, function, file, line, library, offset, python, runtime)
+FAULTRUN_MEMBERS(Frame, function, file, line, library, offset, python, runtime, symbol_offset)
 FAULTRUN_MEMBERS(Stack, frames, note)
 }  // namespace faultrun::stacks
 
@@ -39,7 +39,7 @@ FAULTRUN_MEMBERS(BlockedThread, thread, thread_name, syscall, waits_for, stack)
 FAULTRUN_MEMBERS(CallCount, thread, program, syscall, target, kind, stream, fd, drained, count)
 FAULTRUN_MEMBERS(Activity, idle, burning, slowed, repeating)
 FAULTRUN_MEMBERS(CheckResult, passed, said)
-FAULTRUN_MEMBERS(Observation, error, seed, executable, executable_hash, kept_directory, ending,
+FAULTRUN_MEMBERS(Observation, error, seed, executable, executable_hash, directory, kept, ending,
                  duration, exit, activity, faults, fault_signals, injections, injections_left_out,
                  processes, orphans, timeline, happenings_left_out, exceptions, error_lines,
                  blocked, calls, notes, check, invariant, missing_in_stdout, missing_in_stderr)

@@ -115,7 +115,8 @@ judge::Observation run_once(const Scenario& scenario, const fs::path& built, Run
         const ShellStep teardown(scenario.teardown, shell);
         if (!teardown.succeeded()) seen.notes.push_back(teardown.failure("teardown"));
     }
-    if (fresh && keep) seen.kept_directory = directory;
+    seen.directory = directory;
+    seen.kept = fresh && keep;
     const bool made_here = fresh && seen.executable.starts_with(directory.native() + '/');
     if (!made_here && !setting.faults.dry) {
         seen.executable_hash = sys::hash_file(seen.executable).value_or("");

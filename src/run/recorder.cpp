@@ -19,6 +19,7 @@ using Kind = judge::Happening::Kind;
 using trace::Caller;
 
 constexpr std::size_t injection_limit = 1000;
+constexpr std::size_t stacks_per_fault = 500;
 constexpr std::size_t happening_limit = 1000;
 constexpr std::size_t exception_limit = 1000;
 constexpr std::size_t process_limit = 2000;
@@ -112,7 +113,6 @@ void Recorder::injected(std::size_t fault, const trace::Call& call, const trace:
 
     if (target != nullptr) static_cast<void>(*target->peer);
     judge::Injection injection{.fault = fault,
-                               .time = now(),
                                .thread = call.caller.thread_id(),
                                .thread_name = *call.thread_name,
                                .syscall = std::string(call.syscall->name),
@@ -120,10 +120,11 @@ void Recorder::injected(std::size_t fault, const trace::Call& call, const trace:
                                .result = result,
                                .nth = nth};
     injection.place = place_of(injection.target);
-    // The clock stands still while faultrun reads a stack, so that the story's times are the
-    // program's own.
-    injection.stack = unwinder_.stack(call.caller.pid, call.caller.tid);
-    start_ += now() - injection.time;
+    if (++matches_[fault].injections <= stacks_per_fault) {
+        injection.stack = unwinder_.stack(call.caller.pid, call.caller.tid);
+    }
+    // Reading a first stack takes a while, and the program meets the fault only afterwards.
+    injection.time = now();
     add({Kind::injection, injection.time, injection.thread,
          fmt::format("{}{}: {}", injection.syscall, on(injection.place), result)});
     seen_.injections_left_out += make_room(seen_.injections, injection_limit);
@@ -211,8 +212,9 @@ void Recorder::signalled(const Caller& thread, const siginfo_t& info) {
     if (!harmless) process.record.stack = unwinder_.stack(thread.pid, thread.tid);
     if (!begun_ && harmless) return;
     add({Kind::signal, now(), thread.thread_id(),
-         fmt::format("got {} from {}{}", sys::signal_name(signal), sender,
-                     status.ignores(signal) ? ", and ignores it" : "")});
+         sender == "itself" ? "sent itself " + sys::signal_name(signal)
+                            : fmt::format("got {} from {}{}", sys::signal_name(signal), sender,
+                                          status.ignores(signal) ? ", and ignores it" : "")});
 }
 
 void Recorder::sends_kill(const Caller& sender, pid_t pid) {
@@ -238,7 +240,9 @@ void Recorder::process_ended(const Caller& process, sys::Exit exit) {
     const bool is_program = record.lineage == "1";
     if (!begun_ && !is_program && exit == sys::Exit{}) return;
     add({Kind::process_end, now(), record.lineage + ":1",
-         exit.describe() + (record.ended_by.empty() ? "" : " from " + record.ended_by)});
+         exit.describe() + (record.ended_by.empty() || record.ended_by == "itself"
+                                ? ""
+                                : " from " + record.ended_by)});
     make_room(seen_.processes, process_limit);
     seen_.processes.insert(is_program ? seen_.processes.begin() : seen_.processes.end(), record);
 }

@@ -54,6 +54,7 @@ private:
         /// The last few, since a hit may be reported only when its call returns.
         std::deque<judge::Hit> recent;
         std::uint64_t count = 0;
+        std::uint64_t injections = 0;
     };
 
     void add(judge::Happening happening);

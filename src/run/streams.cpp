@@ -4,6 +4,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "trace/buffers.hpp"
 #include "trace/proc.hpp"
 
@@ -26,12 +28,29 @@ sys::Fd duplicate(int fd) {
     return copy;
 }
 
+// Opening a FIFO waits for its other end, which may never come.
+sys::Fd open_stream(const fs::path& file, int flags) {
+    constexpr unsigned patience_seconds = 10;
+    struct sigaction wake {};
+    wake.sa_handler = [](int) {};
+    ::sigaction(SIGALRM, &wake, nullptr);
+    ::alarm(patience_seconds);
+    sys::Fd fd(::open(file.c_str(), flags | O_CLOEXEC, 0666));
+    const int error = errno;
+    ::alarm(0);
+    if (fd) return fd;
+    if (error == EINTR)
+        throw std::runtime_error("nothing opened the other end of " + file.filename().native() +
+                                 ": start that in `setup`");
+    throw std::system_error(error, std::generic_category(), "cannot open " + file.native());
+}
+
 sys::Fd open_input(const scenario::Scenario& scenario, const fs::path& directory) {
     if (scenario.callers_streams) return duplicate(STDIN_FILENO);
     if (scenario.stdin_file.empty()) return sys::open_file("/dev/null", O_RDONLY);
     for (const fs::path& base : {directory, fs::path(scenario.directory)}) {
         const fs::path file = base / scenario.stdin_file;
-        if (fs::exists(file)) return sys::open_file(file, O_RDONLY);
+        if (fs::exists(file)) return open_stream(file, O_RDONLY);
     }
     throw std::runtime_error("cannot find the stdin file '" + scenario.stdin_file +
                              "' in the run directory or beside the scenario");
@@ -66,7 +85,7 @@ Streams::Streams(const scenario::Scenario& scenario, const fs::path& directory,
             const bool shared =
                 i == 1 && files[0].lexically_normal() == files[1].lexically_normal();
             output.given = shared ? duplicate(outputs_[0].given.get())
-                                  : sys::open_file(file, O_WRONLY | O_CREAT | O_TRUNC);
+                                  : open_stream(file, O_WRONLY | O_CREAT | O_TRUNC);
             if (describe(output.given).type == trace::Target::Type::regular) {
                 output.source = sys::open_file(file, O_RDONLY);
             }

@@ -21,6 +21,8 @@ struct Frame {
     bool python = false;
     /// Part of a language's runtime or standard library, rather than of the program.
     bool runtime = false;
+    /// The address inside its symbol, which a new build changes only if the function has changed.
+    std::uint64_t symbol_offset = 0;
 
     bool operator==(const Frame&) const = default;
 };

@@ -72,12 +72,14 @@ const std::vector<Frame>& Module::frames_at(Address address) {
 
 std::vector<Frame> Module::look_up(Address address) {
     std::vector<SourceCall> calls(1);
+    Address symbol_offset = 0;
     if (readable()) {
         // Lines inside libc or the interpreter help nobody, and are the slowest part to load.
         if (!all_runtime_) calls = debug_info().calls_at(address);
         if (calls.empty()) calls.emplace_back();
         // GCC's DWARF has only a bare name, such as "operator()", for a function local to its file.
-        const auto symbol = symbols().function_at(address);
+        const auto [symbol, start] = symbols().function_at(address);
+        if (!symbol.empty()) symbol_offset = address - start;
         if (calls.back().name.empty() || symbol.starts_with("_Z")) calls.back().name = symbol;
     }
     std::vector<Frame> frames;
@@ -88,7 +90,8 @@ std::vector<Frame> Module::look_up(Address address) {
                           .line = call.line,
                           .module = std::string(base_name(path_)),
                           .offset = address,
-                          .runtime = is_runtime(function, call.file, address)});
+                          .runtime = is_runtime(function, call.file, address),
+                          .symbol_offset = symbol_offset});
     }
     return frames;
 }

@@ -33,7 +33,7 @@ std::string_view Symbols::name_of(const Elf64_Sym& symbol) const {
     return name.substr(0, name.find('@'));
 }
 
-std::string_view Symbols::function_at(Address address) {
+Symbols::Found Symbols::function_at(Address address) {
     if (!functions_) {
         functions_.emplace();
         for (const auto& symbol : table_) {
@@ -54,7 +54,7 @@ std::string_view Symbols::function_at(Address address) {
         const auto name = name_of(*each->symbol);
         if (best.empty() || rank(name) < rank(best)) best = name;
     }
-    return best;
+    return {best, start};
 }
 
 std::optional<Address> Symbols::address_of(std::string_view name) const {

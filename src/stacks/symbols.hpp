@@ -16,9 +16,13 @@ public:
     /// The file's full table, or else its exports.
     explicit Symbols(const ElfFile& file);
 
-    /// The mangled name of the function that holds `address`, or empty. The first call builds an
+    struct Found {
+        std::string_view name;  ///< Mangled.
+        Address start = 0;
+    };
+    /// The function that holds `address`, or no name. The first call builds an
     /// index, since libdwfl's own search reads the whole table for each address.
-    std::string_view function_at(Address address);
+    Found function_at(Address address);
 
     /// Reads the whole table.
     std::optional<Address> address_of(std::string_view name) const;

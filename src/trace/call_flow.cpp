@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <seccomp.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -158,6 +160,12 @@ bool CallFlow::handle_own(Task& task, Registers& registers) {
         listener_.notice(
             "the program uses ptrace, which cannot work on processes that faultrun "
             "traces: turn its debugger or leak checker off");
+    } else if (call.syscall->number == SYS_prctl) {
+        if (call.int_arg(0) != PR_SET_DUMPABLE || call.args[1] != 0 || ::geteuid() == 0)
+            return false;
+        listener_.notice("process " + task.process->lineage +
+                         " made itself non-dumpable, which hides what its calls act on: run "
+                         "faultrun as root to reach them");
     } else if (call.syscall->number == SYS_clone && (call.args[0] & CLONE_UNTRACED) != 0) {
         // Without a tracer, the child's filtered calls would all fail with ENOSYS.
         Args args = call.args;

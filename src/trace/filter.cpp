@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <seccomp.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <memory>
@@ -100,6 +101,7 @@ std::vector<sock_filter> build_filter(std::span<const Watch> watches) {
         }
     }
     for (const auto* name : {"io_uring_setup", "ptrace"}) builder.add_named(name);
+    builder.add_named("prctl", bits(0, int_bits, PR_SET_DUMPABLE));
     builder.add_named("clone", bits(0, CLONE_UNTRACED, CLONE_UNTRACED));
     // The kernel never restarts these. To do it with the time that is left, we need their start.
     for (const auto* name : {"epoll_wait", "epoll_pwait"}) {

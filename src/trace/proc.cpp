@@ -83,6 +83,13 @@ Status status(pid_t tid) {
                         number(after(text, "\nnonvoluntary_ctxt_switches:"))};
 }
 
+bool has_own_filter(pid_t tid) {
+    const auto filters = [](pid_t of) {
+        return number(after(read(of, "status"), "\nSeccomp_filters:"));
+    };
+    return filters(tid) > filters(::getpid()) + 1;
+}
+
 std::string thread_name(pid_t tid) {
     std::string name = read(tid, "comm");
     if (!name.empty()) name.pop_back();

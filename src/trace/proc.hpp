@@ -35,6 +35,9 @@ struct Status {
 };
 Status status(pid_t tid);
 
+/// Whether a tracee has loaded a seccomp filter besides the tracer's. Linux tells since 5.9.
+bool has_own_filter(pid_t tid);
+
 std::string thread_name(pid_t tid);
 
 /// An AT_* value that the kernel gave the program at its start, or 0.

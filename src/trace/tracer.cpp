@@ -46,6 +46,8 @@ Tracer::Tracer(Launch launch, Listener& listener)
       listener_(listener),
       decoder_(launch_.streams, [this](pid_t pid, int fd) {
           std::string name;
+          // A name is not worth the risk that the program's own filter kills it for the question.
+          if (proc::has_own_filter(pid)) return name;
           in_process_now(pid, [&](Remote& remote) { name = peer_name(remote, fd); });
           return name;
       }) {}

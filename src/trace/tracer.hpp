@@ -18,6 +18,7 @@ namespace faultrun::trace {
 struct ThreadState {
     Caller thread;
     const Call* call;  ///< The call that it is in, if any.
+    bool asleep;       ///< It waits in that call, and is not just passing through.
     bool stalled;      ///< By a Stall.
 };
 

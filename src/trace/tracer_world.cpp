@@ -144,13 +144,13 @@ void Tracer::survey() {
 bool Tracer::inspect(const std::function<bool(const ThreadState&)>& visit) {
     return std::ranges::all_of(tasks_.all(), [&](const Task* task) {
         if (task->exiting) return true;
-        if (task->flight) {
-            return visit({task->caller(), &task->flight->call,
-                          task->flight->phase == Flight::Phase::stalled});
-        }
         const auto sleep = proc::sleeping_in(task->tid);
-        const auto flight = sleep ? flow_.describe(*task, sleep->number, sleep->args) : nullptr;
-        return visit({task->caller(), flight ? &flight->call : nullptr, false});
+        const bool asleep = sleep && (task->stop == Stop::none || CallFlow::was_cut(*task));
+        const auto described =
+            sleep && !task->flight ? flow_.describe(*task, sleep->number, sleep->args) : nullptr;
+        const Flight* flight = task->flight ? task->flight.get() : described.get();
+        return visit({task->caller(), flight != nullptr ? &flight->call : nullptr, asleep,
+                      flight != nullptr && flight->phase == Flight::Phase::stalled});
     });
 }
 
