@@ -5,7 +5,7 @@
  *
  * The event begins once "TRIGGER" has been written to ./trigger. Without
  * --real nothing happens there, which leaves the event to a fault injector.
- * Every mode prints the same calls in the same order. See README.md.
+ * Every mode prints the same calls in the same order.
  */
 #define _GNU_SOURCE
 #include <errno.h>

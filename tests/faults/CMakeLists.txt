@@ -1,0 +1,12 @@
+# The distribution's Python comes first: a version manager's shim would start processes of its own.
+find_program(FAULTS_PYTHON python3 HINTS /usr/bin REQUIRED)
+
+faultrun_traced_program(truth-probe truth/probe.c)
+# The probe misuses calls on purpose, and mixes the integer types that they return.
+target_compile_options(truth-probe PRIVATE -w)
+
+faultrun_test(faults
+  SOURCES events_test.cpp plain_test.cpp policy_test.cpp truth_test.cpp
+  USES faultrun_faults faultrun_test_workspace rapidcheck)
+target_compile_definitions(faults_test PRIVATE PYTHON="${FAULTS_PYTHON} -SBE")
+add_dependencies(faults_test faultrun truth-probe)

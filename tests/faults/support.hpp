@@ -1,0 +1,40 @@
+// Runs a few lines of Python under faults.
+#pragma once
+
+#include "support/catch.hpp"
+#include "support/faultrun.hpp"
+
+namespace faultrun::test {
+
+struct Script {
+    std::string out;
+    Json run;
+
+    std::string notes() const { return run.at("notes").dump(); }
+};
+
+/// `faults` is the inside of a YAML list. The code has `say(f, args...)`, which prints f's result
+/// or errno, and `mark(name)`, which makes a folder for a trigger to see. ./mnt exists.
+inline Script script(const std::string& faults, const std::string& code) {
+    const Workspace folder;
+    folder.write("t.py", R"(import errno, os, select, signal, socket, threading, time
+def say(f, *args):
+    try: result = f(*args)
+    except OSError as error: result = errno.errorcode[error.errno]
+    os.write(1, f"{result};".encode())
+def mark(name): os.mkdir(name)
+def create(name): return os.open(name, os.O_RDWR | os.O_CREAT)
+)" + code + "\n");
+    const Ran ran = folder.scenario("run: " PYTHON
+                                    " t.py\nfiles: t.py\nsetup: mkdir mnt\n"
+                                    "baseline: false\nfaults: [" +
+                                    faults + "]\n");
+    INFO(ran.err);
+    Script result;
+    result.run = ran.run();
+    const auto report = result.run.at("report").get<std::string>();
+    result.out = folder.read(report + "/stdout.txt") + folder.read(report + "/stderr.txt");
+    return result;
+}
+
+}  // namespace faultrun::test
