@@ -66,6 +66,11 @@ bool reaches_daemon(const Call& call, const Target& file, bool is_directory) {
     return trace::takes_files(call) && !is_directory && *call.bytes > 0 && has_access(call);
 }
 
+// O_PATH asks nothing of a folder, and the kernel itself refuses to write or create one.
+bool opens_to_list(const Call& call) {
+    return (trace::open_flags(call) & (O_PATH | O_ACCMODE | O_CREAT | O_TRUNC)) == 0;
+}
+
 // The error of a call on the mount point itself, or 0 if the kernel answers it alone.
 int error_at_mount_point(const Call& call) {
     const Family family = call.syscall->family;
@@ -76,7 +81,7 @@ int error_at_mount_point(const Call& call) {
     const bool only_looks = family == Family::mkdir || family == Family::remove ||
                             name.starts_with("readlink") || name.starts_with("symlink") ||
                             name.starts_with("mknod") || skips_daemon(call) ||
-                            (family == Family::open && (trace::open_flags(call) & O_PATH) != 0);
+                            (family == Family::open && !opens_to_list(call)) || call.is("truncate");
     return only_looks ? 0 : ENOTCONN;
 }
 
@@ -189,12 +194,21 @@ private:
                mount().covers(target.path);
     }
 
+    // The kernel knows a source's size, and stops at its end without asking.
+    bool transfers_nothing(const Call& call) const {
+        Target source = call.targets->back();
+        if (!source.is_source || source.type != Target::Type::regular) return false;
+        if (const Target* original = stranded(source.path)) source.size = original->size;
+        return trace::bytes_left_in(call, source) == 0;
+    }
+
     int error_for(const Call& call, const Target& target) {
         if (target.fd >= 0 && target.is_file()) {
             if (!is_dead(target.path) && !was_overtaken(call, target)) return 0;
             const Target* original = stranded(target.path);
             const Target& file = original != nullptr ? *original : target;
             if (call.is("mmap")) note_mapping(file.path);
+            if (transfers_nothing(call)) return 0;
             const bool is_directory = file.type == Target::Type::directory;
             return reaches_daemon(call, target, is_directory) ? ENOTCONN : 0;
         }

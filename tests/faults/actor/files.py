@@ -132,10 +132,10 @@ class Mount(Files):
     def mount(self):
         # With no caches, every call that can reach the daemon does.
         options = "attr_timeout=0,entry_timeout=0,negative_timeout=0,direct_io"
-        command = ["bindfs", "-f", "--no-allow-other", "-o", options]
+        command = ["env", "-C", "/", "bindfs", "-f", "--no-allow-other", "-o", options]
         command += [self.top + "/backing", self.top + "/mnt"]
         actions = [(os.POSIX_SPAWN_CLOSE, slot) for slot in (*SLOTS, 110, 111, 112)]
-        self.daemon = os.posix_spawnp("bindfs", command, os.environ, file_actions=actions)
+        self.daemon = os.posix_spawnp("env", command, os.environ, file_actions=actions)
         wait_until(lambda: os.path.ismount(self.top + "/mnt"))
 
     def leave(self):
