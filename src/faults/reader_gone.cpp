@@ -30,9 +30,15 @@ using trace::Target;
 void copy_fill(trace::Remote& remote, int from, int to) {
     const long size = remote.call(SYS_fcntl, from, F_GETPIPE_SZ);
     remote.call(SYS_fcntl, to, F_SETPIPE_SZ, size);
-    const bool full = (trace::poll_now(remote, from, POLLOUT) & POLLOUT) == 0;
-    const long count = full ? size : trace::queued_bytes(remote, from, FIONREAD);
-    if (count > 0) remote.call(SYS_write, to, remote.put_bytes(std::string(count, '\0')), count);
+    const auto add = [&](long count) {
+        if (count > 0) remote.call(SYS_write, to, remote.put_bytes(std::string(count, 'x')), count);
+    };
+    const auto is_full = [&](int fd) {
+        return (trace::poll_now(remote, fd, POLLOUT) & POLLOUT) == 0;
+    };
+    add(trace::queued_bytes(remote, from, FIONREAD));
+    // Room is counted in pages, which the old pipe may have used only in part.
+    if (is_full(from) && !is_full(to)) add(size);
 }
 
 // Puts one end of a new pipe, whose other end is closed, in the place of `fd`.

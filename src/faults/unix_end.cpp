@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -42,6 +43,17 @@ bool UnixEnds::take_error(const Call& call) {
     if (call.syscall->source != sys::no_arg && socket != nullptr) socket = &call.targets->back();
     const auto found = socket != nullptr ? error_pending_.find(socket->id) : error_pending_.end();
     return found != error_pending_.end() && std::exchange(found->second, false);
+}
+
+// For a call that returned 0. Unlike read, recv looks at the socket even when it asks for nothing.
+bool UnixEnds::finds_queue_empty(const Call& call) const {
+    if (*call.bytes > 0) return true;
+    if (!call.syscall->name.starts_with("recv")) return false;
+    bool empty = false;
+    world_.in_process(call.caller.pid, [&](trace::Remote& remote) {
+        empty = trace::queued_bytes(remote, call.int_arg(0), FIONREAD) == 0;
+    });
+    return empty;
 }
 
 std::uint32_t UnixEnds::missing_events(const Call& call, int fd, std::uint32_t asked) const {
@@ -108,7 +120,7 @@ long UnixEnds::amend(const Call& call, long result) {
     } else if (trace::reads_socket_error(call)) {
         if (take_error(call)) trace::poke(tid, call.args[3], int{ECONNRESET});
     } else if (sys::in_family(*call.syscall, sys::Family::read)) {
-        if (result == 0 && *call.bytes > 0 && take_error(call)) return -ECONNRESET;
+        if (result == 0 && finds_queue_empty(call) && take_error(call)) return -ECONNRESET;
     }
     return result;
 }

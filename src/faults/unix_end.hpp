@@ -22,6 +22,7 @@ public:
 
 private:
     bool take_error(const trace::Call& call);
+    bool finds_queue_empty(const trace::Call& call) const;
     /// The poll bits that the kernel leaves out, of those in `asked`, for a descriptor of the call.
     std::uint32_t missing_events(const trace::Call& call, int fd, std::uint32_t asked) const;
     trace::Decision govern_select(const trace::Call& call);

@@ -157,7 +157,6 @@ class Mount(Files):
             self.mount()
 
     def steps(self, d):
-        # Folders and O_PATH stay out of the slots while the mount is well: FUSE has its own ways.
         lost = self.phase == 1
         flags = FLAGS + ([os.O_PATH, os.O_DIRECTORY, os.O_NOFOLLOW] if lost else [])
         common = self.common_steps(d, FILES + (OTHERS if lost else ["a", "c", "dir/c"]), flags)
@@ -196,6 +195,8 @@ class Mount(Files):
         # libfuse hides a replaced file that is open under another name, and once bindfs has
         # declined fallocate, the kernel asks no more.
         common = [step for step in common if lost or step[0] not in ("rename", "fallocate")]
+        # A splice leaves pages in the cache in spite of direct_io.
+        common = [step for step in common if self.phase > 0 or step[0] != "splice out"]
         return common + steps + (while_lost if lost else [])
 
 
