@@ -86,8 +86,11 @@ std::string signature(const scenario::Scenario& scenario, const Observation& run
                          name_shape(scenario.faults[i].selector.path));
     }
     for (const Injection& injection : run.injections) {
-        landings.emplace(effect_name(scenario.faults.at(injection.fault).effect),
-                         name_shape(injection.place) + ' ' + site(injection.stack));
+        const scenario::Fault& fault = scenario.faults.at(injection.fault);
+        // Under --inject a stream is whatever the caller had, and in the replay it is a pipe.
+        const std::string target =
+            fault.selector.streams.empty() ? name_shape(injection.place) : "";
+        landings.emplace(effect_name(fault.effect), target + ' ' + site(injection.stack));
     }
 
     std::string text(outcome_name(outcome));

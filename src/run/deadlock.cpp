@@ -62,7 +62,7 @@ bool DeadlockFinder::expects_signal(const Caller& process) {
         return true;
     }
     // Under a filter of the program's own, the question below might kill it.
-    if (proc::has_own_filter(process.tid) || status.catches(SIGIO) ||
+    if (tracer_.has_own_filter(process.pid) || status.catches(SIGIO) ||
         proc::may_have_timers(process.tid))
         return true;
     bool has_alarm = true;

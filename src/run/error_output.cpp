@@ -2,10 +2,12 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "sys/text.hpp"
 #include "trace/buffers.hpp"
+#include "trace/proc.hpp"
 
 namespace faultrun::run {
 
@@ -14,19 +16,36 @@ namespace {
 constexpr std::size_t line_limit = 300;
 constexpr std::size_t lines_limit = 2000;
 
+std::vector<trace::Watch> writes_on(int fd) {
+    return {{sys::find_syscall("write")->number, fd}, {sys::find_syscall("writev")->number, fd}};
+}
+
 }  // namespace
 
 void ErrorOutput::add_watches(std::vector<trace::Watch>& watches) {
-    for (const auto* name : {"write", "writev"}) {
-        watches.push_back({sys::find_syscall(name)->number, STDERR_FILENO});
+    std::ranges::copy(writes_on(STDERR_FILENO), std::back_inserter(watches));
+    for (const auto* name : {"dup2", "dup3"}) {
+        if (const auto* syscall = sys::find_syscall(name))
+            watches.push_back({syscall->number, STDERR_FILENO});
     }
 }
 
+bool ErrorOutput::writes_to_stderr(const trace::Call& call) const {
+    if (call.syscall->family != sys::Family::write) return false;
+    const int fd = call.int_arg(0);
+    if (fd == STDERR_FILENO) return true;
+    return copies_.contains(fd) && call.target() != nullptr &&
+           call.target()->id ==
+               trace::describe_path(trace::proc::fd_path(call.caller.tid, STDERR_FILENO)).id;
+}
+
 void ErrorOutput::call_started(const trace::Call& call, const trace::Action& action, Duration now) {
-    if (call.syscall->family != sys::Family::write || call.int_arg(0) != STDERR_FILENO ||
-        call.restarted) {
-        return;
+    if (call.syscall->family == sys::Family::none && (call.is("dup2") || call.is("dup3")) &&
+        call.int_arg(0) == STDERR_FILENO && call.int_arg(1) != STDERR_FILENO) {
+        copies_.insert(call.int_arg(1));
+        tracer_.watch(call.caller.pid, writes_on(call.int_arg(1)));
     }
+    if (call.restarted || !writes_to_stderr(call)) return;
     // What is not written now, the program will write again.
     std::uint64_t size = *call.bytes;
     if (const auto* shorten = std::get_if<trace::Shorten>(&action)) size = shorten->bytes;

@@ -7,14 +7,15 @@
 #include <string>
 
 #include "judge/observation.hpp"
-#include "trace/world.hpp"
+#include "trace/tracer.hpp"
 
 namespace faultrun::run {
 
 class ErrorOutput {
 public:
     using OnException = std::function<void(const judge::RaisedException&)>;
-    explicit ErrorOutput(OnException on_exception) : on_exception_(std::move(on_exception)) {}
+    ErrorOutput(trace::Tracer& tracer, OnException on_exception)
+        : tracer_(tracer), on_exception_(std::move(on_exception)) {}
 
     static void add_watches(std::vector<trace::Watch>& watches);
     /// `action` is what becomes of the call. A write that fails for good still says what happened.
@@ -36,11 +37,15 @@ private:
     };
     using Writers = std::map<std::pair<pid_t, pid_t>, Writer>;
 
+    bool writes_to_stderr(const trace::Call& call) const;
     void feed(Writer& writer, std::string_view bytes);
     void end_line(Writer& writer);
     void close(Writers::iterator first, Writers::iterator last);
 
+    trace::Tracer& tracer_;
     OnException on_exception_;
+    /// Numbers that stderr has been copied to, as a shell's `>&2` copies it to 1.
+    std::set<int> copies_;
     Writers writers_;
     std::vector<judge::ErrorLine> lines_;
     std::set<std::string> shapes_;

@@ -159,8 +159,8 @@ private:
     std::vector<trace::Watch> watches() const {
         std::vector<trace::Watch> watches = injector_.watches();
         ErrorOutput::add_watches(watches);
-        watches.push_back(
-            {.syscall = sys::find_syscall("kill")->number, .only_if = {{1, SIGKILL}}});
+        watches.push_back({.syscall = sys::find_syscall("kill")->number,
+                           .only_if = {{1, trace::Condition::Test::int_equals, SIGKILL}}});
         if (injector_.needs_output()) faults::watch_family(watches, sys::Family::write);
         for (const sys::Syscall& syscall : sys::syscalls()) {
             if (setting_.census && syscall.family != sys::Family::none)
@@ -228,10 +228,10 @@ private:
     judge::Observation seen_;
     stacks::Unwinder unwinder_;
     Recorder recorder_{seen_, directory_, unwinder_};
-    ErrorOutput errors_{[this](const auto& raised) { recorder_.exception(raised); }};
     Census census_{directory_, setting_.census};
     Streams streams_;
     trace::Tracer tracer_;
+    ErrorOutput errors_{tracer_, [this](const auto& raised) { recorder_.exception(raised); }};
     faults::Injector injector_{scenario_.faults, setting_.faults, tracer_, *this};
     std::optional<ActivityMeter> meter_;
     std::vector<bool> unmatched_;

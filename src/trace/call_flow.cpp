@@ -232,7 +232,9 @@ void CallFlow::carry_out(Task& task, Registers& registers, const Action& action)
     if (flight.stalled_until && !flight.deadline) flight.call.started = *flight.stalled_until;
     alter(task, registers);
     const bool followed = flight.wants_result || flight.altered || flight.call.restarted ||
-                          surveying_ || has_own_timeout(flight.call);
+                          surveying_ || has_own_timeout(flight.call) ||
+                          (task.process->guarded && moves_everything(flight.call) &&
+                           flight.call.target() != nullptr && flight.call.target()->may_block());
     if (!followed) task.flight.reset();
 }
 
@@ -273,11 +275,11 @@ void CallFlow::at_exit(Task& task) {
         }
         registers->store(task.tid);
     }
-    settle(task, *registers, task.woken_by_tracer);
+    settle(task, *registers);
 }
 
 // The thread is on its way out of a call that nobody followed. Follow it if it was cut short.
-void CallFlow::adopt(Task& task, bool woken) {
+void CallFlow::adopt(Task& task) {
     auto registers = task.flight ? std::nullopt : Registers::of(task.tid);
     if (!registers || registers->number() < 0) return;
     const long result = registers->result();
@@ -286,13 +288,13 @@ void CallFlow::adopt(Task& task, bool woken) {
         return;
     }
     const Flight& flight = enter(task, *registers);
-    if (interrupted || is_partial(flight, result)) return settle(task, *registers, woken);
+    if (interrupted || is_partial(flight, result)) return settle(task, *registers);
     task.flight.reset();
 }
 
 // Decides whether the call is over. One that a wake-up ended is set to go on, on the guess that no
 // real signal was the cause; yield_to_signal takes that back.
-void CallFlow::settle(Task& task, Registers& registers, bool woken) {
+void CallFlow::settle(Task& task, Registers& registers) {
     Flight& flight = *task.flight;
     const long result = registers.result();
     const auto moved = static_cast<long>(flight.moved);
@@ -302,7 +304,9 @@ void CallFlow::settle(Task& task, Registers& registers, bool woken) {
     } else if (is_restart(result) || (result == -EINTR && can_repeat_after_eintr(flight.call))) {
         go_on(task, registers, moved > 0 ? moved : -EINTR);
     } else if (is_partial(flight, result) && sleeps_on_descriptor(flight.call) &&
-               (woken || proc::status(task.tid).has_signal_due())) {
+               (flight.call.target()->type != Target::Type::device ||
+                proc::status(task.tid).has_signal_due())) {
+        // On a pipe or socket nothing else shows the wake-up: another thread may have the signal.
         flight.moved += result;
         go_on(task, registers, moved + result);
     } else {
@@ -324,20 +328,22 @@ void CallFlow::go_on(Task& task, Registers& registers, long fallback) {
 }
 
 void CallFlow::at_wake_up(Task& task) {
-    adopt(task, true);
+    adopt(task);
     if (!task.flight || !task.flight->fallback) return;
     Flight& flight = *task.flight;
-    if (!flight.deadline) {
+    bool is_over = false;
+    Remote::run(task, waiter_, [&](Remote& remote) {
+        is_over = flight.moved > 0 && !can_move_more(flight.call, remote);
+        if (is_over || flight.deadline) return;
         flight.deadline = Time::max();
-        Remote::run(task, waiter_, [&](Remote& remote) {
-            if (const auto timeout = timeout_of(flight.call, remote)) {
-                flight.deadline = flight.call.started + timeout->duration;
-                flight.timeout_result = timeout->result;
-                wake_at(task, *flight.deadline);
-            }
-        });
-    }
-    auto registers = Clock::now() >= *flight.deadline ? Registers::of(task.tid) : std::nullopt;
+        if (const auto timeout = timeout_of(flight.call, remote)) {
+            flight.deadline = flight.call.started + timeout->duration;
+            flight.timeout_result = timeout->result;
+            wake_at(task, *flight.deadline);
+        }
+    });
+    is_over = is_over || Clock::now() >= flight.deadline.value_or(Time::max());
+    auto registers = is_over ? Registers::of(task.tid) : std::nullopt;
     if (!registers) return;
     finish(task, *registers, flight.moved > 0 ? *flight.fallback : flight.timeout_result);
 }
@@ -359,12 +365,12 @@ bool CallFlow::yield_to_signal(Task& task) {
 }
 
 void CallFlow::at_group_stop(Task& task) {
-    adopt(task, true);
+    adopt(task);
     yield_to_signal(task);
 }
 
 void CallFlow::at_signal(Task& task, int signal) {
-    adopt(task, true);
+    adopt(task);
     if (!task.flight) return;
     const proc::Status status = proc::status(task.tid);
     if (status.ignores(signal) || yield_to_signal(task)) return;

@@ -46,8 +46,8 @@ private:
     Flight& enter(Task& task, const Registers& registers);
     bool handle_own(Task& task, Registers& registers);
     void carry_out(Task& task, Registers& registers, const Action& action);
-    void adopt(Task& task, bool woken);
-    void settle(Task& task, Registers& registers, bool woken);
+    void adopt(Task& task);
+    void settle(Task& task, Registers& registers);
     void go_on(Task& task, Registers& registers, long fallback);
     void finish(Task& task, Registers& registers, long result);
     bool yield_to_signal(Task& task);

@@ -30,6 +30,13 @@ scmp_arg_cmp bits(sys::Arg arg, std::uint64_t mask, std::uint64_t value) {
     return {static_cast<unsigned>(arg), SCMP_CMP_MASKED_EQ, mask, value};
 }
 
+scmp_arg_cmp comparison(const Condition& condition) {
+    const auto [arg, test, value] = condition;
+    if (test == Condition::Test::exceeds)
+        return {static_cast<unsigned>(arg), SCMP_CMP_GT, value, 0};
+    return bits(arg, test == Condition::Test::has_bits ? value : int_bits, value);
+}
+
 class Builder {
 public:
     Builder() {
@@ -48,8 +55,8 @@ public:
         check(::seccomp_rule_add_array(context_.get(), stop, syscall.number, 1, &condition));
     }
 
-    template <class... Condition>
-    void add_named(std::string_view name, const Condition&... condition) {
+    template <class... Comparison>
+    void add_named(std::string_view name, const Comparison&... condition) {
         if (const sys::Syscall* syscall = sys::find_syscall(name)) add(*syscall, condition...);
     }
 
@@ -83,7 +90,7 @@ void add_watch(Builder& builder, const Watch& watch) {
             builder.add(syscall, bits(1, FUTEX_CMD_MASK & int_bits, wait));
         }
     } else if (watch.only_if) {
-        builder.add(syscall, bits(watch.only_if->first, int_bits, watch.only_if->second));
+        builder.add(syscall, comparison(*watch.only_if));
     } else if (syscall.name == "mmap") {
         builder.add(syscall, bits(3, MAP_ANONYMOUS, 0));
     } else {
@@ -91,15 +98,25 @@ void add_watch(Builder& builder, const Watch& watch) {
     }
 }
 
-}  // namespace
-
-std::vector<sock_filter> build_filter(std::span<const Watch> watches) {
-    Builder builder;
+void add_watches(Builder& builder, std::span<const Watch> watches) {
     for (const bool narrow : {false, true}) {
         for (const Watch& watch : watches) {
             if ((watch.descriptor || watch.only_if) == narrow) add_watch(builder, watch);
         }
     }
+}
+
+}  // namespace
+
+std::vector<sock_filter> build_added_filter(std::span<const Watch> watches) {
+    Builder builder;
+    add_watches(builder, watches);
+    return builder.program();
+}
+
+std::vector<sock_filter> build_filter(std::span<const Watch> watches) {
+    Builder builder;
+    add_watches(builder, watches);
     for (const auto* name : {"io_uring_setup", "ptrace"}) builder.add_named(name);
     builder.add_named("prctl", bits(0, int_bits, PR_SET_DUMPABLE));
     builder.add_named("clone", bits(0, CLONE_UNTRACED, CLONE_UNTRACED));

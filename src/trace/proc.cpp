@@ -83,11 +83,8 @@ Status status(pid_t tid) {
                         number(after(text, "\nnonvoluntary_ctxt_switches:"))};
 }
 
-bool has_own_filter(pid_t tid) {
-    const auto filters = [](pid_t of) {
-        return number(after(read(of, "status"), "\nSeccomp_filters:"));
-    };
-    return filters(tid) > filters(::getpid()) + 1;
+int filter_count(pid_t tid) {
+    return static_cast<int>(number(after(read(tid, "status"), "\nSeccomp_filters:")));
 }
 
 std::string thread_name(pid_t tid) {

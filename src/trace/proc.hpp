@@ -35,8 +35,8 @@ struct Status {
 };
 Status status(pid_t tid);
 
-/// Whether a tracee has loaded a seccomp filter besides the tracer's. Linux tells since 5.9.
-bool has_own_filter(pid_t tid);
+/// How many seccomp filters the thread has. Before Linux 5.9, always 0.
+int filter_count(pid_t tid);
 
 std::string thread_name(pid_t tid);
 

@@ -16,8 +16,7 @@ bool Task::can_run_calls() const {
     return !exiting && (stop == Stop::seccomp || stop == Stop::call_exit || stop == Stop::event);
 }
 
-void Task::interrupt() {
-    woken_by_tracer = true;
+void Task::interrupt() const {
     ::ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr);
 }
 
@@ -65,7 +64,9 @@ Task& Tasks::add_child(Process& parent, pid_t pid) {
                         .lineage = fmt::format("{}.{}", parent.lineage, ++parent.children),
                         .program = parent.program,
                         .started_as = parent.started_as,
-                        .loader = parent.loader};
+                        .loader = parent.loader,
+                        .added_filters = parent.added_filters,
+                        .added_watches = parent.added_watches};
     return add_thread(std::make_shared<Process>(child), pid);
 }
 

@@ -12,6 +12,7 @@
 #include "trace/call.hpp"
 #include "trace/loader.hpp"
 #include "trace/memory.hpp"
+#include "trace/world.hpp"
 
 namespace faultrun::trace {
 
@@ -58,6 +59,11 @@ struct Process {
     std::string program;
     std::string started_as;
     Loader loader;
+    /// The filters that the tracer has added, here or in an ancestor, and what they stop at.
+    int added_filters = 0;
+    std::vector<Watch> added_watches;
+    /// It has several threads and gets signals that it ignores: see Tracer::guard_transfers.
+    bool guarded = false;
     int children = 0;
     int threads = 0;
     /// Jobs that wait for a thread to stop where it can run them.
@@ -72,7 +78,6 @@ struct Task {
     Stop stop = Stop::none;
     bool exiting = false;
     bool in_vfork = false;
-    bool woken_by_tracer = false;
     bool entering_handler = false;
     pid_t awaits_end_of = 0;
     std::unique_ptr<Flight> flight;
@@ -84,7 +89,7 @@ struct Task {
     Caller caller() const;
     bool can_run_calls() const;
     /// Asks for a stop. A blocked call wakes, as it would for a signal.
-    void interrupt();
+    void interrupt() const;
     /// Sends a signal to this thread that looks as if `sender` had sent it to the process.
     void raise(int signal, pid_t sender);
 };

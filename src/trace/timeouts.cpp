@@ -1,10 +1,13 @@
 #include "trace/timeouts.hpp"
 
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
 #include <cerrno>
+
+#include "trace/descriptors.hpp"
 
 namespace faultrun::trace {
 
@@ -50,6 +53,19 @@ bool can_repeat_after_eintr(const Call& call) {
         return call.target() != nullptr && call.target()->type == Target::Type::socket;
     }
     return has_own_timeout(call);
+}
+
+bool can_move_more(const Call& call, Remote& remote) {
+    const Target& target = *call.target();
+    if (target.type != Target::Type::socket) return true;
+    // A read stops at the descriptors or credentials that it brings.
+    if (call.is("recvmsg") &&
+        peek<msghdr>(call.caller.tid, call.args[1]).value_or(msghdr{}).msg_controllen > 0)
+        return false;
+    return socket_option(remote, target.fd, SO_TYPE) == SOCK_STREAM &&
+           (poll_now(remote, target.fd, 0) & POLLERR) == 0 &&
+           (call.syscall->family == sys::Family::read ||
+            (poll_now(remote, target.fd, 0) & POLLHUP) == 0);
 }
 
 std::optional<Timeout> timeout_of(const Call& call, Remote& remote) {

@@ -14,6 +14,10 @@ bool can_repeat_after_eintr(const Call& call);
 /// Whether it is such a call whatever it acts on.
 bool has_own_timeout(const Call& call);
 
+/// For a blocking transfer that has moved some of its bytes: false if the kernel ended it for a
+/// reason of its own, such as an error on the socket or the end of a datagram.
+bool can_move_more(const Call& call, Remote& remote);
+
 struct Timeout {
     Duration duration;
     long result;  ///< What the call gives when it runs out.

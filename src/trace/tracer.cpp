@@ -2,10 +2,13 @@
 
 #include <elf.h>
 #include <sys/ptrace.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "trace/descriptors.hpp"
 #include "trace/filter.hpp"
@@ -46,8 +49,8 @@ Tracer::Tracer(Launch launch, Listener& listener)
       listener_(listener),
       decoder_(launch_.streams, [this](pid_t pid, int fd) {
           std::string name;
-          // A name is not worth the risk that the program's own filter kills it for the question.
-          if (proc::has_own_filter(pid)) return name;
+
+          if (has_own_filter(pid)) return name;
           in_process_now(pid, [&](Remote& remote) { name = peer_name(remote, fd); });
           return name;
       }) {}
@@ -130,10 +133,7 @@ void Tracer::dispatch(const Report& report) {
         case Stop::seccomp:
             if (started_) flow_.at_seccomp(*task);
             break;
-        case Stop::call_exit:
-            flow_.at_exit(*task);
-            if (!task->flight) task->woken_by_tracer = false;
-            break;
+        case Stop::call_exit: flow_.at_exit(*task); break;
         case Stop::event:
             if (report.status.stop_signal() == SIGTRAP) {
                 flow_.at_wake_up(*task);
@@ -197,6 +197,29 @@ void Tracer::on_exec(pid_t pid) {
     resume(task);
 }
 
+// A signal for the process wakes one thread, but another on its way out of a stop may take it. The
+// first then returns a short count with no stop of its own, unless its call is being followed.
+void Tracer::guard_transfers(Task& task, const siginfo_t& info) {
+    Process& process = *task.process;
+    const bool for_thread = info.si_code == SI_TKILL || info.si_signo == SIGPIPE;
+    if (process.guarded || process.threads == 1 || for_thread ||
+        !proc::status(task.tid).ignores(info.si_signo))
+        return;
+    if (tasks_.threads_of(process.pid).size() < 2) return;
+    process.guarded = true;
+    pause();
+    const Condition large{2, Condition::Test::exceeds, PIPE_BUF};
+    const auto waits_for_all = [](sys::Arg flags) {
+        return Condition{flags, Condition::Test::has_bits, MSG_WAITALL};
+    };
+    watch(process.pid, {{.syscall = SYS_write, .only_if = large},
+                        {.syscall = SYS_sendto, .only_if = large},
+                        {.syscall = SYS_writev},
+                        {.syscall = SYS_sendmsg},
+                        {.syscall = SYS_recvfrom, .only_if = waits_for_all(3)},
+                        {.syscall = SYS_recvmsg, .only_if = waits_for_all(2)}});
+}
+
 void Tracer::on_signal(Task& task, int signal) {
     if (std::exchange(task.entering_handler, false) && signal == SIGTRAP) {
         flow_.at_handler(task);
@@ -213,6 +236,7 @@ void Tracer::on_signal(Task& task, int signal) {
             ::ptrace(PTRACE_SETSIGINFO, task.tid, nullptr, &info);
         }
     }
+    guard_transfers(task, info);
     listener_.signalled(task.caller(), info);
     flow_.at_signal(task, signal);
     resume(task, signal);

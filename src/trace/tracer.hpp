@@ -47,6 +47,11 @@ public:
     bool has_work_ahead();
     /// After pause(): whether every thread was woken by that alone, and will go back to sleep.
     bool is_frozen() const;
+    /// Whether the process has loaded a seccomp filter, which might kill it for a call of ours.
+    bool has_own_filter(pid_t pid) const;
+    /// From now on, stops at these calls too in a stopped process and the children that it starts.
+    /// Does nothing in one that has a filter of its own, or many of ours.
+    void watch(pid_t pid, std::vector<Watch> watches);
     /// in_process, but only if it can be done at once.
     bool in_process_now(pid_t pid, const std::function<void(Remote&)>& job);
     /// Kills every tracee and waits for its end, of which the listener is not told.
@@ -72,6 +77,7 @@ private:
     void welcome(const std::shared_ptr<Process>& creator, pid_t tid, bool is_thread);
     void on_exec(pid_t pid);
     void on_signal(Task& task, int signal);
+    void guard_transfers(Task& task, const siginfo_t& info);
     void on_end(Task& task, sys::Exit exit);
     void adopt_strays(const std::shared_ptr<Process>& dead);
 

@@ -1,11 +1,14 @@
 // What a listener may ask of the tracer.
 
+#include <linux/seccomp.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <set>
 
+#include "trace/filter.hpp"
 #include "trace/proc.hpp"
 #include "trace/remote.hpp"
 #include "trace/tracer.hpp"
@@ -16,6 +19,9 @@ namespace {
 
 // A thread in uninterruptible sleep stops only when it wakes, and its jobs wait until then.
 constexpr Duration pause_patience = std::chrono::seconds(2);
+
+// Filters cannot be removed, and each one slows every call.
+constexpr int added_filter_limit = 16;
 
 // In these stops a thread is halfway into or through a call that does not block.
 bool is_in_passing(const Task& task, const Report& report) {
@@ -127,6 +133,38 @@ void Tracer::in_process(pid_t pid, std::function<void(Remote&)> job) {
     if (threads.empty() || in_process_now(pid, job)) return;
     threads[0]->process->jobs.push_back(std::move(job));
     for (Task* task : threads) task->interrupt();
+}
+
+bool Tracer::has_own_filter(pid_t pid) const {
+    const auto threads = tasks_.threads_of(pid);
+    if (threads.empty()) return false;
+    const int ours = proc::filter_count(::getpid()) + 1 + threads[0]->process->added_filters;
+    return std::ranges::any_of(
+        threads, [&](const Task* task) { return proc::filter_count(task->tid) > ours; });
+}
+
+void Tracer::watch(pid_t pid, std::vector<Watch> watches) {
+    const Task* leader = tasks_.find(pid);
+    if (leader == nullptr) return;
+    Process& process = *leader->process;
+    std::erase_if(watches, [&](const Watch& it) {
+        return std::ranges::count(process.added_watches, it) > 0;
+    });
+    if (watches.empty() || process.added_filters == added_filter_limit || has_own_filter(pid))
+        return;
+    const std::vector<sock_filter> code = build_added_filter(watches);
+    in_process_now(pid, [&](Remote& remote) {
+        const std::uint64_t address = remote.put_bytes(
+            {reinterpret_cast<const char*>(code.data()), code.size() * sizeof code[0]});
+        const sock_fprog program{static_cast<unsigned short>(code.size()),
+                                 reinterpret_cast<sock_filter*>(address)};
+        if (remote.call(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+                        SECCOMP_FILTER_FLAG_TSYNC | SECCOMP_FILTER_FLAG_SPEC_ALLOW,
+                        remote.put(program)) != 0)
+            return;
+        ++process.added_filters;
+        process.added_watches.insert(process.added_watches.end(), watches.begin(), watches.end());
+    });
 }
 
 void Tracer::cut_transfers(FileId file) {

@@ -15,12 +15,23 @@ namespace faultrun::trace {
 
 class Remote;
 
+/// A test of one argument, cheap enough for a filter.
+struct Condition {
+    enum class Test : std::uint8_t { int_equals, exceeds, has_bits };
+    sys::Arg arg;
+    Test test;
+    std::uint64_t value;
+
+    bool operator==(const Condition&) const = default;
+};
+
 /// Calls to stop at: all of one number, or only those on one descriptor.
 struct Watch {
     int syscall;
     std::optional<int> descriptor;
-    /// Or only those where this int argument has this value.
-    std::optional<std::pair<sys::Arg, int>> only_if;
+    std::optional<Condition> only_if;  ///< In place of a descriptor.
+
+    bool operator==(const Watch&) const = default;
 };
 
 class World {

@@ -1,0 +1,153 @@
+#include "support/catch.hpp"
+#include "support/faultrun.hpp"
+
+using faultrun::test::Json;
+using faultrun::test::Ran;
+using faultrun::test::Workspace;
+
+namespace {
+
+const std::string two_bugs = R"(import os, sys, time
+def save(name):
+    with open(f"{name}-{os.getpid()}-{time.time()}.log", "wb", 0) as log:
+        log.write(b"head")
+        log.write(b"foot")
+save("run")
+)";
+
+std::string failing_at(int nth) {
+    return "run: [python3, app.py]\nfiles: [app.py]\nfaults: [{inject: ENOSPC, path: '*.log', "
+           "nth: " +
+           std::to_string(nth) + "}]";
+}
+
+}  // namespace
+
+TEST_CASE("a report names the Python line, and signs each bug alike in every run") {
+    const Workspace here;
+    here.write("app.py", two_bugs);
+    const Json runs = here.scenario(failing_at(1), "--repeat 2").summary()["runs"];
+    const Json frame = runs[0]["injections"][0]["stack"][0];
+    CHECK(frame["function"] == "save");
+    CHECK(frame["line"] == 4);
+    CHECK(runs[0]["injections"][0]["place"] == "run-*-*.log");
+    CHECK(runs[0]["injections"][0]["target"] != runs[1]["injections"][0]["target"]);
+    CHECK(runs[0]["signature"] == runs[1]["signature"]);
+    CHECK(runs[0]["signature"] != here.scenario(failing_at(2)).run()["signature"]);
+}
+
+TEST_CASE("the stack selector picks calls by any frame") {
+    const Workspace here;
+    here.write("app.py",
+               "def put(): open('log', 'ab', 0).write(b'x')\ndef checkpoint(): "
+               "put()\nput()\ncheckpoint()\n");
+    const Json run = here.scenario(
+                             "run: [python3, app.py]\nfiles: [app.py]\nfaults: [{inject: ENOSPC, "
+                             "stack: check*}]")
+                         .run();
+    CHECK(run["faults"][0]["matched"] == 1);
+    CHECK(run["injections"][0]["stack"][1]["function"] == "checkpoint");
+}
+
+TEST_CASE("a report replays after it has moved and its sources are gone") {
+    const Workspace here;
+    here.write("project/tests/data/in.txt", "input");
+    here.write("project/tests/stdout.txt", "a name that reports use");
+    here.write("project/tests/check.sh", "test -s out.txt");
+    here.write(
+        "project/bin/app",
+        "#!/bin/sh\ncat data/in.txt stdout.txt > /dev/null || exit 7\necho x > out.txt\nexit 0\n");
+    here.write("project/tests/s.yaml", R"(
+name: it's "lost"
+run: [../bin/app]
+files: [data, stdout.txt]
+faults: [{inject: ENOSPC, path: out.txt}]
+expect: {check: sh "$SCENARIO_DIR/check.sh"}
+)");
+    const Json run =
+        here.shell("chmod +x project/bin/app; faultrun project/tests --json --out \"it's out\"")
+            .run();
+    REQUIRE(run["outcome"] == "silent-loss");
+    CHECK(here.shell(run["replay_command"]).status == 0);
+
+    const Ran ran = here.shell(
+        "mv it*out/it-s-lost moved; rm -r project; faultrun replay moved --repeat 3 --json");
+    CHECK(ran.status == 0);
+    CHECK(ran.summary()["replay"] == Json{{"runs", 3}, {"reproduced", 3}, {"diverged", 0}});
+    CHECK_THAT(ran.err,
+               has("3 of 3 runs") && has("scheduling of threads is not") && !has("warning"));
+    // As a regression test, it fails until the bug is fixed.
+    CHECK(here.shell("faultrun moved/replay.yaml").status == 1);
+}
+
+TEST_CASE("replay warns of what has changed, and says where the run diverged") {
+    const Workspace here;
+    here.write("app.py", two_bugs);
+    here.scenario(failing_at(2));
+    const std::string recorded = here.read("reports/s/report.json");
+    const Ran ran = here.shell("sed -i /foot/d reports/s/app.py; faultrun replay reports/s --json");
+    CHECK(ran.status == 1);
+    CHECK(ran.summary()["replay"] == Json{{"runs", 1}, {"reproduced", 0}, {"diverged", 1}});
+    CHECK_THAT(ran.err, has("warning: app.py has changed") && has("diverged at injection 1") &&
+                            has("app.py:5 save"));
+    CHECK(here.read("reports/s/report.json") == recorded);
+}
+
+TEST_CASE("random hits are pinned by file, whichever worker takes it and when") {
+    const Workspace here;
+    here.write("app.sh", R"(
+for part in $(shuf -i 10-29); do (echo a >> part-$part; echo b >> part-$part) 2>/dev/null & done
+wait
+grep . part-*
+)");
+    const Json run = here.scenario(R"(
+run: sh app.sh
+files: [app.sh]
+faults: [{inject: ENOSPC, path: 'part-*', probability: 0.3}]
+seed: 5
+expect: {check: test $(wc -l) = 40}
+)")
+                         .run();
+    REQUIRE(run["outcome"] == "silent-loss");
+    CHECK_THAT(here.read("reports/s/replay.yaml"), !has("probability") && !has("process"));
+    CHECK(here.shell("faultrun replay reports/s").status == 0);
+    CHECK(here.read("reports/s-replay/stdout.txt") == here.read("reports/s/stdout.txt"));
+}
+
+TEST_CASE("values from the environment reach no report") {
+    const Workspace here;
+    here.write("s.yaml", R"(
+run: [sh, -c, 'echo x > "$1.txt" 2>/dev/null; kill -SEGV $$', sh, '${TOKEN}']
+env: {COPY: '${TOKEN}'}
+baseline: false
+faults: [{inject: ENOSPC, path: '${TOKEN}.txt'}]
+)");
+    const std::string set = "export TOKEN=hunter2-hunter2 UNUSED=other-secret-value; ";
+    const Ran ran = here.shell(set +
+                               "faultrun s.yaml; faultrun --inject 'EPIPE fd=stdout' --out "
+                               "reports/inject -- echo \"$TOKEN\"");
+    CHECK_THAT(ran.out, has("${TOKEN}.txt"));
+    CHECK(here.shell("grep -rlE 'hunter2|other-secret' reports").out.empty());
+    CHECK(here.shell(set +
+                     "faultrun replay reports/s && faultrun replay reports/inject/echo-with-epipe")
+              .status == 0);
+}
+
+TEST_CASE("an input that is too large is linked and hashed, not carried") {
+    const Workspace here;
+    here.shell("truncate -s 17M big.bin");
+    const Json file =
+        here.scenario("run: test -s big.bin\nfiles: [big.bin]").run()["inputs"]["files"][0];
+    CHECK(file["carried"] == false);
+    CHECK(here.shell("faultrun replay reports/s").status == 0);
+    CHECK_THAT(here.shell("echo >> big.bin; faultrun replay reports/s").err,
+               has("big.bin has changed"));
+    CHECK_THAT(here.shell("rm big.bin; faultrun replay reports/s").err, has("too large to carry"));
+}
+
+TEST_CASE("a stored report of format 1 still replays") {
+    const Ran ran = Workspace().shell("faultrun replay \"$SOURCE_DIR/tests/cli/format-1\" --json");
+    INFO(ran.err);
+    CHECK(ran.status == 0);
+    CHECK(ran.run()["outcome"] == "crash");
+}

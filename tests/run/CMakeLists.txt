@@ -1,0 +1,1 @@
+faultrun_test(run SOURCES outcomes_test.cpp steps_test.cpp USES faultrun_test_workspace faultrun_run)
