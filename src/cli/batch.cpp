@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "report/digest.hpp"
+#include "report/github.hpp"
 #include "report/story.hpp"
 #include "report/terminal.hpp"
 #include "run/command.hpp"
@@ -12,6 +14,27 @@
 namespace faultrun::cli {
 
 using report::Json;
+
+namespace {
+
+// The runner reads commands from stderr too, so they can follow people's output there.
+void tell_github(const Json& summary, Console& console) {
+    const auto variable = [](const char* name) {
+        const char* value = std::getenv(name);
+        return std::string(value != nullptr ? value : "");
+    };
+    if (variable("GITHUB_ACTIONS") != "true") return;
+    console.print(report::github_annotations(summary, variable("GITHUB_WORKSPACE")));
+    const std::string file = variable("GITHUB_STEP_SUMMARY");
+    try {
+        if (!file.empty()) report::append_step_summary(summary, file);
+    } catch (const std::system_error& error) {
+        console.print(fmt::format("warning: no step summary: {}\n",
+                                  report::inert(sys::printable(error.what()))));
+    }
+}
+
+}  // namespace
 
 Batch::Batch(const Arguments& arguments)
     : arguments_(arguments),
@@ -72,11 +95,13 @@ judge::Verdict Batch::finish(const Json& extra) {
     if (runs_.size() < planned_) summary["unfinished"] = planned_ - runs_.size();
     summary.update(extra);
     out_.write_summary(summary);
-    if (json_stream_) sys::write_all(json_stream_.get(), report::json_text(summary), "to stdout");
+    if (json_stream_)
+        sys::write_all(json_stream_.get(), report::summary_text(summary), "to stdout");
     if (arguments_.command != Arguments::Command::inject) {
         console_.print(fmt::format("{}; reports in {}\n", report::totals_line(summary["runs"]),
-                                   sys::printable(arguments_.out)));
+                                   report::inert(sys::printable(arguments_.out))));
     }
+    tell_github(summary, console_);
     if (failure_) std::rethrow_exception(failure_);
     return worst_;
 }

@@ -1,10 +1,14 @@
 #include "report/folder.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
 
+#include "report/digest.hpp"
+#include "report/html.hpp"
+#include "report/junit.hpp"
 #include "report/pins.hpp"
 #include "sys/fd.hpp"
 #include "sys/files.hpp"
@@ -25,9 +29,21 @@ struct SummaryFile {
 };
 
 constexpr std::array summary_files{
-    SummaryFile{"summary.json", "\"format\":",
-                [](const Json& summary, const std::string&) { return json_text(summary); }},
+    SummaryFile{"summary.json", R"("written_by": "faultrun")",
+                [](const Json& summary, const std::string&) { return summary_text(summary); }},
+    SummaryFile{"junit.xml", "<!-- Written by faultrun -->", junit_xml},
+    SummaryFile{"index.html", "<!-- Written by faultrun -->", index_html},
 };
+
+bool may_replace(const fs::path& path, const char* mark) {
+    // O_NONBLOCK, since opening a FIFO would wait for a writer.
+    const sys::Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    if (!file) return errno == ENOENT;
+    std::array<char, 512> start{};
+    const ssize_t size = ::pread(file.get(), start.data(), start.size(), 0);
+    return size == 0 ||
+           (size > 0 && std::string_view(start.data(), size).find(mark) != std::string_view::npos);
+}
 
 std::string slug(const std::string& name) {
     std::string text;
@@ -95,8 +111,7 @@ OutFolder::OutFolder(fs::path path, scenario::Variables environment)
             "cannot write reports to '{}' (choose another folder with --out)", path_.native()));
     }
     for (const SummaryFile& file : summary_files) {
-        const std::string old = sys::read_file(path_ / file.name).value_or("").substr(0, 512);
-        if (old.empty() || old.find(file.mark) != std::string::npos) continue;
+        if (may_replace(path_ / file.name, file.mark)) continue;
         throw std::runtime_error(fmt::format(
             "{} was not written by faultrun, so it stays: choose another folder with --out",
             (path_ / file.name).native()));

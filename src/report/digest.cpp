@@ -1,0 +1,125 @@
+#include "report/digest.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+
+#include "report/terminal.hpp"
+#include "sys/fd.hpp"
+#include "sys/text.hpp"
+
+namespace faultrun::report {
+
+namespace {
+
+std::pair<std::ptrdiff_t, std::ptrdiff_t> rank(const Json& run) {
+    constexpr std::array verdicts{"error", "fail", "inconclusive", "pass"};
+    constexpr std::array outcomes{"hang",        "busy-loop", "timeout", "broken-invariant",
+                                  "silent-loss", "crash",     "orphans", "clean-failure"};
+    return {std::ranges::find(verdicts, field(run, "verdict")) - verdicts.begin(),
+            std::ranges::find(outcomes, field(run, "outcome")) - outcomes.begin()};
+}
+
+std::string around_gap(std::string_view head, std::size_t gap, std::string_view tail) {
+    return fmt::format("{}\n[{} bytes left out]\n{}", head, gap, tail);
+}
+
+}  // namespace
+
+std::vector<Group> groups_of(const Json& runs) {
+    std::vector<Group> groups;
+    std::map<std::pair<std::string, std::string>, std::size_t> places;
+    for (const Json& run : runs) {
+        // A run that could not be made has no signature.
+        const std::string signature = field(run, "signature");
+        const std::pair key(field(run, "verdict"),
+                            signature.empty() ? field(run, "headline") : signature);
+        const auto [place, is_new] = places.emplace(key, groups.size());
+        if (is_new) groups.emplace_back();
+        groups[place->second].push_back(&run);
+    }
+    std::ranges::stable_sort(groups, {}, [](const Group& group) { return rank(*group.front()); });
+    return groups;
+}
+
+std::string field(const Json& object, const char* key) {
+    const auto found = object.find(key);
+    return found != object.end() && found->is_string() ? found->get<std::string>() : "";
+}
+
+std::string visible(std::string_view text) {
+    std::string result;
+    for (std::size_t at = 0; (at = text.find_first_of("\t\n")) != text.npos;
+         text.remove_prefix(at + 1)) {
+        result.append(sys::printable(text.substr(0, at))).push_back(text[at]);
+    }
+    result += sys::printable(text);
+    return sys::replaced(sys::replaced(result, "\xef\xbf\xbe", R"(\xef\xbf\xbe)"), "\xef\xbf\xbf",
+                         R"(\xef\xbf\xbf)");
+}
+
+std::string html_text(std::string_view text) {
+    std::string result;
+    for (const char c : visible(text)) {
+        switch (c) {
+            case '&': result += "&amp;"; break;
+            case '<': result += "&lt;"; break;
+            case '>': result += "&gt;"; break;
+            case '"': result += "&quot;"; break;
+            default: result += c;
+        }
+    }
+    return result;
+}
+
+std::string both_ends(std::string_view text, std::size_t limit) {
+    if (text.size() <= limit) return std::string(text);
+    const auto start_of_character = [&](std::size_t at) {
+        for (int i = 0; i < 3 && at > 0 && (text[at] & 0xc0) == 0x80; ++i) --at;
+        return at;
+    };
+    const std::size_t head = start_of_character(limit / 2);
+    const std::size_t tail = start_of_character(text.size() - limit / 2);
+    return around_gap(text.substr(0, head), tail - head, text.substr(tail));
+}
+
+std::string folder_name(const Json& run) {
+    const std::string path = field(run, "report");
+    return path.substr(path.rfind('/') + 1);
+}
+
+std::string output_of(const Json& run, const std::string& out, const char* name,
+                      std::size_t limit) {
+    const std::string path = fmt::format("{}/{}/{}", out, folder_name(run), name);
+    const sys::Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW));
+    const off_t end = file ? ::lseek(file.get(), 0, SEEK_END) : 0;
+    if (end <= 0) return "";
+    const auto piece = [&](std::size_t from, std::size_t count) {
+        std::string bytes(count, '\0');
+        const ssize_t got = ::pread(file.get(), bytes.data(), count, static_cast<off_t>(from));
+        bytes.resize(std::max<ssize_t>(got, 0));
+        return bytes;
+    };
+    const auto size = static_cast<std::size_t>(end);
+    if (size <= limit) return piece(0, size);
+    const std::size_t half = limit / 2;
+    return around_gap(piece(0, half), size - 2 * half, piece(size - half, half));
+}
+
+std::string summary_text(const Json& summary) {
+    // As text, since a summary can be too large to copy for the sake of one field.
+    std::string text = json_text(summary);
+    if (summary.begin().key() != "written_by") text.insert(1, "\n  \"written_by\": \"faultrun\",");
+    return sys::replaced(text, "##[", R"(##\u005b)");
+}
+
+std::string totals_of(const Json& summary) {
+    const auto unfinished = summary.value("unfinished", std::size_t{0});
+    return totals_line(summary.at("runs")) +
+           (unfinished > 0 ? fmt::format("; {} more did not finish", unfinished) : "");
+}
+
+}  // namespace faultrun::report
