@@ -163,11 +163,15 @@ struct Spent {
 
 std::string group_html(const Group& group, bool open, const std::string& out, Spent& spent) {
     const Json& first = *group.front();
+    const bool one_name = std::ranges::all_of(
+        group, [&](const Json* run) { return run->at("name") == first.at("name"); });
+    const std::string name =
+        line_of(field(first, "name")) + (one_name ? "" : " <small>and others</small>");
     std::string html = fmt::format(
         "<details class=\"group {0}\"{1}><summary><span class=\"verdict\">{0}</span> <h2>{2}</h2> "
         "<span class=\"headline\">{3}</span> <small>{4} run{5} "
         "<code>{6}</code></small></summary>\n",
-        html_text(field(first, "verdict")), open ? " open" : "", line_of(field(first, "name")),
+        html_text(field(first, "verdict")), open ? " open" : "", name,
         line_of(field(first, "headline")), group.size(), group.size() == 1 ? "" : "s",
         html_text(field(first, "signature")));
     if (spent.on_first_runs < first_runs_budget) {

@@ -27,7 +27,8 @@ void set(pugi::xml_node node, const char* name, const std::string& value) {
 // Jenkins reads the dots as a tree of packages.
 std::string class_name(const Json& run) {
     std::string name = "faultrun";
-    for (const auto& part : std::filesystem::path(field(run, "scenario")).replace_extension()) {
+    std::filesystem::path file = field(run, "scenario");
+    for (const auto& part : file.replace_extension()) {
         if (part.empty() || part == "/" || part == "." || part == "..") continue;
         std::string text = part;
         std::ranges::replace(text, '.', '_');

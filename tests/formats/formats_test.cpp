@@ -30,7 +30,7 @@ void write_hostile(const Workspace& here) {
                " \xe2\x80\x83::error::spaced\nold ##[error]form\n````\n");
     here.write("s.yaml", R"(name: "<img src=../bait/name> \"a,b: 5%\n::error::name ##[error] ````"
 files: [text]
-run: cat text; cat text >&2; echo > '<b>##[error].txt'; exit 1
+run: cat text; cat text >&2; (echo > '<b>##[error].txt'); exit 1
 baseline: false
 faults: [{inject: EIO, call: write, path: '*.txt'}]
 expect: {outcome: survived}
@@ -180,15 +180,15 @@ TEST_CASE("GitHub's limits are kept") {
     const Workspace here;
     here.write("s.yaml",
                "matrix: {N: [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]}\n"
-               "run: exit $N\nexpect: {outcome: survived}\n");
-    const std::string before((1 << 20) - 1500, 'x');
+               "run: ['./missing-${N}']\n");
+    const std::string before((1 << 20) - 1000, 'x');
     here.write("step.md", before);
     const Ran ran = here.shell(std::string(on_github) + "faultrun s.yaml");
     CHECK(commands_in(ran.out).size() == 10);
     const std::string after = here.read("step.md");
     REQUIRE(after.size() > before.size());
     CHECK(after.size() <= 1 << 20);
-    CHECK_THAT(after.substr(before.size()), has("12 failed") && has("more in `index.html`"));
+    CHECK_THAT(after.substr(before.size()), has("12 runs") && has("more in `index.html`"));
 }
 
 TEST_CASE("index.html in a browser shows the runs, runs no script and fetches nothing") {
@@ -230,7 +230,7 @@ document.documentElement.innerHTML = '<img src="../bait/control">@@' + facts + '
     CHECK(facts.at("title") == "faultrun: 6 runs: 2 passed, 2 failed, 2 inconclusive");
     CHECK(facts.at("verdicts") == Json{"fail", "inconclusive", "pass"});
     CHECK(facts.at("active") == 1);  // The probe itself.
-    CHECK(facts.at("lanes") == Json{"1:1", "1.1:1", "1.2:1"});
+    CHECK(facts.at("lanes") == Json{"1:1", "1.3:1"});
     CHECK(facts.at("marks") == 1);
     CHECK(facts.at("stacks") == 1);
     CHECK(facts.at("replays") == 2);
