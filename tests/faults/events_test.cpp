@@ -51,11 +51,11 @@ TEST_CASE("the report names mappings and renames that a real mount would treat o
 import mmap
 f = create("a"); os.write(f, b"x"); os.rename("a", "mnt/a"); m = mmap.mmap(f, 1); mark("go")
 )")
-                                  .notes();
+                                  .notes;
     CHECK_THAT(notes, has("\"mnt/a is ") && has("SIGBUS") && has("to mnt/a was let across"));
 }
 
-TEST_CASE("a FIFO loses each new reader in turn") {
+TEST_CASE("a FIFO loses its reader just before a writer opens it") {
     CHECK(script("{inject: reader-gone, path: p, call: open, times: forever}", R"(
 os.mkfifo("p"); r = os.open("p", os.O_RDONLY | os.O_NONBLOCK)
 say(os.open, "p", os.O_WRONLY | os.O_NONBLOCK); say(os.read, r, 1)

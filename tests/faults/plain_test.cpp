@@ -64,7 +64,7 @@ def other():
 f = create("f"); threading.Thread(target=other).start(); say(os.write, f, b"x")
 )");
     CHECK(ran.out == "0;");
-    CHECK(ran.run.at("exit").value("signal", "") == "SIGTERM");
+    CHECK_THAT(ran.exit, has("SIGTERM"));
 }
 
 TEST_CASE("cancel signals the processes that its target names") {

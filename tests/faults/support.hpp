@@ -8,9 +8,8 @@ namespace faultrun::test {
 
 struct Script {
     std::string out;
-    Json run;
-
-    std::string notes() const { return run.at("notes").dump(); }
+    std::string notes;  ///< This and `exit` are the report's JSON.
+    std::string exit;
 };
 
 /// `faults` is the inside of a YAML list. The code has `say(f, args...)`, which prints f's result
@@ -31,8 +30,10 @@ def create(name): return os.open(name, os.O_RDWR | os.O_CREAT)
                                     faults + "]\n");
     INFO(ran.err);
     Script result;
-    result.run = ran.run();
-    const auto report = result.run.at("report").get<std::string>();
+    const Json run = ran.run();
+    result.notes = run.at("notes").dump();
+    result.exit = run.at("exit").dump();
+    const auto report = run.at("report").get<std::string>();
     result.out = folder.read(report + "/stdout.txt") + folder.read(report + "/stderr.txt");
     return result;
 }
