@@ -122,7 +122,7 @@ public:
         if (!full_ || call.syscall->family == Family::wait || call.target() == nullptr) return {};
         if (crosses_edge(disk_, call)) return fail(call, EXDEV);
         const Target& file =
-            call.syscall->family == Family::rename ? call.targets->back() : *call.target();
+            call.syscall->family == Family::rename ? call.targets->back() : call.targets->front();
         if (call.is("statfs") || call.is("fstatfs"))
             return {.wants_result = disk_.covers(file.path)};
         if (!is_on_disk(file)) return {};
