@@ -60,7 +60,9 @@ bool is_class_name(Text text) {
 // "Type: message", "Type", or Node's "Type [CODE]: message".
 std::optional<Exception> parse_header(const char* language, Text line) {
     const Text type = before(before(line, ":"), " [");
-    if (!is_class_name(type)) return std::nullopt;
+    // Python puts the module's name first, and a module's file may have any name.
+    const bool qualified = Text(language) == "Python" && !contains(type, " ");
+    if (!is_class_name(qualified ? type.substr(type.rfind('.') + 1) : type)) return std::nullopt;
     return Exception{language, std::string(type), std::string(sys::trim(after(line, ":")))};
 }
 
@@ -147,6 +149,16 @@ private:
         if (contains(line, "Exception in thread \"")) return open_java(line);
         if (contains(line, " panicked at ")) return open_rust(line);
         if (contains(line, "terminat")) return open_cpp(line);
+        if (line.starts_with("==") && contains(line, "==ERROR: ")) return open_sanitizer(line);
+    }
+
+    // A sanitizer turns what would be a fatal signal into exit status 1.
+    void open_sanitizer(Text line) {
+        const Text report = after(line, "==ERROR: ");
+        const Text tool = before(report, ": ");
+        if (!tool.ends_with("Sanitizer")) return;
+        current_ = {"C++", std::string(tool), std::string(before(after(report, ": "), " on "))};
+        complete();
     }
 
     void open_cpp(Text line) {
@@ -192,8 +204,15 @@ private:
 
     void note_python_frame(Text line) {
         const Text number = before(after(line, "\", line "), ",");
-        current_.location =
-            std::string(before(after(line, "\""), "\", line ")) + ":" + std::string(number);
+        const Text file = before(after(line, "\""), "\", line ");
+        const auto is_standard = [](Text path) {
+            return path.starts_with("<frozen ") ||
+                   (contains(path, "/lib/python3") && !contains(path, "-packages/"));
+        };
+        // Two bugs may both end in json/decoder.py.
+        if (is_standard(file) && !current_.location.empty() && !is_standard(current_.location))
+            return;
+        current_.location = std::string(file) + ":" + std::string(number);
     }
 
     bool python_syntax_error(Text line) {

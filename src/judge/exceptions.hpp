@@ -13,8 +13,9 @@ struct Exception {
     /// "OSError", "std::runtime_error". Where there is no class: "panic", "fatal error",
     /// "terminate" or "thrown value".
     std::string type;
-    std::string message;      ///< Its first line. May be any bytes.
-    std::string location;     ///< "file:line" of the innermost frame, if the trace gives one.
+    std::string message;  ///< Its first line. May be any bytes.
+    /// "file:line" of the innermost frame, outside Python's own library where there is a choice.
+    std::string location;
     std::string thread_name;  ///< If the trace names one.
 
     bool operator==(const Exception&) const = default;

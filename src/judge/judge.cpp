@@ -45,6 +45,7 @@ Outcome outcome_at_timeout(const Scenario& scenario, const Observation& run,
 template <class List, class Name>
 std::string alternatives(const List& list, const Name& name) {
     std::vector<std::string> names;
+    names.reserve(list.size());
     for (const auto& item : list) names.emplace_back(name(item));
     return fmt::format("{}", fmt::join(names, " or "));
 }
@@ -114,8 +115,12 @@ const ProcessRecord* origin_of_crash(const Observation& run, const ProcessRecord
         if (!cancelled) return &process;
     }
     for (const ProcessRecord& child : run.processes) {
-        const int status = child.exit.signal != 0 ? 128 + child.exit.signal : child.exit.code;
-        if (status != process.exit.code || !is_child_of(child, process)) continue;
+        // A shell passes on a signal as 128 plus its number, and Python as its negative.
+        const int code = process.exit.code;
+        const bool passed_on = child.exit.signal == 0 ? code == child.exit.code
+                                                      : code == 128 + child.exit.signal ||
+                                                            code == 256 - child.exit.signal;
+        if (!passed_on || !is_child_of(child, process)) continue;
         if (const ProcessRecord* origin = origin_of_crash(run, child)) return origin;
     }
     return nullptr;

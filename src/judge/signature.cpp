@@ -88,8 +88,11 @@ std::string signature(const scenario::Scenario& scenario, const Observation& run
     for (const Injection& injection : run.injections) {
         const scenario::Fault& fault = scenario.faults.at(injection.fault);
         // Under --inject a stream is whatever the caller had, and in the replay it is a pipe.
-        const std::string target =
-            fault.selector.streams.empty() ? name_shape(injection.place) : "";
+        // Python's frames tell the place better than a name does, which may be a temporary file's.
+        const stacks::Frame* frame = stacks::leading_frame(injection.stack);
+        const bool by_name = fault.selector.streams.empty() &&
+                             (frame == nullptr || !frame->python || frame->runtime);
+        const std::string target = by_name ? name_shape(injection.place) : "";
         landings.emplace(effect_name(fault.effect), target + ' ' + site(injection.stack));
     }
 
@@ -113,6 +116,11 @@ std::string signature(const scenario::Scenario& scenario, const Observation& run
         }
     } else if (outcome == Outcome::hang && landings.empty() && !run.blocked.empty()) {
         text += site(run.blocked.front().stack);
+    } else if (run.ending == Ending::deadlock && !by_chance) {
+        // Without the line: how far the main thread gets in its loop is up to the scheduler.
+        const stacks::Frame* frame =
+            run.blocked.empty() ? nullptr : stacks::leading_frame(run.blocked.front().stack);
+        if (frame != nullptr) text += '\n' + frame->function;
     }
     return sys::hash_text(text).substr(0, 12);
 }

@@ -56,6 +56,11 @@ std::string for_hang(const Finished& finished) {
         return "a call can stall for ever: make it in a thread that nobody waits for without a "
                "deadline";
     }
+    if (std::ranges::any_of(run.blocked,
+                            [](const auto& it) { return it.waits_for.starts_with("SIGCONT"); })) {
+        return "it is stopped, and nothing continues it: a scenario's program cannot read the "
+               "terminal";
+    }
     const std::string gone = first_to_go(run);
     if (gone.starts_with("thread")) {
         return gone +
@@ -74,6 +79,9 @@ std::string for_silent_loss(const Finished& finished) {
     const judge::Injection& first = run.injections.front();
     if (fired<scenario::Short>(finished))
         return first.syscall + " may move fewer bytes than asked: go on with the rest";
+    if (first.result.starts_with("delay"))
+        return "the program ended before a slow " + first.syscall +
+               " had: wait for it before exiting";
     if (fired<scenario::Cancel>(finished))
         return "the program stopped early yet claimed success: exit non-zero when cancelled";
     if (first.thread != "1:1") {
@@ -98,12 +106,18 @@ std::string for_crash(const Observation& run) {
                    : fmt::format("it died at {}: check the result of the {} before using it",
                                  stacks::describe(*frame), run.injections.front().syscall);
     }
-    if (!run.injections.empty() && run.injections.front().thread != raised->thread) {
+    // Node and Go move work between threads by themselves.
+    const std::string& language = raised->exception.language;
+    if (!run.injections.empty() && run.injections.front().thread != raised->thread &&
+        raised->thread == "1:1" && judge::process_of(run.injections.front().thread) == "1" &&
+        language != "Node" && language != "Go") {
         return fmt::format(
             "an error in thread {} ended the whole program: if it can go on without that work, "
             "handle the error there",
             run.injections.front().thread);
     }
+    if (language == "Rust" || language == "Go")
+        return "handle the error where it arises, then go on or exit with a message";
     return fmt::format("catch the {}, then go on or exit with a message", raised->exception.type);
 }
 
@@ -112,14 +126,15 @@ std::string for_outcome(const Finished& finished) {
         case Outcome::hang: return for_hang(finished);
         case Outcome::busy_loop:
             return finished.run.activity.repeating.empty()
-                       ? "a loop spins without waiting: look for an end of file or an error that "
+                       ? "if a loop spins without waiting, look for an end of file or an error "
+                         "that "
                          "it takes for 'try again'"
-                       : "this error does not go away: bound the retries, and do not report it "
+                       : "this error may not go away: keep the retries few, and do not report it "
                          "through what has failed";
         case Outcome::timeout: return "raise `timeout` to well over twice what a healthy run takes";
         case Outcome::broken_invariant:
-            return "write to a new file and rename it into place, so that no failure leaves half "
-                   "of it";
+            return "the invariant must hold between any two calls: make the change in one step, "
+                   "such as a rename, or undo it on every way out";
         case Outcome::silent_loss: return for_silent_loss(finished);
         case Outcome::crash: return for_crash(finished.run);
         case Outcome::orphans:
@@ -194,8 +209,15 @@ Lines can_it_be_ignored(const Finished& finished) {
     const Observation& run = finished.run;
     const bool whole = run.check && run.check->passed;
     switch (*finished.judgement.outcome()) {
-        case Outcome::hang: return {"no: the program stops making progress, and does not end"};
-        case Outcome::busy_loop: return {"no: the program loops, and does not end"};
+        case Outcome::hang:
+            return {run.ending == judge::Ending::deadlock
+                        ? "no: the program can never end"
+                        : "no, unless it was meant to wait this long: it was idle at the timeout, "
+                          "and a longer one would tell"};
+        case Outcome::busy_loop:
+            return {
+                "no, unless it was meant to go on this long: it was still at it at the timeout, "
+                "and a longer one would tell"};
         case Outcome::timeout: return {"not known: the program may only be slow"};
         case Outcome::broken_invariant: return {"no: it leaves behind what must never be left"};
         case Outcome::silent_loss:

@@ -17,6 +17,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::uintmax_t script_bytes = 65536;
+constexpr std::uintmax_t neighbour_bytes = 1 << 20;
+constexpr std::size_t neighbour_limit = 100;
 
 bool is_report_file(const std::string& path) {
     return path == "report.json" || path == "replay.yaml" || path == "stdout.txt" ||
@@ -34,6 +36,7 @@ std::string program_named_by(const scenario::Scenario& scenario) {
 Cargo::Cargo(const scenario::Scenario& scenario, fs::path reports)
     : directory_(scenario.directory), reports_(std::move(reports)) {
     for (const scenario::CarriedFile& file : scenario.files) {
+        if (std::error_code error; fs::equivalent(file.source, reports_, error)) continue;
         const std::string entry = scenario::escape_variables(sys::glob_escape(file.destination));
         // An absolute entry lands under its base name.
         const bool aside = is_report_file(file.destination);
@@ -41,18 +44,50 @@ Cargo::Cargo(const scenario::Scenario& scenario, fs::path reports)
         add(file.source, aside ? "outside/" + file.destination : file.destination);
     }
     if (scenario.source == nullptr) return;
+    bool uses_folder = false;
     if (const std::string program = program_named_by(scenario);
         program.find('/') != std::string::npos) {
         add_from_beside(program);
+        uses_folder =
+            !program.starts_with('/') && scenario.build.empty() &&
+            fs::exists(directory_ / program) &&
+            std::ranges::count(scenario.files, fs::path(program).lexically_normal().native(),
+                               &scenario::CarriedFile::destination) == 0;
     }
     add_from_beside(scenario.stdin_file);
-    add_named_in(scenario::to_yaml(scenario, {.files = files_}));
+    const std::string text = scenario::to_yaml(scenario, {.files = std::vector<std::string>{}});
+    add_named_in(text);
     // The list grows as it is read.
     for (std::size_t i = 0; i < items_.size(); ++i) {  // NOLINT(modernize-loop-convert)
         std::error_code error;
         if (items_[i].hash.empty() || fs::file_size(items_[i].source, error) > script_bytes)
             continue;
         add_named_in(sys::read_file(items_[i].source).value_or(""));
+    }
+    if (uses_folder || text.find("SCENARIO_DIR") != std::string::npos) add_neighbours();
+}
+
+// What runs from the scenario's folder may import or open anything else in it.
+void Cargo::add_neighbours() {
+    std::error_code error;
+    std::vector<fs::path> entries(fs::directory_iterator(directory_, error),
+                                  fs::directory_iterator{});
+    // A crowded folder, such as /tmp, is not the scenario's own.
+    if (entries.size() > neighbour_limit) return;
+    std::ranges::sort(entries, {}, [&](const fs::path& it) {
+        return std::pair(fs::is_directory(it, error), it);
+    });
+    const std::uintmax_t budget = std::min(cargo_bytes, bytes_ + neighbour_bytes);
+    for (const fs::path& entry : entries) {
+        const std::string name = entry.filename();
+        const bool is_scenario = entry.extension() == ".yaml" || entry.extension() == ".yml";
+        const bool holds_reports =
+            fs::exists(entry / "summary.json", error) || fs::exists(entry / "report.json", error);
+        const bool is_plain = fs::is_regular_file(entry, error) || fs::is_directory(entry, error);
+        if (name.starts_with('.') || is_scenario || is_report_file(name) || holds_reports ||
+            !is_plain)
+            continue;
+        add(entry, name, budget);
     }
 }
 
@@ -85,7 +120,8 @@ void Cargo::add_from_beside(const std::string& relative) {
     add(directory_ / relative, path);
 }
 
-void Cargo::add(const fs::path& source, const std::string& path) {
+void Cargo::add(const fs::path& source, const std::string& path,
+                std::optional<std::uintmax_t> budget) {
     const auto is_known = [&](const std::string& other) {
         return std::ranges::count(items_, other, &Item::path) > 0;
     };
@@ -96,7 +132,8 @@ void Cargo::add(const fs::path& source, const std::string& path) {
     if (error) return;
     std::uintmax_t bytes = fs::is_regular_file(source, error) ? fs::file_size(source, error) : 0;
     const auto fits = [&] {
-        return bytes_ + bytes <= cargo_bytes && items_.size() + found.size() <= cargo_files;
+        return bytes_ + bytes <= budget.value_or(cargo_bytes) &&
+               items_.size() + found.size() <= cargo_files;
     };
     for (fs::recursive_directory_iterator entry(source, error), end;
          !error && entry != end && fits(); entry.increment(error)) {
@@ -105,11 +142,16 @@ void Cargo::add(const fs::path& source, const std::string& path) {
             entry.disable_recursion_pending();
             continue;
         }
-        if (fs::is_regular_file(entry->symlink_status())) bytes += entry->file_size(ignored);
-        found.push_back({entry->path(), path / entry->path().lexically_relative(source), "", true});
+        const bool outside = entry->is_symlink(ignored) && sys::leads_out(entry->path(), source);
+        const fs::path file = outside ? fs::canonical(entry->path(), ignored) : entry->path();
+        if (fs::is_regular_file(fs::symlink_status(file))) bytes += fs::file_size(file, ignored);
+        found.push_back({file, path / entry->path().lexically_relative(source), "",
+                         !outside || !fs::is_directory(file)});
     }
     if (fits()) {
         bytes_ += bytes;
+    } else if (budget) {
+        return;
     } else {
         found.resize(1);
         found[0].copied = false;
@@ -124,7 +166,7 @@ void Cargo::add(const fs::path& source, const std::string& path) {
 
 std::string Cargo::replay_yaml(const scenario::Scenario& scenario,
                                scenario::Rewrite rewrite) const {
-    if (!files_.empty()) rewrite.files = files_;
+    if (!scenario.files.empty()) rewrite.files = files_;
     std::string text = scenario::to_yaml(scenario, rewrite);
     for (const auto& [from, to] : moved_) text = sys::replaced(text, from, to);
     return text;

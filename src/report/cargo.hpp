@@ -36,7 +36,10 @@ private:
         bool copied;
     };
 
-    void add(const std::filesystem::path& source, const std::string& path);
+    /// With a `budget` for the whole cargo, what does not fit is left out and not linked.
+    void add(const std::filesystem::path& source, const std::string& path,
+             std::optional<std::uintmax_t> budget = std::nullopt);
+    void add_neighbours();
     void add_from_beside(const std::string& relative);
     void add_named_in(const std::string& text);
 

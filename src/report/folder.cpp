@@ -167,8 +167,10 @@ Json OutFolder::write_run(const Finished& finished, const fs::path& folder,
             secrets.to_yaml(scenario, [&, &cargo = cargo](const auto& it) {
                 return cargo.replay_yaml(it, rewrite);
             }));
-    for (const char* name : {"stdout.txt", "stderr.txt"})
+    for (const char* name : {"stdout.txt", "stderr.txt"}) {
+        secrets.hide_in_file(capture_folder / name);
         move_output(capture_folder / name, folder / name);
+    }
     sys::replace_file(folder / "report.json", json_text(run));
     return run;
 }

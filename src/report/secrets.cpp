@@ -1,8 +1,11 @@
 #include "report/secrets.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
 #include "scenario/write.hpp"
+#include "sys/fd.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::report {
@@ -12,7 +15,14 @@ namespace {
 // Shorter values, such as a count or "true", would be found where they are not meant.
 constexpr std::size_t shortest_secret = 6;
 
-constexpr std::size_t shortest_token = 10;
+constexpr std::size_t shortest_token = 12;
+
+bool names_a_credential(const std::string& name) {
+    const std::string lower = sys::lower(name);
+    return std::ranges::any_of(
+        std::array{"token", "secret", "passw", "key", "credential", "auth_"},
+        [&](const char* part) { return lower.find(part) != std::string::npos; });
+}
 
 bool mentions(const std::string& text, const std::string& name) {
     for (const std::string& reference : {'$' + name, "${" + name}) {
@@ -30,18 +40,39 @@ bool mentions(const std::string& text, const std::string& name) {
 Secrets::Secrets(const scenario::Scenario& scenario, const scenario::Variables& environment) {
     const std::string text = scenario::to_yaml(scenario, {});
     for (const auto& [name, value] : environment) {
-        // For --inject the caller's shell has filled them in. Paths say where, and are no secrets.
-        const bool filled_in = scenario.callers_streams && value.size() >= shortest_token &&
-                               !value.starts_with('/') && text.find(value) != std::string::npos;
-        if (filled_in || (value.size() >= shortest_secret && mentions(text, name))) {
-            values_.emplace_back(name, value);
-        }
+        if (value.size() < shortest_secret) continue;
+        // Paths say where things are, and reports are of little use without them.
+        const bool credential = names_a_credential(name) && !value.starts_with('/');
+        const bool token = value.size() >= shortest_token && value.find('/') == std::string::npos;
+        if (credential || token || mentions(text, name))
+            values_.push_back({name, value, credential});
     }
-    std::ranges::sort(values_, std::greater{}, [](const auto& it) { return it.second.size(); });
+    std::ranges::sort(values_, std::greater{}, [](const Value& it) { return it.text.size(); });
+}
+
+void Secrets::hide_in_file(const std::filesystem::path& file) const {
+    std::vector<Value> credentials = values_;
+    std::erase_if(credentials, [](const Value& it) { return !it.credential; });
+    if (credentials.empty() || !std::filesystem::exists(file)) return;
+    const std::filesystem::path masked = file.native() + ".masked";
+    const sys::Fd out = sys::open_file(masked, O_WRONLY | O_CREAT | O_TRUNC);
+    std::string pending;
+    sys::read_pieces(file, [&](std::string_view piece) {
+        pending += piece;
+        for (const Value& value : credentials)
+            pending = sys::replaced(pending, value.text, value.reference());
+        // The end may be the start of a value that the next piece completes.
+        const std::size_t ready =
+            pending.size() - std::min(pending.size(), credentials[0].text.size());
+        sys::write_all(out.get(), std::string_view(pending).substr(0, ready), masked);
+        pending.erase(0, ready);
+    });
+    sys::write_all(out.get(), pending, masked);
+    std::filesystem::rename(masked, file);
 }
 
 std::string Secrets::hidden(std::string text) const {
-    for (const auto& [name, value] : values_) text = sys::replaced(text, value, "${" + name + '}');
+    for (const Value& value : values_) text = sys::replaced(text, value.text, value.reference());
     return text;
 }
 
@@ -51,16 +82,16 @@ std::string Secrets::to_yaml(
     if (!scenario.callers_streams) return write(scenario);
     for (std::string& word : std::get<scenario::Argv>(scenario.run)) word = hidden(word);
     std::string text = write(scenario);
-    for (const auto& [name, value] : values_)
-        text = sys::replaced(text, "$${" + name + '}', "${" + name + '}');
+    for (const Value& value : values_)
+        text = sys::replaced(text, '$' + value.reference(), value.reference());
     return text;
 }
 
 void Secrets::hide(Json& run) const {
     if (values_.empty()) return;
-    constexpr std::array own{"name",    "report",   "replay_command", "verdict",
-                             "outcome", "findings", "signature",      "kind",
-                             "syscall", "label",    "inject",         "inputs"};
+    constexpr std::array own{"name",     "report",    "replay_command", "verdict",      "outcome",
+                             "findings", "signature", "kind",           "syscall",      "label",
+                             "inject",   "inputs",    "scenario",       "scenario_dir", "ran_in"};
     if (run.is_string()) run = hidden(run.get<std::string>());
     if (!run.is_structured() || (run.contains("label") && run["label"] == "replay")) return;
     for (const auto& item : run.items()) {

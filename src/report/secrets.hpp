@@ -1,6 +1,7 @@
 // Keeps the inherited environment, where CI has its secrets, out of reports.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <string>
 
@@ -9,8 +10,8 @@
 
 namespace faultrun::report {
 
-/// Reports hold no command and no environment. But a value that a scenario takes from the
-/// environment can come back in a path, an error or a line of stderr, so it is put back to ${NAME}.
+/// Reports hold no command and no environment. But a value from the environment can come back
+/// in a path, an error or a line of stderr, so it is put back to ${NAME}.
 class Secrets {
 public:
     Secrets(const scenario::Scenario& scenario, const scenario::Variables& environment);
@@ -22,9 +23,17 @@ public:
                         const std::function<std::string(const scenario::Scenario&)>& write) const;
     /// In each string of a report that the program or the file system had a say in.
     void hide(Json& run) const;
+    /// In captured output, which otherwise stays as it was: only the credentials.
+    void hide_in_file(const std::filesystem::path& file) const;
 
 private:
-    scenario::Variables values_;
+    struct Value {
+        std::string name;
+        std::string text;
+        bool credential;  ///< To go by its name.
+        std::string reference() const { return "${" + name + '}'; }
+    };
+    std::vector<Value> values_;
 };
 
 }  // namespace faultrun::report

@@ -25,11 +25,14 @@ constexpr std::size_t threads_shown = 12;
 constexpr std::size_t faults_shown = 8;
 constexpr std::size_t output_shown = 3;
 
-std::string who(const Happening& happening) {
+std::string who(const Observation& run, const Happening& happening) {
     if (happening.thread.empty()) return "";
     const std::string process = judge::process_of(happening.thread);
     if (happening.kind != Kind::process_end) return "thread " + happening.thread + ' ';
-    return process == "1" ? "" : "process " + process + ": ";
+    const auto record = std::ranges::find(run.processes, process, &judge::ProcessRecord::lineage);
+    if (process == "1") return "";
+    return fmt::format("process {}{}: ", process,
+                       record == run.processes.end() ? "" : " (" + record->program + ')');
 }
 
 // The frame that matters, and the one that called it.
@@ -109,6 +112,24 @@ Lines faults(const Finished& finished) {
     return lines;
 }
 
+// Scripts run programs that fail all the time, and runtimes end their own threads at exit.
+bool matters(const Observation& run, const Happening& step) {
+    if (step.kind != Kind::thread_end && step.kind != Kind::process_end) return true;
+    const bool is_thread = step.kind == Kind::thread_end;
+    const auto is_its = [&](const auto& it) {
+        return is_thread ? it.thread == step.thread
+                         : judge::process_of(it.thread) == judge::process_of(step.thread);
+    };
+    if (std::ranges::any_of(run.injections, is_its) || std::ranges::any_of(run.exceptions, is_its))
+        return true;
+    if (is_thread) return run.ending != judge::Ending::exited;
+    const auto failed = [&](const Happening& it) {
+        return it.kind == Kind::failed_call && is_its(it);
+    };
+    return step.thread == "1:1" || step.text.starts_with("killed") ||
+           std::ranges::any_of(run.timeline, failed);
+}
+
 Lines sequel(const Observation& run) {
     const auto fault = first_fault(run);
     const bool has_fault = fault != run.timeline.end();
@@ -116,6 +137,7 @@ Lines sequel(const Observation& run) {
     std::vector<Happening> steps;
     std::map<std::pair<std::string, std::string>, std::size_t> told;
     for (auto next = has_fault ? fault : run.timeline.begin(); next != run.timeline.end(); ++next) {
+        if (!matters(run, *next)) continue;
         const auto [entry, is_new] =
             told.emplace(std::pair(next->thread, next->text), steps.size());
         if (is_new) {
@@ -143,7 +165,7 @@ Lines sequel(const Observation& run) {
         }
         const Happening& step = steps[i];
         lines.push_back(fmt::format("{:<8} {}{}{}", '+' + duration_text(step.time - origin),
-                                    who(step), step.text,
+                                    who(run, step), step.text,
                                     step.count > 1 ? fmt::format(" ({} times)", step.count) : ""));
     }
     return lines;
@@ -164,9 +186,10 @@ Lines order(const Observation& run) {
     const auto fault = first_fault(run);
     const bool has_fault = fault != run.timeline.end();
     const auto first = std::find_if(
-        has_fault ? fault : run.timeline.begin(), run.timeline.end(), [](const Happening& it) {
-            return it.kind == Kind::thread_end ||
-                   (it.kind == Kind::process_end && it.text != "exit 0");
+        has_fault ? fault : run.timeline.begin(), run.timeline.end(), [&](const Happening& it) {
+            const bool ends = it.kind == Kind::thread_end ||
+                              (it.kind == Kind::process_end && it.text != "exit 0");
+            return ends && matters(run, it);
         });
     Lines lines;
     if (first != run.timeline.end() && first->thread != "1:1") {
@@ -180,7 +203,8 @@ Lines order(const Observation& run) {
         lines.push_back(
             fmt::format("{} {} ended first, {}", is_thread ? "thread" : "process", name, how));
     }
-    if (!run.injections.empty() && run.injections.front().thread != "1:1") {
+    // Where nothing ended, the runtime may have handed the error to the main thread, unseen.
+    if (!lines.empty() && !run.injections.empty() && run.injections.front().thread != "1:1") {
         const Duration hit = run.injections.front().time;
         const auto noticed = when_main_noticed(run, hit);
         if (noticed)
@@ -233,6 +257,8 @@ bool is_part_of_a_trace(const Observation& run, const std::string& line) {
                                   "goroutine ",
                                   "Node.js v"};
     if (run.exceptions.empty()) return false;
+    if (line == "}" || (run.exceptions.back().exception.language == "Go" && line.ends_with(')')))
+        return true;
     return std::ranges::any_of(openings, [&](const char* it) { return line.starts_with(it); }) ||
            std::ranges::any_of(run.exceptions, [&](const auto& it) {
                return line.find(it.exception.type) != std::string::npos ||

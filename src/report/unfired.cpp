@@ -55,6 +55,11 @@ std::string reason(const scenario::Fault& fault, const judge::FaultRecord& recor
     if (!record.opened) return "its `after` was never met";
     if (record.outranked) return "an earlier fault took its call";
     if (record.matched == 0) {
+        const std::string& thread = fault.selector.thread;
+        if (!thread.empty() && thread != "main" && thread != "other") {
+            return "no call matched (`thread` goes by the kernel's names, and Python before 3.14 "
+                   "sets none)";
+        }
         if (record.closed) return "no call matched before its `until`";
         return scenario::begins_at_trigger(fault) ? "nothing that matches was open at its `after`"
                                                   : "no call matched";

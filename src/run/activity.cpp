@@ -64,6 +64,10 @@ void ActivityMeter::call_returned(const trace::Call& call, long result, bool inj
             call.syscall->family == sys::Family::read && !old_processes_.contains(call.caller.pid);
         moved_data_ = moved_data_ || (is_data(*target) && !starting_up);
     }
+    using enum sys::Family;
+    const sys::Family family = call.syscall->family;
+    if (result == 0 && (family == mkdir || family == rename || family == remove))
+        moved_data_ = true;
     const std::tuple key(call.syscall->name,
                          target != nullptr ? target_text(*target, directory_) : "");
     if (result >= 0) {

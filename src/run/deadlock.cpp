@@ -48,7 +48,7 @@ std::string kind_of_futex(const stacks::Stack& stack) {
 
 }  // namespace
 
-DeadlockFinder::DeadlockFinder(trace::Tracer& tracer, std::string directory, bool outsiders)
+DeadlockFinder::DeadlockFinder(trace::Tracer& tracer, std::string directory, Outsiders outsiders)
     : tracer_(tracer), directory_(std::move(directory)), outsiders_(outsiders) {
     for (const int fd : proc::open_descriptors(::getpid())) {
         inherited_.insert(trace::describe_path(proc::fd_path(::getpid(), fd)).id);
@@ -57,8 +57,10 @@ DeadlockFinder::DeadlockFinder(trace::Tracer& tracer, std::string directory, boo
 
 bool DeadlockFinder::expects_signal(const Caller& process) {
     const proc::Status status = proc::status(process.tid);
-    if (outsiders_ && std::ranges::any_of(std::array{SIGHUP, SIGUSR1, SIGUSR2, SIGTERM},
-                                          [&](int signal) { return status.catches(signal); })) {
+    if (outsiders_ == Outsiders::helpers && status.catches(SIGINT)) return true;
+    if (outsiders_ != Outsiders::none &&
+        std::ranges::any_of(std::array{SIGHUP, SIGUSR1, SIGUSR2, SIGTERM},
+                            [&](int signal) { return status.catches(signal); })) {
         return true;
     }
     // Under a filter of the program's own, the question below might kill it.
@@ -107,7 +109,7 @@ bool DeadlockFinder::look() {
         if (state.stalled) return true;
         const Wait wait = waits.of(*state.call);
         for (const int socket : wait.sockets) sockets.emplace_back(state.thread, socket);
-        return wait.closed;
+        return wait.closed && (outsiders_ != Outsiders::helpers || state.call->targets->empty());
     };
     if (!tracer_.inspect(is_stuck) || switches_.empty() || switches_ != before) return false;
 
@@ -137,6 +139,7 @@ std::vector<judge::BlockedThread> DeadlockFinder::describe_threads(stacks::Unwin
             if (state.asleep)
                 thread.waits_for = state.stalled ? "the delay to end" : waits.of(*state.call).text;
         }
+        if (state.stopped) thread.waits_for = "SIGCONT: a signal has stopped it";
         constexpr std::string_view vague = "a lock or condition";
         if (thread.waits_for.starts_with(vague)) {
             const auto kind =

@@ -15,8 +15,10 @@ namespace faultrun::run {
 
 class DeadlockFinder {
 public:
-    /// `outsiders` says that there are untraced processes which might send the program a signal.
-    DeadlockFinder(trace::Tracer& tracer, std::string directory, bool outsiders);
+    /// Who else there is: the `caller` may send a signal, and `helpers` that `setup` left running
+    /// may also hold the program's pipes and sockets.
+    enum class Outsiders : std::uint8_t { none, caller, helpers };
+    DeadlockFinder(trace::Tracer& tracer, std::string directory, Outsiders outsiders);
 
     /// True if no thread has run since the last look, and nothing can ever wake one.
     bool look();
@@ -30,7 +32,7 @@ private:
 
     trace::Tracer& tracer_;
     std::string directory_;
-    bool outsiders_;
+    Outsiders outsiders_;
     std::set<trace::FileId> inherited_;
     std::map<pid_t, std::uint64_t> switches_;
 };

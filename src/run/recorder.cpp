@@ -191,6 +191,9 @@ void Recorder::thread_ended(const Caller& thread) {
 std::string Recorder::sender_of(const Caller& thread, const siginfo_t& info) const {
     const bool sent = info.si_code <= 0;
     // The kernel's SIGPIPE says that the process sent it to itself.
+    if (info.si_code == SI_KERNEL &&
+        (info.si_signo == SIGINT || info.si_signo == SIGQUIT || info.si_signo == SIGHUP))
+        return "the terminal";
     if (!sent || (info.si_signo == SIGPIPE && info.si_pid == thread.pid)) return "the kernel";
     if (info.si_pid == ::getpid()) return "a fault";
     if (info.si_pid == thread.pid) return "itself";
@@ -203,6 +206,8 @@ void Recorder::signalled(const Caller& thread, const siginfo_t& info) {
     const int signal = info.si_signo;
     const std::string sender = sender_of(thread, info);
     if (is_routine(signal) && sender != "a fault") return;
+    // To die of the user's Ctrl-C is no crash.
+    if (sender == "the terminal") caused_signal(signal);
     Live& process = live_.at(thread.pid);
     process.senders[signal] = sender;
     const trace::proc::Status status = trace::proc::status(thread.tid);

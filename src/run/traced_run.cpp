@@ -53,8 +53,11 @@ public:
           unmatched_(scenario.faults.size(), true) {}
 
     judge::Observation run() {
+        using enum DeadlockFinder::Outsiders;
         DeadlockFinder deadlocks(tracer_, directory_,
-                                 setting_.outsiders || scenario_.callers_streams);
+                                 setting_.outsiders          ? helpers
+                                 : scenario_.callers_streams ? caller
+                                                             : none);
         streams_.keep_lines(injector_.needs_output());
         tracer_.start(watches());
         streams_.hand_over(tracer_);

@@ -31,15 +31,20 @@ void remove_on_device(const fs::path& path, dev_t device) {
     ::rmdir(path.c_str());
 }
 
-void copy_entry(const fs::path& from, const fs::file_status& status, const fs::path& to) {
-    if (fs::is_symlink(status)) {
+void copy_entry(const fs::path& from, const fs::file_status& status, const fs::path& to,
+                const fs::path& top) {
+    if (fs::is_symlink(status) && leads_out(from, top)) {
+        // A folder may hold the link itself, so it is not copied.
+        fs::is_directory(from) ? fs::create_symlink(fs::canonical(from), to)
+                               : copy_entry(from, fs::status(from), to, top);
+    } else if (fs::is_symlink(status)) {
         if (!fs::is_symlink(to)) fs::copy_symlink(from, to);
     } else if (fs::is_directory(status)) {
         fs::create_directory(to);
         for (const fs::directory_entry& entry : fs::directory_iterator(from)) {
             // The copy may lie inside what is copied.
             if (to.native().starts_with(entry.path().native() + '/')) continue;
-            copy_entry(entry.path(), entry.symlink_status(), to / entry.path().filename());
+            copy_entry(entry.path(), entry.symlink_status(), to / entry.path().filename(), top);
         }
     } else if (fs::is_fifo(status)) {
         ::mkfifo(to.c_str(), static_cast<mode_t>(status.permissions()));
@@ -84,6 +89,13 @@ void remove_tree(const fs::path& path) noexcept {
     if (::lstat(path.c_str(), &info) == 0) remove_on_device(path, info.st_dev);
 }
 
+bool leads_out(const fs::path& link, const fs::path& top) {
+    std::error_code error;
+    const fs::path text = fs::read_symlink(link, error);
+    if (error || text.is_absolute() || !fs::exists(link, error)) return false;
+    return *(link.parent_path().lexically_relative(top) / text).lexically_normal().begin() == "..";
+}
+
 void copy_tree(const fs::path& from, const fs::path& to) {
     try {
         fs::create_directories(to.parent_path());
@@ -91,7 +103,7 @@ void copy_tree(const fs::path& from, const fs::path& to) {
         if (!fs::exists(status) && !fs::is_symlink(from)) {
             throw std::system_error(ENOENT, std::generic_category());
         }
-        copy_entry(from, fs::exists(status) ? status : fs::symlink_status(from), to);
+        copy_entry(from, fs::exists(status) ? status : fs::symlink_status(from), to, from);
     } catch (const std::system_error& failure) {
         throw std::system_error(failure.code(), "cannot copy " + from.native());
     }

@@ -25,8 +25,13 @@ private:
 /// Removes what it can, read-only folders too. Follows no link and enters no other file system.
 void remove_tree(const std::filesystem::path& path) noexcept;
 
+/// Whether a link beneath `top` is relative and leads to something outside, so that it would dangle
+/// in a copy.
+bool leads_out(const std::filesystem::path& link, const std::filesystem::path& top);
+
 /// Copies a file or a folder's contents, keeping modes and times, but making all of it writable by
-/// its owner. A link is followed at the top, and copied as a link beneath it.
+/// its owner. A link is followed at the top. Beneath it, a link is copied as a link unless it
+/// leads_out.
 void copy_tree(const std::filesystem::path& from, const std::filesystem::path& to);
 
 /// These two leave the old file or the whole new one, whatever happens.

@@ -10,11 +10,11 @@
 
 namespace faultrun::sys {
 
-Interrupts::Interrupts(Source source) {
+Interrupts::Interrupts(Source source) : source_(source) {
     sigset_t set;
     ::sigemptyset(&set);
     for (const int signal : {SIGTERM, SIGCHLD}) ::sigaddset(&set, signal);
-    if (source == terminal) {
+    if (source != parent) {
         ::sigaddset(&set, SIGINT);
         struct sigaction hangup {};
         ::sigaction(SIGHUP, nullptr, &hangup);
@@ -40,7 +40,13 @@ void Interrupts::wait(std::vector<pollfd>& fds, Time deadline) const {
     std::array<signalfd_siginfo, 4> infos;
     const auto size = ::read(signals_.get(), infos.data(), sizeof infos);
     for (long i = 0; i < size / static_cast<long>(sizeof infos[0]); ++i) {
-        if (infos[i].ssi_signo != SIGCHLD) throw Interrupted(static_cast<int>(infos[i].ssi_signo));
+        const auto signal = static_cast<int>(infos[i].ssi_signo);
+        if (signal == SIGCHLD) continue;
+        const bool typed =
+            source_ == shared_terminal && signal == SIGINT && infos[i].ssi_code == SI_KERNEL;
+        if (!typed || (passed_on_ && Clock::now() - *passed_on_ < std::chrono::seconds(2)))
+            throw Interrupted(signal);
+        passed_on_ = Clock::now();
     }
 }
 

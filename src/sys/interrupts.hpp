@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <optional>
 #include <vector>
 
 #include "sys/fd.hpp"
@@ -23,7 +24,9 @@ struct Interrupted : std::exception {
 class Interrupts {
 public:
     /// Only faultrun's first process listens to the terminal: SIGINT, and SIGHUP without nohup.
-    enum Source : std::uint8_t { parent, terminal };
+    /// On a terminal that it shares with the program, Ctrl-C is the program's to handle, unless it
+    /// is pressed twice in quick succession.
+    enum Source : std::uint8_t { parent, terminal, shared_terminal };
     explicit Interrupts(Source source = parent);
 
     /// Waits until one of `fds` is ready, a child changes state, or `deadline` passes.
@@ -31,7 +34,12 @@ public:
     void wait(std::vector<pollfd>& fds, Time deadline = Time::max()) const;
     void wait(Time deadline) const;
 
+    /// Whether a Ctrl-C was left to the program.
+    bool passed_one_on() const { return passed_on_.has_value(); }
+
 private:
+    Source source_;
+    mutable std::optional<Time> passed_on_;
     Fd signals_;
 };
 

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstring>
 #include <stdexcept>
 
@@ -44,7 +45,9 @@ struct Failure {
         ::fcntl(stream, F_SETFD, 0);
     }
     if (::chdir(launch.directory.c_str()) < 0) fail(Step::directory);
+    const bool under_nohup = !launch.isolated && ::signal(SIGHUP, SIG_DFL) == SIG_IGN;
     sys::reset_signals();
+    if (under_nohup) ::signal(SIGHUP, SIG_IGN);
 
     const sock_fprog program{static_cast<unsigned short>(filter.size()),
                              const_cast<sock_filter*>(filter.data())};

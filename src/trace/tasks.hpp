@@ -78,6 +78,7 @@ struct Task {
     Stop stop = Stop::none;
     bool exiting = false;
     bool in_vfork = false;
+    bool group_stopped = false;
     bool entering_handler = false;
     pid_t awaits_end_of = 0;
     std::unique_ptr<Flight> flight;

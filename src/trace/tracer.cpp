@@ -135,7 +135,8 @@ void Tracer::dispatch(const Report& report) {
             break;
         case Stop::call_exit: flow_.at_exit(*task); break;
         case Stop::event:
-            if (report.status.stop_signal() == SIGTRAP) {
+            task->group_stopped = report.status.stop_signal() != SIGTRAP;
+            if (!task->group_stopped) {
                 flow_.at_wake_up(*task);
                 break;
             }

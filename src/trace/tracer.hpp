@@ -19,6 +19,7 @@ struct ThreadState {
     Caller thread;
     const Call* call;  ///< The call that it is in, if any.
     bool asleep;       ///< It waits in that call, and is not just passing through.
+    bool stopped;      ///< By job control.
     bool stalled;      ///< By a Stall.
 };
 

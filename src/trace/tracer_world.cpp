@@ -188,6 +188,7 @@ bool Tracer::inspect(const std::function<bool(const ThreadState&)>& visit) {
             sleep && !task->flight ? flow_.describe(*task, sleep->number, sleep->args) : nullptr;
         const Flight* flight = task->flight ? task->flight.get() : described.get();
         return visit({task->caller(), flight != nullptr ? &flight->call : nullptr, asleep,
+                      task->group_stopped,
                       flight != nullptr && flight->phase == Flight::Phase::stalled});
     });
 }

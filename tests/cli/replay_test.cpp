@@ -133,6 +133,50 @@ faults: [{inject: ENOSPC, path: '${TOKEN}.txt'}]
               .status == 0);
 }
 
+TEST_CASE("a credential that the program prints reaches no report") {
+    const Workspace here;
+    here.write("app.py",
+               "import os\nprint('x' * 65530 + os.environ['API_KEY'])\nraise "
+               "OSError(os.environ['API_KEY'])\n");
+    here.write("s.yaml", "run: [python3, app.py]\nfiles: [app.py]");
+    const Ran ran = here.shell("API_KEY=s3cr3t/value faultrun s.yaml --json");
+    CHECK(ran.run()["exceptions"][0]["message"] == "${API_KEY}");
+    CHECK(here.shell("grep -rl s3cr3t reports").out.empty());
+    CHECK(here.read("reports/s/stdout.txt").substr(65529) == "x${API_KEY}\n");
+}
+
+TEST_CASE("a script's neighbours and the targets of links travel with the report") {
+    const Workspace here;
+    here.write("project/lib/shared.txt", "shared");
+    here.write("project/tests/app.py", "import helper\nopen('data/link').read()\nhelper.save()\n");
+    here.write("project/tests/helper.py", "def save(): open('out', 'wb', 0).write(b'x')\n");
+    here.write("project/tests/.env", "hidden");
+    here.write("project/tests/s.yaml",
+               "run: [python3, -B, '${SCENARIO_DIR}/app.py']\nfiles: [data]\nfaults: [{inject: "
+               "EIO, path: out}]");
+    here.shell("mkdir project/tests/data; ln -s ../../lib/shared.txt project/tests/data/link");
+    REQUIRE(here.shell("faultrun project/tests --json").run()["verdict"] == "fail");
+    CHECK(here.shell("rm -r project; faultrun replay reports/s").status == 0);
+    CHECK(here.read("reports/s/.env").empty());
+}
+
+TEST_CASE("one fault that ends in two different deadlocks has two signatures") {
+    const Workspace here;
+    here.write("app.py", R"(import os, sys, threading
+def lock(): threading.Event().wait()
+def pipe(): os.read(os.pipe()[0], 1)
+try: open("out", "wb", 0).write(b"x")
+except OSError: globals()[sys.argv[1]]()
+)");
+    const Json runs = here.scenario(
+                              "run: [python3, app.py, '${IN}']\nfiles: [app.py]\nmatrix: {IN: "
+                              "[lock, pipe]}\nfaults: [{inject: EIO, path: out}]")
+                          .summary()["runs"];
+    CHECK(runs[0]["outcome"] == "hang");
+    CHECK(runs[1]["outcome"] == "hang");
+    CHECK(runs[0]["signature"] != runs[1]["signature"]);
+}
+
 TEST_CASE("an input that is too large is linked and hashed, not carried") {
     const Workspace here;
     here.shell("truncate -s 17M big.bin");

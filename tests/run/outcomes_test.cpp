@@ -45,6 +45,13 @@ TEST_CASE("programs that end") {
         {"run: printf 'Traceback (most recent call last):\\n  File \"a\", line 1\\nOSError\\n'; "
          "exit 1",
          R"(["clean-failure"])", 0},
+        {"run: [python3, -c, 'import os; exit(os.waitstatus_to_exitcode(os.system(\"kill -SEGV "
+         "$$\")))']",
+         R"(["crash"])", 1},
+        {"run: 'echo \"==7==ERROR: AddressSanitizer: SEGV on unknown address\" >&2; exit 1'",
+         R"(["crash"])", 1},
+        {"run: [python3, -c, 'raise type(\"E\", (OSError,), {\"__module__\": \"my-tool\"})']",
+         R"(["crash"])", 1},
         {"run: echo x\nfaults: [{inject: EPIPE, fd: stdout}]", R"(["clean-failure"])", 0},
         {"run: /bin/echo x; exit $?\nfaults: [{inject: cancel, fd: stdout}]",
          R"(["clean-failure"])", 0},
@@ -97,9 +104,13 @@ TEST_CASE("a wait that a timer or an outsider will end is no deadlock") {
 setup: mkfifo pid; (read -r pid < pid; sleep 1; kill -USR1 "$pid") &
 run: [python3, -c, "import os, signal, sys, threading; signal.signal(signal.SIGUSR1, lambda *_: sys.exit()); print(os.getpid(), file=open('pid', 'w'), flush=True); threading.Event().wait()"]
 )yaml");
+    here.write("helper.yaml", R"yaml(
+setup: mkfifo pid; (read -r pid < pid; exec 3> /proc/$pid/fd/4; sleep 1; echo >&3) &
+run: [python3, -c, "import os; r, w = os.pipe(); print(os.getpid(), file=open('pid', 'w'), flush=True); os.read(r, 1)"]
+)yaml");
     here.write("delay.yaml", "run: echo x\nfaults: [{inject: delay, for: 1s, fd: stdout}]");
-    const Json runs = here.shell("faultrun . --json --jobs 8").summary()["runs"];
-    REQUIRE(runs.size() == 8);
+    const Json runs = here.shell("faultrun . --json --jobs 9").summary()["runs"];
+    REQUIRE(runs.size() == 9);
     for (const Json& run : runs) {
         CAPTURE(run["name"]);
         CHECK(run["outcome"] == "survived");
@@ -113,7 +124,9 @@ TEST_CASE("at the timeout, a program that only polls hangs") {
 }
 
 TEST_CASE("at the timeout, a program that has stopped itself hangs") {
-    CHECK(run_of("run: kill -STOP $$\ntimeout: 2s")["outcome"] == "hang");
+    const Json run = run_of("run: kill -STOP $$\ntimeout: 2s");
+    CHECK(run["outcome"] == "hang");
+    CHECK_THAT(run["blocked"][0]["waits_for"], has("SIGCONT"));
 }
 
 TEST_CASE("at the timeout, repeating a failing call is a busy loop") {
