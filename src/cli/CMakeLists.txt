@@ -1,5 +1,6 @@
 faultrun_program(faultrun
-  SOURCES arguments.cpp batch.cpp commands.cpp console.cpp main.cpp replay.cpp scenarios.cpp
-  USES faultrun_report faultrun_run CLI11::CLI11)
+  SOURCES arguments.cpp batch.cpp commands.cpp console.cpp explore.cpp exploration.cpp main.cpp
+          replay.cpp scenarios.cpp
+  USES faultrun_explore faultrun_report faultrun_run CLI11::CLI11)
 set_source_files_properties(arguments.cpp PROPERTIES
   COMPILE_DEFINITIONS FAULTRUN_VERSION="${PROJECT_VERSION}")

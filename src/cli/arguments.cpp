@@ -16,6 +16,10 @@ constexpr const char* introduction =
   faultrun train.yaml                         run a scenario, or a folder of them
   faultrun --inject 'ENOSPC path=out.txt' -- ./app
                                               try one fault, here and now
+  faultrun explore train.yaml                 find the faults that break a program
+  faultrun explore --file in.txt -- ./app     the same for a bare command
+  faultrun reproduce error.log [train.yaml]   get from a pasted error to a scenario
+  faultrun shrink reports/train               cut a failure down to its fewest faults
   faultrun calls train.yaml                   list the calls that a fault could hit
   faultrun replay reports/train --repeat 10   bring a failure back
   faultrun validate scenarios/                check scenarios without running them
@@ -45,6 +49,33 @@ void add_number(CLI::App& app, const std::string& option, Target& target, std::u
     app.add_option_function<std::string>(option, take, help)->type_name("N");
 }
 
+explore::Partition partition_of(const std::string& text) {
+    const std::size_t slash = text.find('/');
+    if (slash == std::string::npos)
+        throw UsageError("--partition takes I/N, as in 1/4, not '" + text + "'");
+    const std::size_t count =
+        whole_number("the N of --partition", text.substr(slash + 1), 1, 100000);
+    return {whole_number("the I of --partition", text.substr(0, slash), 1, count), count};
+}
+
+void add_search_options(CLI::App& app, Arguments& arguments) {
+    app.add_option("--file", arguments.files,
+                   "With explore or reproduce: a file that the command needs")
+        ->type_name("PATH")
+        ->allow_extra_args(false);
+    app.add_option("--budget", arguments.budget,
+                   "How long to search (default: 60s; none for shrink)")
+        ->type_name("DURATION");
+    add_number(app, "--depth", arguments.depth, 1, 2,
+               "With explore: 2 adds a fault in the handling of the first");
+    app.add_option("--allow", arguments.allowed, "With explore: an outcome that is no failure")
+        ->type_name("OUTCOME")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    app.add_flag("--everything", arguments.everything,
+                 "With explore or reproduce: also the runtime's own files and wake-up pipes");
+}
+
 void add_options(CLI::App& app, Arguments& arguments) {
     app.add_option("paths", arguments.paths, "Scenario files, or folders of them")->type_name("");
     app.add_option("--out", arguments.out, "Where reports go (default: reports)")->type_name("DIR");
@@ -61,8 +92,47 @@ void add_options(CLI::App& app, Arguments& arguments) {
         ->allow_extra_args(false);
     app.add_option("--timeout", arguments.timeout, "With --inject: how long the command may take")
         ->type_name("DURATION");
+    app.add_option_function<std::string>(
+           "--partition",
+           [&](const std::string& text) { arguments.partition = partition_of(text); },
+           "Do share I of N of the runs, or of explore's trials")
+        ->type_name("I/N");
+    add_search_options(app, arguments);
     app.set_version_flag("--version", "faultrun " FAULTRUN_VERSION);
     app.footer(statuses);
+}
+
+void refuse_strays(const Arguments& arguments) {
+    const Command command = arguments.command;
+    const bool explores = command == Command::explore;
+    const bool searches = explores || command == Command::reproduce;
+    const auto need = [](bool given, bool fits, const char* text) {
+        if (given && !fits) throw UsageError(text);
+    };
+    need(arguments.depth.has_value(), explores, "--depth goes with explore");
+    need(!arguments.allowed.empty(), explores, "--allow goes with explore");
+    need(arguments.everything, searches, "--everything goes with explore or reproduce");
+    need(!arguments.files.empty(), searches && !arguments.program.empty(),
+         "--file goes with explore or reproduce, and a command after --: a scenario has `files`");
+    need(!arguments.budget.empty(), searches || command == Command::shrink,
+         "--budget goes with explore, reproduce or shrink");
+    need(arguments.repeat > 1, !searches && command != Command::shrink,
+         "--repeat goes with scenarios and replay: a search repeats what it needs to");
+    need(arguments.partition.count > 1, explores || command == Command::run,
+         "--partition goes with scenarios and explore");
+}
+
+void check_search(Arguments& arguments) {
+    std::vector<std::string>& paths = arguments.paths;
+    if (arguments.command == Command::reproduce) {
+        if (paths.empty()) throw UsageError("reproduce needs a file with the log, or - for stdin");
+        arguments.log = paths.front();
+        paths.erase(paths.begin());
+    } else if (paths.empty() && arguments.program.empty()) {
+        throw UsageError("explore needs a scenario, or a command after --");
+    }
+    if (!paths.empty() && !arguments.program.empty())
+        throw UsageError("give a scenario or a command after --, not both");
 }
 
 void choose_command(Arguments& arguments) {
@@ -84,14 +154,21 @@ void choose_command(Arguments& arguments) {
     std::vector<std::string>& paths = arguments.paths;
     for (const auto& [name, command] : {std::pair{"replay", Command::replay},
                                         {"validate", Command::validate},
-                                        {"calls", Command::calls}}) {
+                                        {"calls", Command::calls},
+                                        {"explore", Command::explore},
+                                        {"shrink", Command::shrink},
+                                        {"reproduce", Command::reproduce}}) {
         if (paths.empty() || paths.front() != name || arguments.command != Command::run) continue;
         arguments.command = command;
         paths.erase(paths.begin());
     }
+    if (arguments.command == Command::explore || arguments.command == Command::reproduce)
+        return check_search(arguments);
     paths.insert(paths.end(), arguments.program.begin(), arguments.program.end());
     if (arguments.command == Command::replay && paths.size() != 1)
         throw UsageError("replay takes one report folder");
+    if (arguments.command == Command::shrink && paths.size() != 1)
+        throw UsageError("shrink takes one report folder");
     if (paths.empty())
         throw UsageError("name a scenario file, or a folder of them (see faultrun --help)");
 }
@@ -117,6 +194,7 @@ Arguments parse_arguments(std::vector<std::string> words) {
         throw UsageError(error.what() + std::string(" (see faultrun --help)"));
     }
     choose_command(arguments);
+    refuse_strays(arguments);
     return arguments;
 }
 

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "explore/partition.hpp"
+
 namespace faultrun::cli {
 
 /// Bad usage: exit status 2.
@@ -16,7 +18,17 @@ public:
 };
 
 struct Arguments {
-    enum class Command : std::uint8_t { print, run, inject, replay, validate, calls };
+    enum class Command : std::uint8_t {
+        print,
+        run,
+        inject,
+        replay,
+        validate,
+        calls,
+        explore,
+        shrink,
+        reproduce
+    };
     Command command = Command::run;
     std::string text;  ///< For `print`: the help or the version.
     std::vector<std::string> paths;
@@ -30,6 +42,14 @@ struct Arguments {
     std::optional<std::uint64_t> seed;
     bool json = false;
     bool keep = false;
+    explore::Partition partition;
+
+    std::string log;  ///< For `reproduce`.
+    std::vector<std::string> files;
+    std::vector<std::string> allowed;
+    std::string budget;
+    std::optional<std::size_t> depth;
+    bool everything = false;
 };
 
 Arguments parse_arguments(std::vector<std::string> words);

@@ -29,10 +29,18 @@ void Batch::add(const scenario::Scenario& scenario, const std::string& suffix) {
     for (std::size_t repeat = 1; repeat <= arguments_.repeat; ++repeat) {
         const auto folder = out_.reserve(
             scenario, arguments_.repeat > 1 ? fmt::format("{}-{}", suffix, repeat) : suffix);
+        // Every partition reserves every folder, so that their names agree.
+        if (!arguments_.partition.holds(listed_++)) continue;
         runner_->add(scenario, [this, folder, position = planned_++](const run::Result& result) {
             record(position, folder, result);
         });
     }
+}
+
+const Json& Batch::add_finished(const run::Result& result, const std::string& suffix) {
+    const std::size_t position = planned_++;
+    record(position, out_.reserve(result.scenario, suffix), result);
+    return runs_.at(position);
 }
 
 void Batch::record(std::size_t position, const std::filesystem::path& folder,
@@ -66,7 +74,7 @@ void Batch::run(const std::function<void(const Json&)>& each) {
     runner_.reset();
 }
 
-judge::Verdict Batch::finish(const Json& extra) {
+judge::Verdict Batch::finish(const Json& extra, const std::string& totals) {
     Json summary{{"format", report::format_version}, {"runs", Json::array()}};
     for (auto& [position, run] : runs_) summary["runs"].push_back(std::move(run));
     if (runs_.size() < planned_) summary["unfinished"] = planned_ - runs_.size();
@@ -74,7 +82,8 @@ judge::Verdict Batch::finish(const Json& extra) {
     out_.write_summary(summary);
     if (json_stream_) sys::write_all(json_stream_.get(), report::json_text(summary), "to stdout");
     if (arguments_.command != Arguments::Command::inject) {
-        console_.print(fmt::format("{}; reports in {}\n", report::totals_line(summary["runs"]),
+        console_.print(fmt::format("{}; reports in {}\n",
+                                   totals.empty() ? report::totals_line(summary["runs"]) : totals,
                                    sys::printable(arguments_.out)));
     }
     if (failure_) std::rethrow_exception(failure_);

@@ -18,14 +18,20 @@ public:
     explicit Batch(const Arguments& arguments);
 
     Console& console() { return console_; }
+    const sys::Interrupts& interrupts() const { return interrupts_; }
 
     /// Adds the scenario's repeats. `suffix` goes on the names of their folders.
     void add(const scenario::Scenario& scenario, const std::string& suffix = "");
+    /// Tells of a run that was made elsewhere, and returns its report. Its scenario must outlive
+    /// this.
+    const report::Json& add_finished(const run::Result& result, const std::string& suffix = "");
     /// `each` sees each report after its run has been told of. An interruption ends the runs early,
     /// and finish() throws it once the finished ones are safe.
     void run(const std::function<void(const report::Json&)>& each = {});
     /// Writes the summary, with `extra`'s fields in it, and returns the worst verdict.
-    judge::Verdict finish(const report::Json& extra = report::Json::object());
+    /// `totals` replaces the count of verdicts in the last line.
+    judge::Verdict finish(const report::Json& extra = report::Json::object(),
+                          const std::string& totals = "");
 
 private:
     void record(std::size_t position, const std::filesystem::path& folder,
@@ -38,6 +44,7 @@ private:
     report::OutFolder out_;
     std::optional<run::Runner> runner_;
     std::function<void(const report::Json&)> each_;
+    std::size_t listed_ = 0;  ///< Counts the runs of other partitions too.
     std::size_t planned_ = 0;
     std::map<std::size_t, report::Json> runs_;
     std::set<std::string> stories_told_;

@@ -10,5 +10,8 @@ int inject(const Arguments& arguments);
 int validate(const Arguments& arguments);
 int list_calls(const Arguments& arguments);
 int replay(const Arguments& arguments);
+int explore_program(const Arguments& arguments);
+int shrink(const Arguments& arguments);
+int reproduce(const Arguments& arguments);
 
 }  // namespace faultrun::cli

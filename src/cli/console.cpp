@@ -24,15 +24,15 @@ Console::Console(int fd)
 
 void Console::print(std::string_view text) {
     const std::string name = fd_ == STDOUT_FILENO ? "to stdout" : "to stderr";
-    if (std::exchange(shows_progress_, false))
-        sys::write_all(fd_, '\r' + std::string(40, ' ') + '\r', name);
+    if (const std::size_t width = std::exchange(progress_width_, 0); width > 0)
+        sys::write_all(fd_, '\r' + std::string(width, ' ') + '\r', name);
     sys::write_all(fd_, text, name);
 }
 
 void Console::progress(const std::string& line) {
     if (!is_terminal_) return;
     print(line);
-    shows_progress_ = true;
+    progress_width_ = line.size();
 }
 
 }  // namespace faultrun::cli

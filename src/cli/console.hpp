@@ -20,7 +20,7 @@ private:
     int fd_;
     bool is_terminal_;
     bool colour_;
-    bool shows_progress_ = false;
+    std::size_t progress_width_ = 0;
 };
 
 }  // namespace faultrun::cli

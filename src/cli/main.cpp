@@ -33,6 +33,9 @@ int carry_out(const cli::Arguments& arguments) {
         case Command::replay: return cli::replay(arguments);
         case Command::validate: return cli::validate(arguments);
         case Command::calls: return cli::list_calls(arguments);
+        case Command::explore: return cli::explore_program(arguments);
+        case Command::shrink: return cli::shrink(arguments);
+        case Command::reproduce: return cli::reproduce(arguments);
         case Command::print: break;
     }
     cli::Console(STDOUT_FILENO).print(arguments.text);

@@ -3,14 +3,13 @@
 
 #include "cli/batch.hpp"
 #include "cli/commands.hpp"
+#include "cli/replay.hpp"
 #include "report/comparison.hpp"
 #include "run/command.hpp"
 #include "scenario/load.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::cli {
-
-namespace {
 
 namespace fs = std::filesystem;
 using report::Json;
@@ -40,11 +39,13 @@ Json recorded_run(const fs::path& folder) {
     return std::move(*recorded);
 }
 
-}  // namespace
+fs::path report_folder(const Arguments& arguments) {
+    const fs::path named = arguments.paths.front();
+    return fs::is_regular_file(named) ? fs::absolute(named).parent_path() : named;
+}
 
 int replay(const Arguments& arguments) {
-    fs::path folder = arguments.paths.front();
-    if (fs::is_regular_file(folder)) folder = fs::absolute(folder).parent_path();
+    const fs::path folder = report_folder(arguments);
     const Json recorded = recorded_run(folder);
 
     Console errors(STDERR_FILENO);

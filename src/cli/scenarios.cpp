@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "explore/healthy.hpp"
 #include "run/command.hpp"
 #include "scenario/load.hpp"
 #include "sys/glob.hpp"
@@ -46,6 +47,43 @@ bool is_chosen(const Scenario& scenario, const std::string& filter) {
            sys::glob_matches(filter, file.filename().native());
 }
 
+Scenario bare_command(const Arguments& arguments) {
+    Scenario scenario;
+    scenario.name = fs::path(arguments.program.front()).filename();
+    scenario.directory = fs::current_path();
+    scenario.run = arguments.program;
+    scenario::Rewrite rewrite;
+    rewrite.files.emplace();
+    for (const std::string& file : arguments.files) {
+        std::error_code error;
+        const bool exists = fs::exists(file, error);
+        if (!exists && !sys::has_wildcard(file)) throw UsageError("--file: there is no " + file);
+        rewrite.files->push_back(
+            scenario::escape_variables(exists ? sys::glob_escape(file) : file));
+    }
+    return explore::rewritten(scenario, rewrite);
+}
+
+// Whether a matrix value that sets the two apart goes into their faults, and nowhere else.
+bool differ_in_faults_only(const Scenario& a, const Scenario& b) {
+    const auto program = [](const Scenario& it) {
+        return std::tie(it.file, it.run, it.files, it.workdir, it.env, it.stdin_file,
+                        it.stdout_file, it.stderr_file, it.success);
+    };
+    if (program(a) != program(b) || a.matrix.size() != b.matrix.size()) return false;
+    const auto* shell = std::get_if<scenario::ShellCommand>(&a.run);
+    const std::string scripts = a.build + a.setup + a.teardown + a.expect.check +
+                                a.expect.invariant + (shell != nullptr ? shell->text : "");
+    for (std::size_t i = 0; i < a.matrix.size(); ++i) {
+        const std::string& name = a.matrix[i].first;
+        const bool is_used = scripts.find('$' + name) != std::string::npos ||
+                             scripts.find("${" + name) != std::string::npos;
+        if (is_used && a.matrix[i] != b.matrix[i]) return false;
+    }
+    return !std::ranges::equal(a.faults, b.faults, {}, &scenario::Fault::text,
+                               &scenario::Fault::text);
+}
+
 }  // namespace
 
 std::vector<Scenario> load_scenarios(const Arguments& arguments) {
@@ -78,6 +116,18 @@ std::vector<Scenario> load_scenarios(const Arguments& arguments) {
             fmt::join(arguments.filters, "' or '")));
     }
     return scenarios;
+}
+
+std::vector<Scenario> programs_to_search(const Arguments& arguments) {
+    if (!arguments.program.empty()) return {bare_command(arguments)};
+    std::vector<Scenario> kept;
+    for (Scenario& scenario : load_scenarios(arguments)) {
+        const auto repeats = [&](const Scenario& it) {
+            return differ_in_faults_only(it, scenario);
+        };
+        if (std::ranges::none_of(kept, repeats)) kept.push_back(std::move(scenario));
+    }
+    return kept;
 }
 
 Scenario scenario_for_command(const Arguments& arguments) {

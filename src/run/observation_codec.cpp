@@ -7,6 +7,9 @@
 #include <cereal/types/vector.hpp>
 #include <sstream>
 
+#include "sys/fd.hpp"
+#include "sys/files.hpp"
+
 // The structured binding stops compiling when a struct gains a member that is not listed here.
 #define FAULTRUN_MEMBERS(Type, ...)                                                          \
     template <class Archive>                                                                 \
@@ -47,19 +50,61 @@ FAULTRUN_MEMBERS(Observation, error, seed, executable, executable_hash, director
 
 namespace faultrun::run {
 
-std::string encode(const judge::Observation& observation) {
+FAULTRUN_MEMBERS(Site, family, syscall, process, program, started_as, main_thread, stack, code,
+                 kind, stream, target, mount, reach, parent_reads, blocking, changes, idle, handled,
+                 interrupting, count, largest, waited, after_fault)
+FAULTRUN_MEMBERS(Survey, sites, calls, overflowed)
+FAULTRUN_MEMBERS(Output, path, bytes, lines, is_text, hash)
+
+namespace {
+
+template <class Value>
+std::string to_bytes(const Value& value) {
     std::ostringstream bytes;
     cereal::BinaryOutputArchive archive(bytes);
-    archive(observation);
+    archive(value);
     return std::move(bytes).str();
 }
 
-judge::Observation decode(const std::string& bytes) {
+template <class Value>
+Value from_bytes(const std::string& bytes) {
     std::istringstream input(bytes);
     cereal::BinaryInputArchive archive(input);
-    judge::Observation observation;
-    archive(observation);
-    return observation;
+    Value value;
+    archive(value);
+    return value;
+}
+
+template <class Value>
+Value from_file(const std::filesystem::path& file) {
+    const auto bytes = sys::read_file(file);
+    return bytes ? from_bytes<Value>(*bytes) : Value{};
+}
+
+}  // namespace
+
+std::string encode(const judge::Observation& observation) {
+    return to_bytes(observation);
+}
+
+judge::Observation decode(const std::string& bytes) {
+    return from_bytes<judge::Observation>(bytes);
+}
+
+void save_survey(const std::filesystem::path& folder, const Survey& survey) {
+    sys::replace_file(folder / "survey", to_bytes(survey));
+}
+
+Survey load_survey(const std::filesystem::path& folder) {
+    return from_file<Survey>(folder / "survey");
+}
+
+void save_outputs(const std::filesystem::path& folder, const std::vector<Output>& outputs) {
+    sys::replace_file(folder / "outputs", to_bytes(outputs));
+}
+
+std::vector<Output> load_outputs(const std::filesystem::path& folder) {
+    return from_file<std::vector<Output>>(folder / "outputs");
 }
 
 }  // namespace faultrun::run

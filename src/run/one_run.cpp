@@ -6,6 +6,7 @@
 
 #include "run/command.hpp"
 #include "run/observation_codec.hpp"
+#include "run/outputs.hpp"
 #include "run/shell_step.hpp"
 #include "run/streams.hpp"
 #include "sys/files.hpp"
@@ -54,6 +55,8 @@ std::optional<judge::CheckResult> run_check(const std::string& name, const std::
 
 judge::Observation observe(const Scenario& scenario, const RunSetting& setting,
                            ShellSetting shell) {
+    std::optional<OutputMeter> meter;
+    if (setting.probe.outputs) meter.emplace(setting.faults.directory);
     // The tracer waits for any child, so it must have none but the program.
     Forked tracer([&] { return encode(trace_program(scenario, setting)); });
     judge::Observation seen = decode(tracer.wait());
@@ -61,6 +64,11 @@ judge::Observation observe(const Scenario& scenario, const RunSetting& setting,
 
     const scenario::Expectation& expect = scenario.expect;
     const fs::path output = captured(setting.capture_folder, Stream::out);
+    if (meter) {
+        std::vector<Output> outputs = meter->changed();
+        if (scenario.stdout_file.empty()) outputs.push_back(measure(output, ""));
+        save_outputs(setting.capture_folder, outputs);
+    }
     seen.missing_in_stdout = missing_in(output, expect.stdout_patterns);
     seen.missing_in_stderr =
         missing_in(captured(setting.capture_folder, Stream::err), expect.stderr_patterns);

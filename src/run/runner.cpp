@@ -42,6 +42,7 @@ struct Runner::Run {
     fs::path folder;
     std::vector<std::uint64_t> totals;
     std::function<void(const Result&)> done;
+    Probe probe;
 };
 
 void Runner::share(Shared& shared, Then then, const std::function<void(Then)>& start) {
@@ -88,7 +89,8 @@ void Runner::submit(const Run& run, Mode mode, Then then) {
     const RunSetting setting{
         .faults = {.seed = seed, .dry = mode != Mode::faults, .totals = run.totals},
         .capture_folder = run.folder,
-        .census = mode == Mode::census};
+        .census = mode == Mode::census,
+        .probe = run.probe};
     const bool keep = options_.keep && (mode == Mode::faults);
     const auto done = [seed, then = std::move(then)](const std::string& bytes,
                                                      const std::string& error) {
@@ -164,6 +166,14 @@ void Runner::add(const Scenario& scenario, std::function<void(const Result&)> do
                            ready.totals.push_back(fault.matched);
                        start(ready);
                    });
+}
+
+void Runner::add_probed(const Scenario& scenario, Probe probe,
+                        std::function<void(const Observation&, const fs::path&)> done) {
+    const fs::path folder = new_folder();
+    submit({.scenario = &scenario, .order = runs_++, .folder = folder, .probe = probe},
+           Mode::faults,
+           [folder, done = std::move(done)](const Observation& seen) { done(seen, folder); });
 }
 
 void Runner::add_census(const Scenario& scenario, std::function<void(const Observation&)> done) {

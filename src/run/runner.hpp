@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "judge/judge.hpp"
+#include "run/survey.hpp"
 #include "run/workers.hpp"
 #include "scenario/scenario.hpp"
 #include "sys/files.hpp"
@@ -41,8 +42,15 @@ public:
     /// A run without faults that counts the calls of every family.
     void add_census(const scenario::Scenario& scenario,
                     std::function<void(const judge::Observation&)> done);
-    /// Returns when all is done. Throws sys::Interrupted.
-    void drain(const sys::Interrupts& interrupts) { workers_.drain(interrupts); }
+    /// One run that is not judged and gets no baseline. Its scenario need only live until `done`,
+    /// which gets the capture folder and is to remove it.
+    void add_probed(
+        const scenario::Scenario& scenario, Probe probe,
+        std::function<void(const judge::Observation&, const std::filesystem::path&)> done);
+    /// Returns true when all is done, or false at `until`. Throws sys::Interrupted.
+    bool drain(const sys::Interrupts& interrupts, Time until = Time::max()) {
+        return workers_.drain(interrupts, until);
+    }
 
 private:
     using Then = std::function<void(const judge::Observation&)>;

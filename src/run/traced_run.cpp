@@ -8,9 +8,11 @@
 #include "run/command.hpp"
 #include "run/deadlock.hpp"
 #include "run/error_output.hpp"
+#include "run/frame_names.hpp"
+#include "run/observation_codec.hpp"
 #include "run/recorder.hpp"
 #include "run/streams.hpp"
-#include "sys/glob.hpp"
+#include "run/surveyor.hpp"
 #include "trace/tracer.hpp"
 
 namespace faultrun::run {
@@ -56,6 +58,8 @@ public:
         DeadlockFinder deadlocks(tracer_, directory_,
                                  setting_.outsiders || scenario_.callers_streams);
         streams_.keep_lines(injector_.needs_output());
+        if (setting_.probe.sites)
+            surveyor_.emplace(directory_, setting_.probe.system_files, tracer_, unwinder_);
         tracer_.start(watches());
         streams_.hand_over(tracer_);
         injector_.start();
@@ -75,7 +79,9 @@ public:
     }
 
     trace::Decision call_started(const Call& call) override {
+        const bool surveyed = surveyor_ && surveyor_->call_started(call, recorder_.has_begun());
         trace::Decision decision = injector_.call_started(call);
+        if (surveyed) decision.wants_result = true;
         if (setting_.census || std::ranges::count(unmatched_, true) > 0) census_.count(call);
         errors_.call_started(call, decision.action, recorder_.now());
         if (call.is("kill") && call.int_arg(1) == SIGKILL)
@@ -90,6 +96,7 @@ public:
 
     long call_returned(const Call& call, long result) override {
         result = injector_.call_returned(call, result);
+        if (surveyor_) surveyor_->call_returned(call, result);
         if (injector_.needs_output() && writes_to_stream(call)) {
             streams_.read_lines(call, result, [&](auto line) { injector_.output_line(line); });
             streams_.keep_lines(injector_.needs_output());
@@ -103,7 +110,10 @@ public:
         return result;
     }
 
-    void process_started(const Caller& process) override { recorder_.process_started(process); }
+    void process_started(const Caller& process) override {
+        recorder_.process_started(process);
+        if (surveyor_) surveyor_->process_started(process);
+    }
     void program_started(const Caller& process) override { recorder_.program_started(process); }
     void thread_ended(const Caller& thread) override {
         errors_.close_thread(thread);
@@ -148,17 +158,15 @@ public:
     void stop_draining(trace::FileId pipe) override { streams_.stop_draining(tracer_, pipe); }
     bool stack_matches(const Caller& thread, std::string_view glob) override {
         const stacks::Stack stack = unwinder_.stack(thread.pid, thread.tid, stacks::Detail::all);
-        return std::ranges::any_of(stack.frames, [&](const stacks::Frame& frame) {
-            const std::string_view file = frame.file;
-            return sys::glob_matches(glob, frame.function) || sys::glob_matches(glob, file) ||
-                   sys::glob_matches(glob, file.substr(file.rfind('/') + 1));
-        });
+        return std::ranges::any_of(
+            stack.frames, [&](const stacks::Frame& frame) { return frame_matches(glob, frame); });
     }
 
 private:
     std::vector<trace::Watch> watches() const {
         std::vector<trace::Watch> watches = injector_.watches();
         ErrorOutput::add_watches(watches);
+        if (surveyor_) Surveyor::add_watches(watches);
         watches.push_back(
             {.syscall = sys::find_syscall("kill")->number, .only_if = {{1, SIGKILL}}});
         if (injector_.needs_output()) faults::watch_family(watches, sys::Family::write);
@@ -202,6 +210,7 @@ private:
         streams_.finish();
         errors_.close_all();
         recorder_.finish();
+        if (surveyor_) save_survey(setting_.capture_folder, surveyor_->finish());
         seen_.error_lines = errors_.lines();
         seen_.calls = census_.counts();
         if (setting_.census && census_.overflowed())
@@ -234,6 +243,7 @@ private:
     trace::Tracer tracer_;
     faults::Injector injector_{scenario_.faults, setting_.faults, tracer_, *this};
     std::optional<ActivityMeter> meter_;
+    std::optional<Surveyor> surveyor_;
     std::vector<bool> unmatched_;
     std::uint64_t last_injected_ = 0;
     int aftermath_ = 0;

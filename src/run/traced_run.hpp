@@ -5,6 +5,7 @@
 
 #include "faults/injector.hpp"
 #include "judge/observation.hpp"
+#include "run/survey.hpp"
 #include "scenario/scenario.hpp"
 
 namespace faultrun::run {
@@ -14,6 +15,7 @@ struct RunSetting {
     std::filesystem::path capture_folder;
     bool census = false;     ///< Count the calls of every family.
     bool outsiders = false;  ///< `setup` has left processes running.
+    Probe probe;             ///< Its results go into `capture_folder`.
 };
 
 /// Takes over the calling process's children and signals.

@@ -40,12 +40,14 @@ bool Workers::finish_job() {
     return false;
 }
 
-void Workers::drain(const sys::Interrupts& interrupts) {
+bool Workers::drain(const sys::Interrupts& interrupts, Time until) {
     for (start_jobs(); !running_.empty(); start_jobs()) {
         // Jobs may end faster than we get to wait, and Ctrl-C must be seen all the same.
         interrupts.wait(Time{});
-        while (!finish_job()) interrupts.wait(Time::max());
+        while (Clock::now() < until && !finish_job()) interrupts.wait(until);
+        if (Clock::now() >= until) return running_.empty() && waiting_.empty();
     }
+    return true;
 }
 
 }  // namespace faultrun::run

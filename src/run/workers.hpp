@@ -27,8 +27,8 @@ public:
 
     /// Jobs of lower `order` start first.
     void submit(std::size_t order, Job job) { waiting_.emplace(order, std::move(job)); }
-    /// Returns when no job is left. Throws sys::Interrupted.
-    void drain(const sys::Interrupts& interrupts);
+    /// Returns true when no job is left, or false at `until`. Throws sys::Interrupted.
+    bool drain(const sys::Interrupts& interrupts, Time until = Time::max());
 
 private:
     struct Running {

@@ -186,6 +186,7 @@ Node pinned(Node fault, const Pin& pin) {
     if (!pin.process.empty()) set(fault, "process", literal(pin.process));
     if (!pin.thread.empty()) set(fault, "thread", literal(pin.thread));
     if (!pin.path.empty()) set(fault, "path", literal(pin.path));
+    for (const std::string& key : pin.without) erase(fault, key);
     return tidy(fault, Level::fault);
 }
 
@@ -207,6 +208,11 @@ Node faults_node(const std::vector<Fault>& faults, const std::vector<FaultRewrit
 std::string to_yaml(const Scenario& scenario, const Rewrite& rewrite) {
     Node root = scenario.source ? from_source(scenario) : from_members(scenario);
     if (rewrite.seed) set(root, "seed", number(*rewrite.seed));
+    if (const Node* name = root.find("name"); name != nullptr && !rewrite.name_suffix.empty())
+        set(root, "name", verbatim(name->text + escape_variables(rewrite.name_suffix)));
+    if (rewrite.description) set(root, "description", literal(*rewrite.description));
+    if (rewrite.timeout) set(root, "timeout", verbatim(duration_text(*rewrite.timeout)));
+    if (rewrite.expect) set(root, "expect", from_members(*rewrite.expect));
     if (rewrite.files) {
         set(root, "files", list_of(*rewrite.files, verbatim));
         if (!rewrite.files->empty()) erase(root, "workdir");

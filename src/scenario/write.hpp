@@ -21,6 +21,8 @@ struct Pin {
     std::string process;
     std::string thread;
     std::string path;
+    /// Keys to leave out.
+    std::vector<std::string> without;
 };
 
 struct AsWritten {};
@@ -30,6 +32,11 @@ using FaultRewrite = std::variant<AsWritten, Dropped, std::vector<Pin>>;
 /// What to change. An empty optional changes nothing.
 struct Rewrite {
     std::optional<std::uint64_t> seed;
+    std::string name_suffix;
+    std::optional<std::string> description;
+    std::optional<Duration> timeout;
+    /// Replaces all of `expect`, before `outcome` and `exits` apply.
+    std::optional<Expectation> expect;
     std::optional<Outcome> outcome;
     /// Replaces `expect.exit`; an empty list removes it.
     std::optional<std::vector<sys::Exit>> exits;

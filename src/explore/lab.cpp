@@ -1,0 +1,88 @@
+#include "explore/lab.hpp"
+
+#include <algorithm>
+
+#include "run/observation_codec.hpp"
+#include "run/streams.hpp"
+
+namespace faultrun::explore {
+
+namespace {
+
+constexpr Duration between_updates = std::chrono::milliseconds(200);
+constexpr std::size_t errors_kept = 1 << 20;
+
+}  // namespace
+
+bool Ran::all_fired() const {
+    return seen.error.empty() &&
+           std::ranges::count(seen.faults, 0, &judge::FaultRecord::fired) == 0;
+}
+
+std::string Ran::errors() const {
+    std::string text;
+    sys::read_pieces(run::captured(folder, scenario::Stream::err), [&](std::string_view piece) {
+        text += piece;
+        if (text.size() > 2 * errors_kept) text.erase(0, text.size() - errors_kept);
+    });
+    return text;
+}
+
+Lab::Lab(const run::Options& options, const sys::Interrupts& interrupts,
+         std::function<void(const Progress&)> progress)
+    : jobs_(options.jobs),
+      interrupts_(interrupts),
+      progress_(std::move(progress)),
+      runner_(options) {}
+
+void Lab::start_jobs() {
+    while (running_ < jobs_ && !waiting_.empty() &&
+           Clock::now() < deadline_.value_or(Time::max())) {
+        Job job = std::move(waiting_.extract(waiting_.begin()).mapped());
+        const auto ran = std::make_shared<Ran>();
+        ran->scenario = job.make();
+        ++running_;
+        const auto finish = [this, ran, done = std::move(job.done), started = Clock::now()](
+                                const judge::Observation& seen,
+                                const std::filesystem::path& folder) {
+            --running_;
+            spent_ += Clock::now() - started;
+            ran->seen = seen;
+            ran->folder = kept_.path() / std::to_string(++runs_);
+            std::error_code never_made;
+            std::filesystem::rename(folder, ran->folder, never_made);
+            ran->survey = run::load_survey(ran->folder);
+            ran->outputs = run::load_outputs(ran->folder);
+            if (!ran->scenario.faults.empty()) ran->baseline = baseline_;
+            ran->judgement =
+                judge::judge(ran->scenario, seen, ran->baseline ? &ran->baseline->seen : nullptr);
+            done(ran);
+            start_jobs();
+        };
+        runner_->add_probed(ran->scenario, job.probe, finish);
+    }
+}
+
+Progress Lab::progress() const {
+    Progress now{runs_, waiting_.size() + running_};
+    if (!deadline_ || runs_ == 0) return now;
+    const Duration needed = spent_ / runs_ * now.waiting / jobs_;
+    now.left = std::max(Duration{}, std::min(needed, *deadline_ - Clock::now()));
+    return now;
+}
+
+void Lab::work() {
+    try {
+        while (runner_ && (running_ > 0 || !waiting_.empty())) {
+            if (Clock::now() >= deadline_.value_or(Time::max())) return runner_.reset();
+            start_jobs();
+            progress_(progress());
+            runner_->drain(interrupts_, Clock::now() + between_updates);
+        }
+    } catch (const sys::Interrupted&) {
+        interruption_ = std::current_exception();
+        runner_.reset();
+    }
+}
+
+}  // namespace faultrun::explore

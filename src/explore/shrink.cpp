@@ -1,0 +1,213 @@
+#include "explore/shrink.hpp"
+
+#include <algorithm>
+
+#include "explore/healthy.hpp"
+#include "judge/signature.hpp"
+#include "scenario/load.hpp"
+
+namespace faultrun::explore {
+
+namespace {
+
+using scenario::Pin;
+using scenario::Rewrite;
+using scenario::Scenario;
+
+// Scheduling is not replayed, so a failure may need more than one run to show.
+constexpr int first_attempts = 3;
+
+// How a run ended. Its signature would not do: that names where each kind of fault landed, which
+// changes as faults are dropped.
+std::string ending_of(const Ran& ran) {
+    if (!ran.judgement.outcome()) return "";
+    std::string text(outcome_name(*ran.judgement.outcome()));
+    if (ran.seen.exit) text += ' ' + ran.seen.exit->describe();
+    if (ran.is(scenario::Outcome::crash)) {
+        judge::Observation bare = ran.seen;
+        bare.faults.clear();
+        bare.injections.clear();
+        text += judge::signature(ran.scenario, bare, scenario::Outcome::crash);
+    }
+    return text;
+}
+
+Rewrite dropping(std::size_t count, const std::function<bool(std::size_t)>& goes) {
+    Rewrite rewrite;
+    rewrite.faults.resize(count);
+    for (std::size_t i = 0; i < count; ++i) {
+        if (goes(i)) rewrite.faults[i] = scenario::Dropped{};
+    }
+    return rewrite;
+}
+
+// Ways to hit fewer calls.
+std::vector<Pin> narrower(const scenario::Fault& fault, const judge::FaultRecord& record) {
+    if (is_event(fault.effect) || record.fired < 2 || record.hits.empty()) return {};
+    const std::uint64_t first = record.hits.front().nth;
+    const std::uint64_t last = record.hits.back().nth;
+    const std::uint64_t span = last - first + 1;
+    std::vector<Pin> pins{{first}, {last}};
+    if (fault.timing.probability) pins.push_back({first, scenario::unlimited});
+    if (span > 2) {
+        pins.push_back({first, (span + 1) / 2});
+        pins.push_back({first + span / 2, span - span / 2});
+    }
+    // "From here on" is simpler than any number of times but one.
+    if (fault.timing.times == scenario::unlimited && !fault.timing.probability) pins.resize(2);
+    return pins;
+}
+
+// Ways to say less, or to hit sooner.
+std::vector<Pin> plainer(const scenario::Fault& fault) {
+    const scenario::Timing& timing = fault.timing;
+    if (timing.probability) return {};
+    std::vector<Pin> pins;
+    if (timing.nth > 1)
+        pins.push_back(
+            {timing.after ? std::optional<std::uint64_t>(1) : std::nullopt, timing.times});
+    if (timing.nth > 3) pins.push_back({*timing.nth / 2, timing.times});
+    if (timing.nth > 2 && timing.nth < 8) pins.push_back({*timing.nth - 1, timing.times});
+    const scenario::Selector& selector = fault.selector;
+    for (const auto& [key, given] : {std::pair{"until", timing.until.has_value()},
+                                     {"after", timing.after.has_value()},
+                                     {"stack", !selector.stack.empty()},
+                                     {"thread", !selector.thread.empty()},
+                                     {"program", !selector.program.empty()},
+                                     {"process", !selector.process.empty()}}) {
+        if (given) pins.push_back({.nth = timing.nth, .times = timing.times, .without = {key}});
+    }
+    return pins;
+}
+
+class Shrinker {
+public:
+    Shrinker(Lab& lab, RanPtr start)
+        : lab_(lab), best_(std::move(start)), ending_(ending_of(*best_)) {}
+
+    RanPtr run() {
+        do {
+            drop_faults();
+        } while (change_a_fault(false) || change_a_fault(true));
+        return best_;
+    }
+
+private:
+    std::size_t count() const { return best_->scenario.faults.size(); }
+
+    // Takes the first of the changes that keeps the failure.
+    bool try_changes(const std::vector<Rewrite>& changes, bool same_place) {
+        std::vector<Scenario> scenarios;
+        for (const Rewrite& change : changes) {
+            try {
+                scenarios.push_back(rewritten(best_->scenario, change));
+            } catch (const scenario::Mistake&) {
+                continue;  // The fault cannot do without that key.
+            }
+        }
+        for (std::size_t next = 0; next < scenarios.size() && !lab_.is_closed();) {
+            std::vector<RanPtr> batch(std::min(lab_.jobs(), scenarios.size() - next));
+            for (RanPtr& slot : batch) {
+                lab_.add(0, {[&scenarios, at = next++] { return scenarios[at]; },
+                             {},
+                             [&slot](const RanPtr& ran) { slot = ran; }});
+            }
+            lab_.work();
+            for (const RanPtr& ran : batch) {
+                if (!ran || ending_of(*ran) != ending_ ||
+                    (same_place && ran->judgement.signature != best_->judgement.signature)) {
+                    continue;
+                }
+                best_ = ran;
+                return true;
+            }
+        }
+        return false;
+    }
+
+    // Delta debugging: keep one part, or drop one, with ever smaller parts.
+    void drop_faults() {
+        const auto unfired = [&](std::size_t i) { return best_->seen.faults[i].fired == 0; };
+        if (!best_->all_fired()) try_changes({dropping(count(), unfired)}, false);
+        for (std::size_t parts = 2; count() > 1 && !lab_.is_closed();) {
+            parts = std::min(parts, count());
+            std::vector<Rewrite> changes;
+            for (const bool alone : {true, false}) {
+                for (std::size_t part = 0; part < parts && (alone || parts > 2); ++part) {
+                    changes.push_back(dropping(count(), [&](std::size_t i) {
+                        return (i * parts / count() == part) != alone;
+                    }));
+                }
+            }
+            if (try_changes(changes, false)) {
+                parts = std::max<std::size_t>(parts - 1, 2);
+            } else if (parts == count()) {
+                break;
+            } else {
+                parts *= 2;
+            }
+        }
+    }
+
+    bool change_a_fault(bool same_place) {
+        std::vector<Rewrite> changes;
+        for (std::size_t i = 0; i < count(); ++i) {
+            const scenario::Fault& fault = best_->scenario.faults[i];
+            for (const Pin& pin :
+                 same_place ? plainer(fault) : narrower(fault, best_->seen.faults[i])) {
+                Rewrite& change = changes.emplace_back();
+                change.faults.resize(i);
+                change.faults.emplace_back(std::vector{pin});
+            }
+        }
+        return try_changes(changes, same_place);
+    }
+
+    Lab& lab_;
+    RanPtr best_;
+    const std::string ending_;
+};
+
+}  // namespace
+
+Shrunk shrink(Lab& lab, const Scenario& scenario, const std::string& signature) {
+    const auto run = [&](const Scenario& given) {
+        RanPtr result;
+        lab.add(0, {[&] { return given; }, {}, [&](const RanPtr& ran) { result = ran; }});
+        lab.work();
+        return result;
+    };
+    Scenario healthy = scenario;
+    healthy.faults.clear();
+    const RanPtr baseline = run(healthy);
+    if (!baseline) return {};
+    if (scenario.baseline) lab.set_baseline(baseline);
+
+    // A lab's runs are not counted beforehand, so `last` becomes the number that it stands for.
+    Scenario start = scenario;
+    for (std::size_t i = 0; i < start.faults.size(); ++i) {
+        if (!start.faults[i].timing.last) continue;
+        Scenario counting = healthy;
+        counting.faults = {start.faults[i]};
+        counting.faults[0].timing.last = false;
+        counting.faults[0].timing.nth = scenario::unlimited;
+        const RanPtr counted = run(counting);
+        if (!counted || counted->seen.faults.empty()) return {counted};
+        Rewrite rewrite;
+        rewrite.faults.resize(i);
+        rewrite.faults.emplace_back(
+            std::vector{Pin{std::max<std::uint64_t>(counted->seen.faults[0].matched, 1),
+                            start.faults[i].timing.times}});
+        start = rewritten(start, rewrite);
+    }
+    Shrunk shrunk;
+    for (int attempt = 0; attempt < first_attempts && !lab.is_closed(); ++attempt) {
+        shrunk.original = run(start);
+        if (!shrunk.original || shrunk.original->judgement.signature != signature) continue;
+        shrunk.smallest = Shrinker(lab, shrunk.original).run();
+        break;
+    }
+    return shrunk;
+}
+
+}  // namespace faultrun::explore

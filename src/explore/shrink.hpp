@@ -1,0 +1,16 @@
+// `shrink`: the fewest and simplest faults that keep a run's failure.
+#pragma once
+
+#include "explore/lab.hpp"
+
+namespace faultrun::explore {
+
+struct Shrunk {
+    RanPtr original;  ///< The scenario's last run as it was given. Null if the lab closed first.
+    RanPtr smallest;  ///< Null unless that run had the `signature`.
+};
+
+/// If the lab closes, the result is the smallest so far.
+Shrunk shrink(Lab& lab, const scenario::Scenario& scenario, const std::string& signature);
+
+}  // namespace faultrun::explore

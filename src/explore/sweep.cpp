@@ -1,0 +1,369 @@
+#include "explore/sweep.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "explore/healthy.hpp"
+#include "explore/log.hpp"
+#include "explore/loss.hpp"
+#include "explore/trials.hpp"
+#include "judge/signature.hpp"
+#include "sys/hash.hpp"
+#include "sys/names.hpp"
+
+namespace faultrun::explore {
+
+namespace {
+
+using namespace std::chrono_literals;
+using scenario::Outcome;
+using scenario::Scenario;
+
+// Ranks, beside those of the trials.
+constexpr double at_once = -1000;
+constexpr double postponed = 12;
+constexpr double second_fault = 25;
+constexpr int most_attempts = 3;
+// A program that waits before it tries again or gives up is not hung.
+constexpr Duration least_patience = 10s;
+constexpr Duration patience_with_sleepers = 35s;
+constexpr Duration least_grace = 3s;
+
+// One trial on its way from the plan to a finding.
+struct Lead {
+    std::shared_ptr<const Map> map;
+    Trial trial;
+    std::vector<std::string> faults;  // Those before it, and from its start its own too.
+    std::string label;                // Of the faults before it.
+    std::size_t cell = 0;
+    Duration timeout{};
+    int attempts = 0;
+};
+using LeadPtr = std::shared_ptr<Lead>;
+
+struct Failure {
+    Outcome outcome;
+    std::string signature;
+    std::string check;  // Made for a loss that comparing showed.
+};
+
+bool is_stuck(const Ran& ran) {
+    return ran.seen.ending == judge::Ending::timeout;
+}
+
+bool has_sleeper(const Ran& ran) {
+    return std::ranges::any_of(ran.seen.blocked, [](const judge::BlockedThread& thread) {
+        return thread.waits_for == "a timer";
+    });
+}
+
+std::uint64_t last_nth(const Scenario& scenario) {
+    return scenario.faults.back().timing.nth.value_or(1);
+}
+
+int severity(const RanPtr& ran) {
+    return static_cast<int>(names_its_cause(*ran) ? Outcome::survived : *ran->judgement.outcome());
+}
+
+std::vector<Outputs> outputs_of(const Healthy& healthy) {
+    std::vector<Outputs> all;
+    for (const RanPtr& ran : healthy.runs) all.push_back(ran->outputs);
+    return all;
+}
+
+class Sweep {
+public:
+    Sweep(Lab& lab, const Healthy& healthy, const Options& options,
+          const std::function<void(const Ran&)>& found)
+        : lab_(lab),
+          healthy_(healthy),
+          options_(options),
+          found_(found),
+          yardstick_(outputs_of(healthy),
+                     std::filesystem::path(healthy.scenario.stderr_file).lexically_normal()) {}
+
+    Exploration run() {
+        const auto map =
+            std::make_shared<const Map>(healthy_.runs[0]->survey, healthy_.runs[1]->survey);
+        for (const RanPtr& ran : healthy_.runs) {
+            for (const run::Site& site : ran->survey.sites) usual_.insert(identity(site));
+        }
+        const auto places = places_of(*map, healthy_.scenario, options_.everything);
+        result_.left_alone = places_of(*map, healthy_.scenario, true).size() - places.size();
+        result_.notes = healthy_.runs[0]->seen.notes;
+        if (map->overflowed())
+            result_.notes.emplace_back("the program has more places than are kept");
+        plan(map, places, nullptr);
+        lab_.work();
+
+        for (const auto& entry : findings_) result_.findings.push_back(entry.second);
+        std::ranges::stable_sort(result_.findings, {}, severity);
+        for (Cell& cell : result_.cells) {
+            if (cell.signature.empty()) continue;
+            if (const auto alias = aliases_.find(cell.signature); alias != aliases_.end())
+                cell.signature = alias->second;
+            if (findings_.contains(cell.signature)) continue;
+            cell.outcome = "unconfirmed";
+            cell.signature.clear();
+        }
+        return std::move(result_);
+    }
+
+private:
+    static std::string identity(const run::Site& site) {
+        return fmt::format("{} {} {} {}", site.code, static_cast<int>(site.family), site.stream,
+                           site.mount);
+    }
+
+    void plan(const std::shared_ptr<const Map>& map, const std::vector<std::size_t>& places,
+              const Lead* first) {
+        std::map<std::size_t, std::string> names;
+        for (const std::size_t site : places) names[site] = place_text(map->sites()[site]);
+        std::set<std::size_t> planned;
+        for (Trial& trial : plan_trials(*map, places, healthy_.scenario, options_.seed)) {
+            // By name, since what else is found, and in which order, may differ between machines.
+            const std::string hash = sys::hash_text(names[trial.site] + trial.mishap.name);
+            if (first == nullptr &&
+                !options_.partition.holds(std::stoul(hash.substr(0, 8), {}, 16)))
+                continue;
+            planned.insert(trial.site);
+            Lead lead{map, std::move(trial)};
+            if (first != nullptr) {
+                lead.faults = first->faults;
+                lead.label = first->trial.mishap.name + ", then ";
+                lead.trial.mishap.rank += second_fault + std::max(first->trial.mishap.rank, 0.0);
+            }
+            add(std::move(lead));
+        }
+        result_.places += planned.size();
+    }
+
+    void add(Lead planned) {
+        const auto lead = std::make_shared<Lead>(std::move(planned));
+        const Trial& trial = lead->trial;
+        lead->cell = result_.cells.size();
+        lead->timeout = healthy_.allowance();
+        Cell& cell = result_.cells.emplace_back();
+        cell.place = place_name(*lead);
+        cell.fault = lead->label + trial.mishap.name;
+        cell.occurrence = occurrence_name(trial.occurrence);
+        attempt(lead, trial.mishap.rank);
+    }
+
+    // Two stacks may differ only further out than a name shows.
+    std::string place_name(const Lead& lead) {
+        const run::Site& site = lead.map->sites()[lead.trial.site];
+        const std::string name = place_text(site);
+        const auto& codes = namesakes_[name];
+        const auto position = std::ranges::find(codes, site.code) - codes.begin();
+        if (position == std::ssize(codes)) namesakes_[name].push_back(site.code);
+        return position == 0 ? name : fmt::format("{} ({})", name, position + 1);
+    }
+
+    void attempt(const LeadPtr& lead, double rank) {
+        const auto make = [this, lead] {
+            if (lead->attempts++ == 0) lead->faults.push_back(lead->trial.fault(*lead->map));
+            return healthy_.with(lead->faults, lead->timeout);
+        };
+        const bool deeper = lead->label.empty() && options_.depth > 1;
+        lab_.add(rank, {make,
+                        {.sites = deeper, .system_files = options_.everything, .outputs = true},
+                        [this, lead](const RanPtr& ran) { consider(lead, ran); }});
+    }
+
+    std::optional<Failure> failure_of(const Ran& ran) const {
+        Outcome outcome = *ran.judgement.outcome();
+        std::optional<std::string> check;
+        const bool claims_success =
+            std::ranges::count(ran.judgement.findings, Outcome::survived) > 0;
+        if (claims_success && outcome != Outcome::broken_invariant &&
+            healthy_.scenario.expect.check.empty() && !ran.seen.injections.empty()) {
+            check = yardstick_.check_for_loss(ran.outputs, circumstances(ran));
+        }
+        if (check) outcome = Outcome::silent_loss;
+        const bool allowed = std::ranges::count(options_.allowed, outcome) > 0 &&
+                             (outcome != Outcome::crash || names_its_cause(ran));
+        if (allowed || outcome == Outcome::survived || outcome == Outcome::clean_failure)
+            return std::nullopt;
+        return Failure{outcome, judge::signature(ran.scenario, ran.seen, outcome),
+                       check.value_or("")};
+    }
+
+    Yardstick::Circumstances circumstances(const Ran& ran) const {
+        Yardstick::Circumstances how;
+        how.warned = ran.seen.error_lines.size() > healthy_.runs[0]->seen.error_lines.size();
+        for (const scenario::Fault& fault : ran.scenario.faults) {
+            const auto& streams = fault.selector.streams;
+            if (streams == std::vector{scenario::Stream::err}) how.warned = true;
+            if (streams == std::vector{scenario::Stream::out} &&
+                std::holds_alternative<scenario::ReaderGone>(fault.effect)) {
+                how.stdout_gone = true;
+            }
+        }
+        return how;
+    }
+
+    void consider(const LeadPtr& lead, const RanPtr& ran) {
+        Cell& cell = result_.cells[lead->cell];
+        cell.text = fmt::format("{}", fmt::join(lead->faults, "; "));
+        cell.signature.clear();
+        if (!ran->all_fired()) {
+            cell.outcome = ran->seen.error.empty() ? "not-reached" : "error";
+            const std::string note = "a run could not be made: " + ran->seen.error;
+            if (!ran->seen.error.empty() && std::ranges::count(result_.notes, note) == 0)
+                result_.notes.push_back(note);
+            return;
+        }
+        cell.outcome = outcome_name(*ran->judgement.outcome());
+        if (ran->is(Outcome::timeout)) {
+            lead->timeout *= 3;
+            if (lead->attempts < most_attempts) attempt(lead, lead->trial.mishap.rank + postponed);
+            return;
+        }
+        const auto failure = failure_of(*ran);
+        if (!failure) return follow_up(*lead, *ran);
+        cell.outcome = outcome_name(failure->outcome);
+        cell.signature = failure->signature;
+        suspect(lead, *ran, *failure);
+    }
+
+    void follow_up(const Lead& lead, const Ran& ran) {
+        const std::size_t site = lead.trial.site;
+        if (lead.trial.mishap.interrupts && ran.is(Outcome::survived) && lead.label.empty() &&
+            interrupted_.emplace(site, lead.trial.occurrence).second) {
+            add({lead.map,
+                 {site, {"EINTR", "EINTR", lead.trial.mishap.rank}, lead.trial.occurrence}});
+        }
+        if (ran.survey.sites.empty()) return;
+        const auto map = std::make_shared<const Map>(ran.survey, run::Survey{});
+        auto places = places_of(*map, healthy_.scenario, options_.everything);
+        std::erase_if(places, [&](std::size_t index) {
+            const run::Site& handling = map->sites()[index];
+            const std::string key = identity(handling);
+            return !handling.after_fault || usual_.contains(key) ||
+                   !handled_.insert(lead.trial.mishap.name + key).second;
+        });
+        plan(map, places, &lead);
+    }
+
+    // The first failure of its kind is confirmed at once. One that is known already is worth
+    // another run only if it comes at an earlier call, which makes a simpler scenario.
+    void suspect(const LeadPtr& lead, const Ran& ran, const Failure& failure) {
+        const std::pair size(lead->faults.size(), last_nth(ran.scenario));
+        const auto [known, is_new] = simplest_.emplace(failure.signature, size);
+        if (!is_new && size >= known->second) return;
+        known->second = size;
+        const bool is_new_kind = kinds_.emplace(failure.outcome, lead->trial.mishap.name).second;
+
+        Scenario scenario =
+            healthy_.with(lead->faults, std::max(lead->timeout * 2, least_patience));
+        if (is_stuck(ran) && has_sleeper(ran)) {
+            scenario.timeout = std::max(
+                scenario.timeout, std::min(healthy_.scenario.timeout, patience_with_sleepers));
+        }
+        if (!failure.check.empty()) scenario.expect.check = failure.check;
+        // Descendants that are only slow to finish are no orphans.
+        if (failure.outcome == Outcome::orphans &&
+            scenario.expect.grace == scenario::Expectation{}.grace)
+            scenario.expect.grace = std::max(least_grace, healthy_.allowance() / 2);
+        confirm(lead, failure, scenario,
+                is_new_kind ? at_once : lead->trial.mishap.rank + postponed);
+    }
+
+    void confirm(const LeadPtr& lead, const Failure& failure, const Scenario& scenario,
+                 double rank) {
+        const auto make = [lead, scenario] {
+            const run::Site& site = lead->map->sites()[lead->trial.site];
+            const std::string fault = lead->label + lead->trial.mishap.name;
+            return fit_to_save(scenario, fmt::format(", {} at {}", fault, action_text(site)),
+                               fmt::format("Found by explore: {} at {}.", fault, place_text(site)));
+        };
+        const auto done = [this, lead, failure, scenario](const RanPtr& ran) {
+            if (ran->all_fired() && ran->is(failure.outcome))
+                return failure.check.empty() ? keep(failure, ran) : validate(failure, ran);
+            const bool was_stuck =
+                failure.outcome == Outcome::hang || failure.outcome == Outcome::busy_loop;
+            const bool was_slow =
+                failure.outcome == Outcome::orphans || (was_stuck && !is_stuck(*ran));
+            if (++lead->attempts <= most_attempts && !was_slow)
+                return confirm(lead, failure, scenario, lead->trial.mishap.rank + postponed);
+            if (!findings_.contains(failure.signature)) simplest_.erase(failure.signature);
+            // With more time it came to an end, which is then the one to judge.
+            if (was_slow && lead->attempts <= most_attempts) consider(lead, ran);
+        };
+        lab_.add(rank, {make, {.outputs = true}, done});
+    }
+
+    // Output may depend on the time of day, so a check that we made must hold without faults now.
+    void validate(const Failure& failure, const RanPtr& ran) {
+        if (valid_checks_.contains(failure.check)) return keep(failure, ran);
+        const auto make = [ran] {
+            Scenario scenario = ran->scenario;
+            scenario.faults.clear();
+            return scenario;
+        };
+        lab_.add(at_once, {make, {}, [this, failure, ran](const RanPtr& healthy) {
+                               if (!healthy->is(Outcome::survived)) return;
+                               valid_checks_.insert(failure.check);
+                               keep(failure, ran);
+                           }});
+    }
+
+    void keep(const Failure& failure, const RanPtr& ran) {
+        const std::string& signature = ran->judgement.signature;
+        if (!findings_.contains(failure.signature)) aliases_[failure.signature] = signature;
+        const auto [entry, is_new] = findings_.emplace(signature, ran);
+        const auto size = [](const Ran& it) {
+            return std::pair(it.scenario.faults.size(), last_nth(it.scenario));
+        };
+        if (is_new) found_(*ran);
+        if (size(*ran) < size(*entry->second)) entry->second = ran;
+    }
+
+    Lab& lab_;
+    const Healthy& healthy_;
+    const Options& options_;
+    const std::function<void(const Ran&)>& found_;
+    const Yardstick yardstick_;
+    Exploration result_;
+    std::set<std::string> usual_;
+    std::set<std::string> handled_;
+    std::set<std::pair<std::size_t, Occurrence>> interrupted_;
+    std::map<std::string, std::vector<std::uint64_t>> namesakes_;
+    std::map<std::string, std::pair<std::size_t, std::uint64_t>> simplest_;
+    std::set<std::pair<Outcome, std::string>> kinds_;
+    std::set<std::string> valid_checks_;
+    std::map<std::string, std::string> aliases_;  // Where the second run's signature was another.
+    std::map<std::string, RanPtr> findings_;
+};
+
+}  // namespace
+
+bool names_its_cause(const Ran& ran) {
+    if (!ran.is(Outcome::crash) || ran.seen.exceptions.empty()) return false;
+    std::string said;
+    for (const auto& raised : ran.seen.exceptions)
+        said += raised.exception.type + ": " + raised.exception.message + '\n';
+    const std::vector<int> named = read_log(said).errors;
+    bool has_error = false;
+    for (const judge::Injection& injection : ran.seen.injections) {
+        const auto error = sys::errno_number(injection.result);
+        if (error && std::ranges::count(named, *error) > 0) return true;
+        has_error = has_error || error;
+    }
+    // A death or an early end has no errno to name, so any word of it will do.
+    return !has_error && std::ranges::none_of(ran.scenario.faults, [](const auto& fault) {
+        return std::holds_alternative<scenario::Short>(fault.effect);
+    });
+}
+
+Exploration sweep(Lab& lab, const Scenario& scenario, const Options& options,
+                  const std::function<void(const Ran&)>& found) {
+    const Healthy healthy = run_healthy(lab, scenario, options.budget, options.everything);
+    if (healthy.failed || lab.is_closed()) return {.unhealthy = healthy.failed};
+    return Sweep(lab, healthy, options, found).run();
+}
+
+}  // namespace faultrun::explore
