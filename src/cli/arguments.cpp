@@ -118,6 +118,8 @@ void refuse_strays(const Arguments& arguments) {
          "--budget goes with explore, reproduce or shrink");
     need(arguments.repeat > 1, !searches && command != Command::shrink,
          "--repeat goes with scenarios and replay: a search repeats what it needs to");
+    need(arguments.keep, !searches && command != Command::shrink,
+         "--keep goes with scenarios and replay: replay a failure to keep its directory");
     need(arguments.partition.count > 1, explores || command == Command::run,
          "--partition goes with scenarios and explore");
 }

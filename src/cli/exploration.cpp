@@ -56,6 +56,7 @@ void add_to_tally(Json& tally, const std::string& program, const explore::Explor
         tally["grid"].push_back(
             {{"program", program},
              {"place", cell.place},
+             {"after", cell.after.empty() ? Json() : Json(cell.after)},
              {"fault", cell.fault},
              {"occurrence", cell.occurrence},
              {"outcome", cell.outcome},
@@ -89,7 +90,8 @@ std::string coverage_text(const explore::Exploration& exploration, const std::st
             line("unsure", fmt::format("{} failed, but no second run confirmed it:", unconfirmed)) +
             examples(cells, "unconfirmed");
     }
-    if (slow > 0) text += line("slow", fmt::format("{} ran out of time while still at work", slow));
+    if (slow > 0)
+        text += line("slow", fmt::format("{} ran out of time, and may only need more", slow));
     if (unreached > 0)
         text +=
             line("missed", fmt::format("{} never fired: the call did not come again", unreached));

@@ -14,6 +14,8 @@
 #include "explore/meaning.hpp"
 #include "explore/reproduce.hpp"
 #include "explore/shrink.hpp"
+#include "report/digest.hpp"
+#include "report/terminal.hpp"
 #include "run/command.hpp"
 #include "scenario/load.hpp"
 #include "sys/text.hpp"
@@ -76,7 +78,7 @@ public:
         for (const explore::Lab& lab : labs_) count += lab.runs();
         return count;
     }
-    void say(const std::string& text) { batch_.console().print(text); }
+    void say(const std::string& text) { batch_.console().print(report::inert(text)); }
 
     /// Returns the report's folder.
     std::string save(const RanPtr& ran, const std::string& suffix = "") {
@@ -144,13 +146,14 @@ int explain_log(const Arguments& arguments, const explore::Clues& clues) {
             "The log names no system error or signal, so by itself it has nothing to go on.\nGive "
             "the program too, and faultrun looks for a fault that leaves the same message.\n");
     } else {
-        console.print(explanation.text + "\nA scenario to start from:\n\n" + explanation.scenario);
+        console.print(report::inert(explanation.text) + "\nA scenario to start from:\n\n" +
+                      explanation.scenario);
     }
     if (arguments.json) {
         Json summary{{"format", report::format_version}, {"runs", Json::array()}};
         summary["explore"] = {{"points", 0}, {"runs", 0}, {"untested", 0}};
         summary["reproduce"] = {{"found", false}, {"scenario", explanation.scenario}};
-        Console(STDOUT_FILENO).print(report::json_text(summary));
+        Console(STDOUT_FILENO).print(report::summary_text(summary));
     }
     return explanation.text.empty() ? exit_status(Verdict::fail) : 0;
 }

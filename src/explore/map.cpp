@@ -129,6 +129,15 @@ std::string common_name(std::string_view a, std::string_view b) {
     return sys::replaced(glob, "**", "*");
 }
 
+std::string action_text(const Site& site) {
+    const std::string target = site.stream >= 0                  ? stream_names.at(site.stream)
+                               : !site.target.empty()            ? site.target
+                               : site.kind == Site::Kind::pipe   ? "pipe"
+                               : site.kind == Site::Kind::socket ? "socket"
+                                                                 : "";
+    return fmt::format("{}{}{}", sys::family_name(site.family), target.empty() ? "" : " ", target);
+}
+
 }  // namespace
 
 std::string_view occurrence_name(Occurrence occurrence) {
@@ -224,13 +233,11 @@ std::string Map::selectors(std::size_t index, Occurrence occurrence,
     return nth > 1 ? aim.words + word("nth", std::to_string(nth)) : aim.words;
 }
 
-std::string action_text(const Site& site) {
-    const std::string target = site.stream >= 0                  ? stream_names.at(site.stream)
-                               : !site.target.empty()            ? site.target
-                               : site.kind == Site::Kind::pipe   ? "pipe"
-                               : site.kind == Site::Kind::socket ? "socket"
-                                                                 : "";
-    return fmt::format("{}{}{}", sys::family_name(site.family), target.empty() ? "" : " ", target);
+std::string brief_text(const Site& site) {
+    const stacks::Frame* frame = stacks::leading_frame(site.stack);
+    if (site.stream >= 0 || !site.target.empty() || frame == nullptr || frame->line == 0)
+        return action_text(site);
+    return fmt::format("{} ({})", action_text(site), run::line_name(*frame));
 }
 
 std::string place_text(const Site& site) {

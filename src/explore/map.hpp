@@ -34,8 +34,8 @@ private:
     bool has_children_ = false;
 };
 
-/// "write out.txt"
-std::string action_text(const run::Site& site);
+/// "write out.txt"; or, where the target says little, "wait (pool.py:81)".
+std::string brief_text(const run::Site& site);
 /// "write out.txt, at export.py:12 save, in a thread"
 std::string place_text(const run::Site& site);
 

@@ -141,7 +141,7 @@ private:
             const double score = likeness(clues_, clues_of(*ran));
             if (score < near_from || score <= best_) return;
             const run::Site& site = map.sites()[trial.site];
-            confirm(*ran, fmt::format(", {} at {}", trial.mishap.name, action_text(site)),
+            confirm(*ran, fmt::format(", {} at {}", trial.mishap.name, brief_text(site)),
                     fmt::format("Gives the error in the log: {} at {}.", trial.mishap.name,
                                 place_text(site)));
         };

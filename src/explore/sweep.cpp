@@ -5,13 +5,10 @@
 #include <algorithm>
 #include <set>
 
+#include "explore/critic.hpp"
 #include "explore/healthy.hpp"
-#include "explore/log.hpp"
-#include "explore/loss.hpp"
 #include "explore/trials.hpp"
-#include "judge/signature.hpp"
 #include "sys/hash.hpp"
-#include "sys/names.hpp"
 
 namespace faultrun::explore {
 
@@ -43,12 +40,6 @@ struct Lead {
 };
 using LeadPtr = std::shared_ptr<Lead>;
 
-struct Failure {
-    Outcome outcome;
-    std::string signature;
-    std::string check;  // Made for a loss that comparing showed.
-};
-
 bool is_stuck(const Ran& ran) {
     return ran.seen.ending == judge::Ending::timeout;
 }
@@ -67,12 +58,6 @@ int severity(const RanPtr& ran) {
     return static_cast<int>(names_its_cause(*ran) ? Outcome::survived : *ran->judgement.outcome());
 }
 
-std::vector<Outputs> outputs_of(const Healthy& healthy) {
-    std::vector<Outputs> all;
-    for (const RanPtr& ran : healthy.runs) all.push_back(ran->outputs);
-    return all;
-}
-
 class Sweep {
 public:
     Sweep(Lab& lab, const Healthy& healthy, const Options& options,
@@ -81,8 +66,7 @@ public:
           healthy_(healthy),
           options_(options),
           found_(found),
-          yardstick_(outputs_of(healthy),
-                     std::filesystem::path(healthy.scenario.stderr_file).lexically_normal()) {}
+          critic_(healthy, options.allowed) {}
 
     Exploration run() {
         const auto map =
@@ -105,7 +89,8 @@ public:
             if (const auto alias = aliases_.find(cell.signature); alias != aliases_.end())
                 cell.signature = alias->second;
             if (findings_.contains(cell.signature)) continue;
-            cell.outcome = "unconfirmed";
+            cell.outcome =
+                maybe_slow_.contains(&cell - result_.cells.data()) ? "timeout" : "unconfirmed";
             cell.signature.clear();
         }
         return std::move(result_);
@@ -132,7 +117,7 @@ private:
             Lead lead{map, std::move(trial)};
             if (first != nullptr) {
                 lead.faults = first->faults;
-                lead.label = first->trial.mishap.name + ", then ";
+                lead.label = first->trial.mishap.name;
                 lead.trial.mishap.rank += second_fault + std::max(first->trial.mishap.rank, 0.0);
             }
             add(std::move(lead));
@@ -144,10 +129,10 @@ private:
         const auto lead = std::make_shared<Lead>(std::move(planned));
         const Trial& trial = lead->trial;
         lead->cell = result_.cells.size();
-        lead->timeout = healthy_.allowance();
         Cell& cell = result_.cells.emplace_back();
         cell.place = place_name(*lead);
-        cell.fault = lead->label + trial.mishap.name;
+        cell.after = lead->label;
+        cell.fault = trial.mishap.name;
         cell.occurrence = occurrence_name(trial.occurrence);
         attempt(lead, trial.mishap.rank);
     }
@@ -165,6 +150,7 @@ private:
     void attempt(const LeadPtr& lead, double rank) {
         const auto make = [this, lead] {
             if (lead->attempts++ == 0) lead->faults.push_back(lead->trial.fault(*lead->map));
+            lead->timeout = std::max(lead->timeout, allowance_);
             return healthy_.with(lead->faults, lead->timeout);
         };
         const bool deeper = lead->label.empty() && options_.depth > 1;
@@ -173,36 +159,14 @@ private:
                         [this, lead](const RanPtr& ran) { consider(lead, ran); }});
     }
 
-    std::optional<Failure> failure_of(const Ran& ran) const {
-        Outcome outcome = *ran.judgement.outcome();
-        std::optional<std::string> check;
-        const bool claims_success =
-            std::ranges::count(ran.judgement.findings, Outcome::survived) > 0;
-        if (claims_success && outcome != Outcome::broken_invariant &&
-            healthy_.scenario.expect.check.empty() && !ran.seen.injections.empty()) {
-            check = yardstick_.check_for_loss(ran.outputs, circumstances(ran));
-        }
-        if (check) outcome = Outcome::silent_loss;
-        const bool allowed = std::ranges::count(options_.allowed, outcome) > 0 &&
-                             (outcome != Outcome::crash || names_its_cause(ran));
-        if (allowed || outcome == Outcome::survived || outcome == Outcome::clean_failure)
-            return std::nullopt;
-        return Failure{outcome, judge::signature(ran.scenario, ran.seen, outcome),
-                       check.value_or("")};
-    }
-
-    Yardstick::Circumstances circumstances(const Ran& ran) const {
-        Yardstick::Circumstances how;
-        how.warned = ran.seen.error_lines.size() > healthy_.runs[0]->seen.error_lines.size();
-        for (const scenario::Fault& fault : ran.scenario.faults) {
-            const auto& streams = fault.selector.streams;
-            if (streams == std::vector{scenario::Stream::err}) how.warned = true;
-            if (streams == std::vector{scenario::Stream::out} &&
-                std::holds_alternative<scenario::ReaderGone>(fault.effect)) {
-                how.stdout_gone = true;
-            }
-        }
-        return how;
+    // Threads may come by a place less often than they did without faults.
+    static bool aim_sooner(Lead& lead, const Ran& ran) {
+        if (!ran.seen.error.empty() || lead.attempts >= most_attempts) return false;
+        const std::uint64_t matched = ran.seen.faults.back().matched;
+        if (matched == 0 || matched >= last_nth(ran.scenario)) return false;
+        std::string& fault = lead.faults.back();
+        fault = fault.substr(0, fault.rfind(" nth=")) + word("nth", std::to_string(matched));
+        return true;
     }
 
     void consider(const LeadPtr& lead, const RanPtr& ran) {
@@ -210,6 +174,7 @@ private:
         cell.text = fmt::format("{}", fmt::join(lead->faults, "; "));
         cell.signature.clear();
         if (!ran->all_fired()) {
+            if (aim_sooner(*lead, *ran)) return attempt(lead, lead->trial.mishap.rank + postponed);
             cell.outcome = ran->seen.error.empty() ? "not-reached" : "error";
             const std::string note = "a run could not be made: " + ran->seen.error;
             if (!ran->seen.error.empty() && std::ranges::count(result_.notes, note) == 0)
@@ -222,10 +187,11 @@ private:
             if (lead->attempts < most_attempts) attempt(lead, lead->trial.mishap.rank + postponed);
             return;
         }
-        const auto failure = failure_of(*ran);
+        const auto failure = critic_.failure_of(*ran);
         if (!failure) return follow_up(*lead, *ran);
         cell.outcome = outcome_name(failure->outcome);
         cell.signature = failure->signature;
+        if (is_stuck(*ran)) maybe_slow_.insert(lead->cell);
         suspect(lead, *ran, *failure);
     }
 
@@ -276,8 +242,9 @@ private:
                  double rank) {
         const auto make = [lead, scenario] {
             const run::Site& site = lead->map->sites()[lead->trial.site];
-            const std::string fault = lead->label + lead->trial.mishap.name;
-            return fit_to_save(scenario, fmt::format(", {} at {}", fault, action_text(site)),
+            const std::string fault =
+                (lead->label.empty() ? "" : lead->label + ", then ") + lead->trial.mishap.name;
+            return fit_to_save(scenario, fmt::format(", {} at {}", fault, brief_text(site)),
                                fmt::format("Found by explore: {} at {}.", fault, place_text(site)));
         };
         const auto done = [this, lead, failure, scenario](const RanPtr& ran) {
@@ -291,7 +258,14 @@ private:
                 return confirm(lead, failure, scenario, lead->trial.mishap.rank + postponed);
             if (!findings_.contains(failure.signature)) simplest_.erase(failure.signature);
             // With more time it came to an end, which is then the one to judge.
-            if (was_slow && lead->attempts <= most_attempts) consider(lead, ran);
+            if (!was_slow || lead->attempts > most_attempts) return;
+            kinds_.erase({failure.outcome, lead->trial.mishap.name});
+            maybe_slow_.erase(lead->cell);
+            // Other faults are likely to make it wait as long.
+            if (!is_stuck(*ran))
+                allowance_ = std::max<Duration>(
+                    allowance_, std::chrono::ceil<std::chrono::seconds>(ran->seen.duration + 1s));
+            consider(lead, ran);
         };
         lab_.add(rank, {make, {.outputs = true}, done});
     }
@@ -326,7 +300,8 @@ private:
     const Healthy& healthy_;
     const Options& options_;
     const std::function<void(const Ran&)>& found_;
-    const Yardstick yardstick_;
+    const Critic critic_;
+    Duration allowance_ = healthy_.allowance();
     Exploration result_;
     std::set<std::string> usual_;
     std::set<std::string> handled_;
@@ -334,30 +309,13 @@ private:
     std::map<std::string, std::vector<std::uint64_t>> namesakes_;
     std::map<std::string, std::pair<std::size_t, std::uint64_t>> simplest_;
     std::set<std::pair<Outcome, std::string>> kinds_;
+    std::set<std::size_t> maybe_slow_;
     std::set<std::string> valid_checks_;
     std::map<std::string, std::string> aliases_;  // Where the second run's signature was another.
     std::map<std::string, RanPtr> findings_;
 };
 
 }  // namespace
-
-bool names_its_cause(const Ran& ran) {
-    if (!ran.is(Outcome::crash) || ran.seen.exceptions.empty()) return false;
-    std::string said;
-    for (const auto& raised : ran.seen.exceptions)
-        said += raised.exception.type + ": " + raised.exception.message + '\n';
-    const std::vector<int> named = read_log(said).errors;
-    bool has_error = false;
-    for (const judge::Injection& injection : ran.seen.injections) {
-        const auto error = sys::errno_number(injection.result);
-        if (error && std::ranges::count(named, *error) > 0) return true;
-        has_error = has_error || error;
-    }
-    // A death or an early end has no errno to name, so any word of it will do.
-    return !has_error && std::ranges::none_of(ran.scenario.faults, [](const auto& fault) {
-        return std::holds_alternative<scenario::Short>(fault.effect);
-    });
-}
 
 Exploration sweep(Lab& lab, const Scenario& scenario, const Options& options,
                   const std::function<void(const Ran&)>& found) {

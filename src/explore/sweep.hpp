@@ -23,6 +23,7 @@ struct Options {
 /// One trial, and what came of it.
 struct Cell {
     std::string place;
+    std::string after;  ///< At depth 2: the first fault.
     std::string fault;
     std::string occurrence;
     /// An outcome; or "untested", "not-reached", "unconfirmed" or "error".
@@ -45,8 +46,5 @@ struct Exploration {
 /// by then.
 Exploration sweep(Lab& lab, const scenario::Scenario& scenario, const Options& options,
                   const std::function<void(const Ran&)>& found);
-
-/// Whether a run crashed with an uncaught error that says what the fault did.
-bool names_its_cause(const Ran& ran);
 
 }  // namespace faultrun::explore

@@ -1,0 +1,270 @@
+#include <algorithm>
+#include <set>
+
+#include "support/catch.hpp"
+#include "support/faultrun.hpp"
+
+using faultrun::test::Json;
+using faultrun::test::Ran;
+using faultrun::test::Workspace;
+
+namespace {
+
+// The budget is no part of these tests, however busy the machine.
+Ran explore(const Workspace& here, const std::string& words) {
+    Ran ran = here.shell("faultrun explore --json --budget 20m " + words);
+    UNSCOPED_INFO(ran.err);
+    return ran;
+}
+
+std::set<std::string> values(const Json& list, const char* key) {
+    std::set<std::string> all;
+    for (const Json& item : list) all.insert(item.at(key).get<std::string>());
+    return all;
+}
+
+std::set<std::string> faults_tried(const Ran& ran) {
+    return values(ran.summary()["explore"]["grid"], "fault");
+}
+
+void check_replays(const Workspace& here, const Ran& ran) {
+    const Json summary = ran.summary();
+    REQUIRE_FALSE(summary["runs"].empty());
+    for (const Json& run : summary["runs"]) {
+        const Ran replay =
+            here.shell("faultrun replay --out again " + run["report"].get<std::string>());
+        INFO(replay.out);
+        CHECK(replay.status == 0);
+    }
+}
+
+}  // namespace
+
+TEST_CASE("an unchecked write is a silent loss, with no check given, and it replays") {
+    const Workspace here;
+    const Ran ran = explore(here, "-- explored careless");
+    CHECK(ran.status == 1);
+    CHECK(values(ran.summary()["runs"], "outcome") == std::set<std::string>{"silent-loss"});
+    CHECK(ran.run()["check"]["said"] == "out.txt has 5 lines, and needs 6");
+    CHECK_THAT(here.read(ran.run()["report"].get<std::string>() + "/replay.yaml"),
+               has("stack: put_footer"));
+    CHECK_THAT(here.read("reports/index.html"), has(R"(<a class="dot silent-loss")"));
+    check_replays(here, ran);
+}
+
+TEST_CASE("a stripped program's failure replays, and its scenario holds no address") {
+    const Workspace here;
+    REQUIRE(here.shell("strip -o app \"$(command -v explored)\"").status == 0);
+    const Ran ran = explore(here, "-- ./app careless");
+    CHECK(ran.run()["faults"][0]["text"].get<std::string>().ends_with("nth=6"));
+    REQUIRE(here.shell("rm app").status == 0);
+    check_replays(here, ran);
+}
+
+TEST_CASE("a file with a random name is found again") {
+    const Workspace here;
+    const Ran ran = explore(here, "-- explored temporary");
+    CHECK(values(ran.summary()["explore"]["grid"], "outcome").count("not-reached") == 0);
+    check_replays(here, ran);
+}
+
+TEST_CASE("thousands of writes from one line cost a handful of runs") {
+    const Workspace here;
+    const Ran ran = explore(here, "-- explored careful");
+    CHECK(ran.status == 0);
+    CHECK(ran.summary()["runs"].empty());
+    CHECK(ran.summary()["explore"]["runs"] < 20);
+    CHECK(ran.summary()["explore"]["untested"] == 0);
+    // A regular file's write is neither short nor interrupted.
+    CHECK(faults_tried(ran) == std::set<std::string>{"EIO", "disk-full", "mount-lost"});
+}
+
+TEST_CASE("a scenario's check decides, and its faults and expectations are ignored") {
+    const Workspace here;
+    here.write("s.yaml", R"(
+run: [explored, careless]
+matrix: {N: [1, 2]}
+faults: [{inject: EIO, nth: '${N}'}]
+expect: {outcome: hang, stderr: never, check: test -s out.txt}
+)");
+    const Ran ran = explore(here, "s.yaml");
+    CHECK(ran.status == 0);
+    CHECK(values(ran.summary()["explore"]["grid"], "program").size() == 1);
+}
+
+TEST_CASE("EINTR is tried only where a handler lets the kernel give it") {
+    const Workspace here;
+    CHECK(explore(here, "-- explored interruptible").run()["faults"][0]["inject"] == "EINTR");
+    const Ran ran = explore(here, "-- explored restarting");
+    CHECK(ran.status == 0);
+    CHECK(faults_tried(ran).count("EINTR") == 0);
+    CHECK(faults_tried(ran).count("short") == 0);
+}
+
+TEST_CASE("inside the program, a pipe's other end goes only by dying") {
+    const Workspace here;
+    const Ran ran = explore(here, "-- explored parent");
+    CHECK(ran.run()["outcome"] == "hang");
+    CHECK(ran.run()["injections"][0]["result"] == "SIGKILL");
+    CHECK(faults_tried(ran).count("reader-gone") == 0);
+}
+
+TEST_CASE("a wake-up pipe is left alone unless asked for") {
+    const Workspace here;
+    const Ran ran = explore(here, "-- explored self-pipe");
+    CHECK(ran.status == 0);
+    CHECK_THAT(ran.err, has("--everything"));
+    CHECK(explore(here, "--everything -- explored self-pipe").run()["outcome"] == "crash");
+}
+
+TEST_CASE("a gone reader of stdout is no loss, even for a check that reads it") {
+    const Workspace here;
+    here.write("s.yaml", "run: trap '' PIPE; echo a; echo b; exit 0\nexpect: {check: grep -q b}");
+    CHECK(explore(here, "s.yaml").status == 0);
+    const Ran ran = explore(here, "-- sh -c \"trap '' PIPE; echo a; echo b; exit 0\"");
+    CHECK(faults_tried(ran).count("reader-gone") == 1);
+    CHECK(ran.status == 0);
+}
+
+TEST_CASE("depth 2 finds a bug in the handling of the first fault") {
+    const Workspace here;
+    here.write("s.yaml",
+               "run: [explored, fallback]\nsetup: mkdir spare\n"
+               "expect: {check: test -s out.txt || test -s spare/out.txt}");
+    const auto fault_counts = [&](const std::string& words) {
+        std::set<std::size_t> counts;
+        const Json summary = explore(here, words).summary();
+        for (const Json& run : summary["runs"]) counts.insert(run["faults"].size());
+        return counts;
+    };
+    CHECK(fault_counts("s.yaml").count(2) == 0);
+    CHECK(fault_counts("s.yaml --depth 2").count(2) == 1);
+}
+
+TEST_CASE("a program that takes its time to give up is not reported") {
+    const Ran ran = explore(Workspace(), "--jobs 3 -- explored patient");
+    CHECK(ran.status == 0);
+    CHECK(values(ran.summary()["explore"]["grid"], "outcome") ==
+          std::set<std::string>{"clean-failure"});
+}
+
+TEST_CASE("--allow crash accepts only the crashes that name their cause") {
+    const Workspace here;
+    here.write("save.py", "with open('out.txt', 'w') as out:\n    out.write('x')\n");
+    const std::string python = "--file save.py -- /usr/bin/python3 -S save.py";
+    CHECK(values(explore(here, python).summary()["runs"], "outcome") ==
+          std::set<std::string>{"crash"});
+    CHECK(explore(here, "--allow crash " + python).status == 0);
+    CHECK(explore(here, "--allow crash -- explored segfault").status == 1);
+    CHECK(explore(here, "--allow silent-loss -- explored careless").status == 0);
+}
+
+TEST_CASE("the worst failure comes first, and a crash that names its cause last") {
+    const Workspace here;
+    here.write("two.py", R"(import os
+os.write(os.open('a', os.O_WRONLY | os.O_CREAT), b'a\n')
+try:
+    os.write(os.open('b', os.O_WRONLY | os.O_CREAT), b'b\n')
+except OSError:
+    pass
+)");
+    const Json runs =
+        explore(here, "--file two.py -- /usr/bin/python3 -S two.py").summary()["runs"];
+    CHECK(runs.front()["outcome"] == "silent-loss");
+    CHECK(runs.back()["outcome"] == "crash");
+}
+
+TEST_CASE("partitions share the trials and the runs, and miss none") {
+    const Workspace here;
+    const auto points = [&](const std::string& words) {
+        return explore(here, words + " -- explored careless")
+            .summary()["explore"]["points"]
+            .get<int>();
+    };
+    CHECK(points("--partition 1/2") + points("--partition 2/2 --seed 7") == points(""));
+
+    here.write("s.yaml", "run: 'true'\nmatrix: {N: [1, 2, 3]}");
+    const auto names = [&](const std::string& share) {
+        return values(here.shell("faultrun s.yaml --json --partition " + share).summary()["runs"],
+                      "name");
+    };
+    CHECK(names("1/2") == std::set<std::string>{"s [N=1]", "s [N=3]"});
+    CHECK(names("2/2") == std::set<std::string>{"s [N=2]"});
+    CHECK(names("4/4").empty());
+}
+
+TEST_CASE("what the budget leaves out is counted and named") {
+    const Ran ran = Workspace().shell("faultrun explore --json --budget 1ms -- explored careless");
+    CHECK(ran.summary()["explore"]["untested"] == ran.summary()["explore"]["points"]);
+    CHECK_THAT(ran.err, has("since the budget ran out"));
+}
+
+TEST_CASE("an interruption keeps what was found") {
+    const Workspace here;
+    // Once a failure is out, each further run waits in its setup.
+    here.write("s.yaml",
+               "run: [explored, careless]\n"
+               "setup: if grep -q found \"$SCENARIO_DIR/log\"; then kill \"$(cat "
+               "\"$SCENARIO_DIR/pid\")\"; sleep 600; fi");
+    const Ran ran =
+        here.shell("sh -c 'echo $$ >pid; exec faultrun explore s.yaml --budget 20m --json 2>log'");
+    CHECK(ran.status == 143);
+    CHECK(ran.run()["outcome"] == "silent-loss");
+    CHECK(ran.summary()["explore"]["untested"] > 0);
+}
+
+TEST_CASE("a program that fails by itself is not explored") {
+    const Workspace here;
+    const Ran ran = explore(here, "-- cat missing.txt");
+    CHECK(ran.status == 3);
+    CHECK_THAT(ran.err, has("does not survive without faults (exit 1)"));
+    CHECK(explore(here, "-- ./missing").status == 4);
+}
+
+TEST_CASE("bad usage of the searching commands names the mistake") {
+    const auto [words, text] = GENERATE(table<std::string, std::string>({
+        {"explore", "needs a scenario"},
+        {"explore s.yaml -- true", "not both"},
+        {"explore --file none -- true", "there is no none"},
+        {"explore --allow fire -- true", "not 'fire'"},
+        {"explore --depth 3 -- true", "from 1 to 2"},
+        {"explore --budget soon -- true", "--budget"},
+        {"s.yaml --partition 3/2", "from 1 to 2"},
+        {"s.yaml --partition half", "takes I/N"},
+        {"s.yaml --depth 2", "goes with explore"},
+        {"shrink .", "no report.json"},
+        {"reproduce none.log", "cannot read the log"},
+    }));
+    const Ran ran = Workspace().shell("faultrun " + words);
+    CHECK(ran.status == 2);
+    CHECK_THAT(ran.err, has(text));
+}
+
+TEST_CASE("shrink cuts many random faults down to the one that matters") {
+    const Workspace here;
+    const Ran failed = here.scenario(R"(
+run: 'for i in $(seq 60); do echo $i > f$i; done 2>/dev/null; exit 0'
+seed: 1
+faults:
+  - {inject: EIO, call: write, kind: file, probability: 0.8}
+  - {inject: ENOSPC, path: never}
+expect: {check: test -s f20 -a -s f21 -o -s f40}
+)");
+    REQUIRE(failed.run()["outcome"] == "silent-loss");
+    REQUIRE(failed.run()["faults"][0]["fired"] > 40);
+    const Ran ran = here.shell("faultrun shrink reports/s --json");
+    INFO(ran.err);
+    CHECK(ran.status == 0);
+    CHECK(ran.run()["outcome"] == "silent-loss");
+    CHECK(ran.run()["injections"].size() == 2);
+    check_replays(here, ran);
+}
+
+TEST_CASE("shrink drops the timing that a failure does not need") {
+    const Workspace here;
+    here.scenario(
+        "run: [explored, segfault]\nfaults: [{inject: EIO, call: write, path: out.txt, "
+        "nth: last, process: '1', after: {call: open, path: out.txt}}]");
+    const Ran ran = here.shell("faultrun shrink reports/s --json");
+    CHECK(ran.run()["faults"][0]["text"] == "EIO call=write path=out.txt");
+}
