@@ -18,13 +18,22 @@ std::vector<Outputs> outputs_of(const Healthy& healthy) {
     return all;
 }
 
+std::string stderr_file(const Healthy& healthy) {
+    return std::filesystem::path(healthy.scenario.stderr_file).lexically_normal();
+}
+
 }  // namespace
 
 Critic::Critic(const Healthy& healthy, std::vector<Outcome> allowed)
     : healthy_(healthy),
       allowed_(std::move(allowed)),
-      yardstick_(outputs_of(healthy),
-                 std::filesystem::path(healthy.scenario.stderr_file).lexically_normal()) {}
+      outputs_(outputs_of(healthy)),
+      yardstick_(outputs_, stderr_file(healthy)) {}
+
+void Critic::learn(const Outputs& outputs) {
+    outputs_.push_back(outputs);
+    yardstick_ = Yardstick(outputs_, stderr_file(healthy_));
+}
 
 std::optional<Failure> Critic::failure_of(const Ran& ran) const {
     Outcome outcome = *ran.judgement.outcome();

@@ -19,11 +19,15 @@ public:
     /// The run's faults must have fired.
     std::optional<Failure> failure_of(const Ran& ran) const;
 
+    /// Takes another run without faults into account.
+    void learn(const Outputs& outputs);
+
 private:
     Yardstick::Circumstances circumstances(const Ran& ran) const;
 
     const Healthy& healthy_;
     std::vector<scenario::Outcome> allowed_;
+    std::vector<Outputs> outputs_;
     Yardstick yardstick_;
 };
 

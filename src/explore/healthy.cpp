@@ -84,7 +84,7 @@ Healthy run_healthy(Lab& lab, const Scenario& given, Duration budget, bool syste
     // Side by side, they also show whether the program can bear a twin.
     if (lab.jobs() > 1) add(true);
     if (!goes_on()) return healthy;
-    if (lab.jobs() == 1) add(healthy.longest() < budget / 5);
+    if (lab.jobs() == 1) add(healthy.longest() < budget / 4);
     if (!goes_on()) return healthy;
     for (int i = 0; i < further_runs && healthy.longest() < quick; ++i) add(false);
     if (!goes_on()) return healthy;

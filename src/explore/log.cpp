@@ -59,6 +59,7 @@ std::string cleaned(std::string_view log) {
     static const RE2 breaks(R"(\r\n?|\\n|\\r)", RE2::Latin1);
     static const RE2 spaces(R"((?:[ \t]|\xc2\xa0|\\t)+)", RE2::Latin1);
     std::string text = sys::replaced(log, "\\\"", "\"");
+    std::ranges::replace(text, '\0', ' ');
     RE2::GlobalReplace(&text, colours, "");
     RE2::GlobalReplace(&text, breaks, "\n");
     RE2::GlobalReplace(&text, spaces, " ");

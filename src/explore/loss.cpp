@@ -33,6 +33,7 @@ Output total(const std::string& glob, const Outputs& outputs) {
         sum.bytes += output.bytes;
         sum.lines += output.lines;
         sum.is_text = sum.is_text && output.is_text;
+        sum.cksum = sum.hash.empty() ? output.cksum : std::nullopt;
         sum.hash += output.hash;
     }
     return sum;
@@ -101,6 +102,7 @@ Yardstick::Yardstick(const std::vector<Outputs>& healthy, std::string ignored)
             same_lines = same_lines && other.lines == first.lines;
         }
         if (measure.bytes == 0) continue;
+        if (same) measure.cksum = first.cksum;
         if (same_lines) measure.least_lines = first.lines;
         // Text that varies holds numbers, whose lengths may agree by chance.
         const bool same_size = same || (!first.is_text && most == measure.bytes);
@@ -133,6 +135,10 @@ std::optional<std::string> Yardstick::check_for_loss(const Outputs& outputs,
                            now.bytes + elsewhere + slack_bytes >= measure.bytes &&
                            (how.warned || !now.hash.empty());
         if (moved) continue;
+        if (now.hash.empty() && measure.cksum) {
+            return fmt::format(R"(test "$(cat {} | cksum)" = '{} {}' || ! echo {} was not updated)",
+                               shell_glob(measure.glob), *measure.cksum, measure.bytes, sys::shell_quote(measure.glob));
+        }
         return check_text(measure.glob, lacks_lines,
                           lacks_lines ? measure.least_lines : measure.least_bytes);
     }

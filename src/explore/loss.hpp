@@ -30,6 +30,8 @@ private:
         std::uint64_t bytes = 0;  ///< The fewest that a healthy run wrote.
         std::uint64_t least_bytes = 0;
         std::uint64_t least_lines = 0;
+        /// For a file that is there from the start, so that its size cannot show a missed update.
+        std::optional<std::uint32_t> cksum;
     };
 
     std::string ignored_;

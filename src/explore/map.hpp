@@ -18,6 +18,7 @@ public:
 
     const std::vector<run::Site>& sites() const { return survey_.sites; }
     bool overflowed() const { return survey_.overflowed; }
+    std::uint64_t own_signals() const { return survey_.own_signals; }
     bool has_children() const { return has_children_; }
     /// Whether the other run came by the site too.
     bool is_steady(std::size_t site) const { return counts_[site] > 0; }

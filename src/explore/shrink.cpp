@@ -16,6 +16,7 @@ using scenario::Scenario;
 
 // Scheduling is not replayed, so a failure may need more than one run to show.
 constexpr int first_attempts = 3;
+constexpr std::size_t hits_spelled_out = 200;
 
 // How a run ended. Its signature would not do: that names where each kind of fault landed, which
 // changes as faults are dropped.
@@ -37,6 +38,56 @@ Rewrite dropping(std::size_t count, const std::function<bool(std::size_t)>& goes
     rewrite.faults.resize(count);
     for (std::size_t i = 0; i < count; ++i) {
         if (goes(i)) rewrite.faults[i] = scenario::Dropped{};
+    }
+    return rewrite;
+}
+
+// A call that fails is often made again, so with a fault gone, the later ones come that much
+// sooner.
+std::optional<Rewrite> closing_gaps(const Ran& ran, Rewrite rewrite) {
+    const std::vector<scenario::Fault>& faults = ran.scenario.faults;
+    const auto is_dropped = [&](std::size_t i) {
+        return std::holds_alternative<scenario::Dropped>(rewrite.faults[i]);
+    };
+    bool moved = false;
+    for (std::size_t i = 0; i < faults.size(); ++i) {
+        const scenario::Timing& timing = faults[i].timing;
+        if (is_dropped(i) || !timing.nth || timing.probability) continue;
+        std::uint64_t gap = 0;
+        for (std::size_t other = 0; other < faults.size(); ++other) {
+            if (is_dropped(other) && faults[other].selector == faults[i].selector &&
+                faults[other].timing.nth < timing.nth) {
+                gap += ran.seen.faults[other].fired;
+            }
+        }
+        if (gap == 0 || gap >= *timing.nth) continue;
+        rewrite.faults[i] = std::vector{Pin{*timing.nth - gap, timing.times}};
+        moved = true;
+    }
+    return moved ? std::optional(rewrite) : std::nullopt;
+}
+
+// Counts each hit within its own file, so that dropping one moves no hit in another.
+Rewrite by_file(const Ran& ran) {
+    Rewrite rewrite;
+    rewrite.faults.resize(ran.scenario.faults.size());
+    for (std::size_t i = 0; i < rewrite.faults.size(); ++i) {
+        const scenario::Fault& fault = ran.scenario.faults[i];
+        const judge::FaultRecord& record = ran.seen.faults[i];
+        if (is_event(fault.effect) || record.hits.size() != record.fired ||
+            record.fired > hits_spelled_out)
+            continue;
+        std::vector<Pin> pins;
+        for (const judge::Hit& hit : record.hits) {
+            const std::uint64_t nth = hit.path.empty() ? hit.nth : hit.nth_on_path;
+            if (!pins.empty() && pins.back().path == hit.path &&
+                *pins.back().nth + pins.back().times == nth) {
+                ++pins.back().times;
+            } else {
+                pins.push_back({.nth = nth, .path = hit.path});
+            }
+        }
+        rewrite.faults[i] = pins;
     }
     return rewrite;
 }
@@ -66,6 +117,7 @@ std::vector<Pin> plainer(const scenario::Fault& fault) {
     if (timing.nth > 1)
         pins.push_back(
             {timing.after ? std::optional<std::uint64_t>(1) : std::nullopt, timing.times});
+    if (timing.nth == 1 && !timing.after) pins.push_back({std::nullopt, timing.times});
     if (timing.nth > 3) pins.push_back({*timing.nth / 2, timing.times});
     if (timing.nth > 2 && timing.nth < 8) pins.push_back({*timing.nth - 1, timing.times});
     const scenario::Selector& selector = fault.selector;
@@ -86,6 +138,7 @@ public:
         : lab_(lab), best_(std::move(start)), ending_(ending_of(*best_)) {}
 
     RanPtr run() {
+        if (count() > 1) try_changes({by_file(*best_)}, false);
         do {
             drop_faults();
         } while (change_a_fault(false) || change_a_fault(true));
@@ -138,6 +191,9 @@ private:
                         return (i * parts / count() == part) != alone;
                     }));
                 }
+            }
+            for (std::size_t i = 0, plain = changes.size(); i < plain; ++i) {
+                if (auto closed = closing_gaps(*best_, changes[i])) changes.push_back(*closed);
             }
             if (try_changes(changes, false)) {
                 parts = std::max<std::size_t>(parts - 1, 2);

@@ -27,6 +27,7 @@ constexpr int most_attempts = 3;
 constexpr Duration least_patience = 10s;
 constexpr Duration patience_with_sleepers = 35s;
 constexpr Duration least_grace = 3s;
+constexpr Duration quick = 1s;
 
 // One trial on its way from the plan to a finding.
 struct Lead {
@@ -192,7 +193,7 @@ private:
         cell.outcome = outcome_name(failure->outcome);
         cell.signature = failure->signature;
         if (is_stuck(*ran)) maybe_slow_.insert(lead->cell);
-        suspect(lead, *ran, *failure);
+        suspect(lead, ran, *failure);
     }
 
     void follow_up(const Lead& lead, const Ran& ran) {
@@ -216,8 +217,8 @@ private:
 
     // The first failure of its kind is confirmed at once. One that is known already is worth
     // another run only if it comes at an earlier call, which makes a simpler scenario.
-    void suspect(const LeadPtr& lead, const Ran& ran, const Failure& failure) {
-        const std::pair size(lead->faults.size(), last_nth(ran.scenario));
+    void suspect(const LeadPtr& lead, const RanPtr& ran, const Failure& failure) {
+        const std::pair size(lead->faults.size(), last_nth(ran->scenario));
         const auto [known, is_new] = simplest_.emplace(failure.signature, size);
         if (!is_new && size >= known->second) return;
         known->second = size;
@@ -225,7 +226,7 @@ private:
 
         Scenario scenario =
             healthy_.with(lead->faults, std::max(lead->timeout * 2, least_patience));
-        if (is_stuck(ran) && has_sleeper(ran)) {
+        if (is_stuck(*ran) && has_sleeper(*ran)) {
             scenario.timeout = std::max(
                 scenario.timeout, std::min(healthy_.scenario.timeout, patience_with_sleepers));
         }
@@ -234,12 +235,12 @@ private:
         if (failure.outcome == Outcome::orphans &&
             scenario.expect.grace == scenario::Expectation{}.grace)
             scenario.expect.grace = std::max(least_grace, healthy_.allowance() / 2);
-        confirm(lead, failure, scenario,
+        confirm(lead, failure, ran, scenario,
                 is_new_kind ? at_once : lead->trial.mishap.rank + postponed);
     }
 
-    void confirm(const LeadPtr& lead, const Failure& failure, const Scenario& scenario,
-                 double rank) {
+    void confirm(const LeadPtr& lead, const Failure& failure, const RanPtr& first,
+                 const Scenario& scenario, double rank) {
         const auto make = [lead, scenario] {
             const run::Site& site = lead->map->sites()[lead->trial.site];
             const std::string fault =
@@ -247,42 +248,52 @@ private:
             return fit_to_save(scenario, fmt::format(", {} at {}", fault, brief_text(site)),
                                fmt::format("Found by explore: {} at {}.", fault, place_text(site)));
         };
-        const auto done = [this, lead, failure, scenario](const RanPtr& ran) {
+        const auto done = [=, this](const RanPtr& ran) {
             if (ran->all_fired() && ran->is(failure.outcome))
-                return failure.check.empty() ? keep(failure, ran) : validate(failure, ran);
-            const bool was_stuck =
-                failure.outcome == Outcome::hang || failure.outcome == Outcome::busy_loop;
-            const bool was_slow =
-                failure.outcome == Outcome::orphans || (was_stuck && !is_stuck(*ran));
-            if (++lead->attempts <= most_attempts && !was_slow)
-                return confirm(lead, failure, scenario, lead->trial.mishap.rank + postponed);
+                return failure.check.empty() ? keep(failure, ran)
+                                             : validate(lead, failure, first, ran);
+            if (failure.outcome == Outcome::orphans || (is_stuck(*first) && !is_stuck(*ran))) {
+                // With more time it came to an end, and other faults may make it take as long.
+                const auto taken = std::chrono::ceil<std::chrono::seconds>(ran->seen.duration);
+                if (!is_stuck(*ran)) allowance_ = std::max<Duration>(allowance_, taken + 1s);
+                maybe_slow_.erase(lead->cell);
+                return reconsider(lead, failure, ran);
+            }
+            if (++lead->attempts <= most_attempts)
+                return confirm(lead, failure, first, scenario, lead->trial.mishap.rank + postponed);
             if (!findings_.contains(failure.signature)) simplest_.erase(failure.signature);
-            // With more time it came to an end, which is then the one to judge.
-            if (!was_slow || lead->attempts > most_attempts) return;
-            kinds_.erase({failure.outcome, lead->trial.mishap.name});
-            maybe_slow_.erase(lead->cell);
-            // Other faults are likely to make it wait as long.
-            if (!is_stuck(*ran))
-                allowance_ = std::max<Duration>(
-                    allowance_, std::chrono::ceil<std::chrono::seconds>(ran->seen.duration + 1s));
-            consider(lead, ran);
         };
         lab_.add(rank, {make, {.outputs = true}, done});
     }
 
-    // Output may depend on the time of day, so a check that we made must hold without faults now.
-    void validate(const Failure& failure, const RanPtr& ran) {
-        if (valid_checks_.contains(failure.check)) return keep(failure, ran);
-        const auto make = [ran] {
-            Scenario scenario = ran->scenario;
+    // Output may depend on the time of day, or have agreed by chance. So a check that we made must
+    // hold without faults now too, and be the same with that run taken into account.
+    void validate(const LeadPtr& lead, const Failure& failure, const RanPtr& first,
+                  const RanPtr& second) {
+        if (healthy_.longest() > quick && valid_checks_.contains(failure.check))
+            return keep(failure, second);
+        const auto make = [second] {
+            Scenario scenario = second->scenario;
             scenario.faults.clear();
             return scenario;
         };
-        lab_.add(at_once, {make, {}, [this, failure, ran](const RanPtr& healthy) {
-                               if (!healthy->is(Outcome::survived)) return;
-                               valid_checks_.insert(failure.check);
-                               keep(failure, ran);
-                           }});
+        const auto done = [=, this](const RanPtr& healthy) {
+            if (!healthy->is(Outcome::survived) && !healthy->is(Outcome::silent_loss)) return;
+            critic_.learn(healthy->outputs);
+            const auto now = critic_.failure_of(*first);
+            if (healthy->is(Outcome::survived) && now && now->check == failure.check) {
+                valid_checks_.insert(failure.check);
+                return keep(failure, second);
+            }
+            reconsider(lead, failure, first);
+        };
+        lab_.add(at_once, {make, {.outputs = true}, done});
+    }
+
+    void reconsider(const LeadPtr& lead, const Failure& failure, const RanPtr& ran) {
+        if (!findings_.contains(failure.signature)) simplest_.erase(failure.signature);
+        kinds_.erase({failure.outcome, lead->trial.mishap.name});
+        if (++lead->attempts <= most_attempts) consider(lead, ran);
     }
 
     void keep(const Failure& failure, const RanPtr& ran) {
@@ -300,7 +311,7 @@ private:
     const Healthy& healthy_;
     const Options& options_;
     const std::function<void(const Ran&)>& found_;
-    const Critic critic_;
+    Critic critic_;
     Duration allowance_ = healthy_.allowance();
     Exploration result_;
     std::set<std::string> usual_;

@@ -118,6 +118,8 @@ void add_signals(const Map& map, const Site& site, const Scenario& scenario, Mis
     }
     for (const int signal : {SIGHUP, SIGUSR1, SIGUSR2, SIGWINCH}) {
         if (!blocks || !has(site.handled, signal) || is_reserved(site, signal)) continue;
+        // A signal by which its processes talk to each other does not come from outside.
+        if (has(map.own_signals(), signal)) continue;
         Mishap handled = cancel(signal, site.main_thread ? "" : "thread", plausible);
         // A pipe of the program's own may never fill, but one that leads outside can.
         handled.interrupts = is_channel(site) && site.reach == Site::Reach::outside &&

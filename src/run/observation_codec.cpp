@@ -53,8 +53,8 @@ namespace faultrun::run {
 FAULTRUN_MEMBERS(Site, family, syscall, process, program, started_as, main_thread, stack, code,
                  kind, stream, target, mount, reach, parent_reads, blocking, changes, idle, handled,
                  interrupting, count, largest, waited, after_fault)
-FAULTRUN_MEMBERS(Survey, sites, calls, overflowed)
-FAULTRUN_MEMBERS(Output, path, bytes, lines, is_text, hash)
+FAULTRUN_MEMBERS(Survey, sites, calls, overflowed, own_signals)
+FAULTRUN_MEMBERS(Output, path, bytes, lines, is_text, hash, cksum)
 
 namespace {
 

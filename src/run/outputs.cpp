@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 
 #include "sys/fd.hpp"
 #include "sys/hash.hpp"
@@ -10,6 +11,29 @@
 namespace faultrun::run {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+// POSIX's CRC, which a check can work out with no tool of ours.
+std::uint32_t cksum_of(const fs::path& file) {
+    std::array<std::uint32_t, 256> table{};
+    for (std::uint32_t byte = 0; byte < table.size(); ++byte) {
+        std::uint32_t rest = byte << 24;
+        for (int bit = 0; bit < 8; ++bit) rest = rest << 1 ^ (rest >> 31 != 0 ? 0x04c11db7 : 0);
+        table[byte] = rest;
+    }
+    std::uint32_t crc = 0;
+    std::uint64_t size = 0;
+    const auto add = [&](std::uint8_t byte) { crc = crc << 8 ^ table[crc >> 24 ^ byte]; };
+    sys::read_pieces(file, [&](std::string_view piece) {
+        for (const char c : piece) add(c);
+        size += piece.size();
+    });
+    for (; size > 0; size >>= 8) add(size & 0xff);
+    return ~crc;
+}
+
+}  // namespace
 
 OutputMeter::OutputMeter(fs::path directory)
     : directory_(std::move(directory)), before_(stamps()) {}
@@ -33,8 +57,9 @@ std::vector<Output> OutputMeter::changed() const {
     std::vector<Output> outputs;
     for (const auto& [name, stamp] : stamps()) {
         const auto old = before_.find(name);
-        if (old == before_.end() || old->second != stamp)
-            outputs.push_back(measure(directory_ / name, name));
+        if (old != before_.end() && old->second == stamp) continue;
+        outputs.push_back(measure(directory_ / name, name));
+        if (old != before_.end()) outputs.back().cksum = cksum_of(directory_ / name);
     }
     return outputs;
 }

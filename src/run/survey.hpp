@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -37,8 +38,8 @@ struct Site {
     bool parent_reads = false;  ///< The caller's parent reads this pipe or socket.
     bool blocking = false;
     bool changes = false;  ///< It writes, or opens for writing.
-    /// The calls move nothing: reads at a file's end, opens of what is not there, and the
-    /// `connect` of a datagram socket.
+    /// The calls move nothing: reads at a file's end, opens of what is not there and a
+    /// `connect` that fails anyway. Or they move datagrams, which no fault of explore's fits.
     bool idle = false;
 
     /// Bit N-1 is signal N. Those that the thread would run a handler for, and the ones among them
@@ -57,6 +58,8 @@ struct Survey {
     /// The site of each call, in the order in which the calls started.
     std::vector<std::uint32_t> calls;
     bool overflowed = false;
+    /// The signals that its processes send one another, as in Site::handled.
+    std::uint64_t own_signals = 0;
 };
 
 /// A file that the program made or changed.
@@ -66,6 +69,8 @@ struct Output {
     std::uint64_t lines = 0;
     bool is_text = true;
     std::string hash;
+    /// For a file that was there before: what `cksum` prints first for its new contents.
+    std::optional<std::uint32_t> cksum;
 };
 
 /// What a run is to record besides its observation.

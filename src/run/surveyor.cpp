@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <re2/re2.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
@@ -168,6 +169,9 @@ std::string Surveyor::name_of(const Target& target) {
     if (is_new) {
         entry->second =
             faults::stable_glob(faults::relative_to(directory_, target.path), pids_, host_);
+        // The kernel names a file that has no name by its inode.
+        static const re2::RE2 unnamed(R"((^|/)#[0-9*]+$)");
+        re2::RE2::Replace(&entry->second, unnamed, R"(\1#*)");
     }
     return entry->second;
 }
@@ -277,6 +281,9 @@ void Surveyor::call_returned(const Call& call, long result) {
     while (const auto entry = in_progress_.extract(call.id)) {
         Site& site = survey_.sites[entry.mapped().first];
         site.waited += Clock::now() - entry.mapped().second;
+        if (site.family == Family::connect && site.count == 1 && result < 0 &&
+            result != -EINPROGRESS)
+            site.idle = true;
         if (call.syscall->buffer != sys::Buffer::none)
             site.largest = std::max(site.largest, trace::moved_bytes(call, result));
     }
@@ -303,6 +310,11 @@ void Surveyor::trace_channels(Site& site, const Details& details) const {
     }
     if (site.kind != Site::Kind::pipe || (!site.target.empty() && !both_ends)) return;
     site.reach = shared ? Site::Reach::inside : Site::Reach::itself;
+}
+
+void Surveyor::signalled(const siginfo_t& info) {
+    if (info.si_code <= 0 && pids_.contains(info.si_pid))
+        survey_.own_signals |= std::uint64_t{1} << (info.si_signo - 1);
 }
 
 Survey Surveyor::finish() {

@@ -19,6 +19,7 @@ public:
 
     static void add_watches(std::vector<trace::Watch>& watches);
     void process_started(const trace::Caller& process) { pids_.insert(process.pid); }
+    void signalled(const siginfo_t& info);
     /// Returns whether it needs the call's result.
     bool call_started(const trace::Call& call, bool after_fault);
     void call_returned(const trace::Call& call, long result);

@@ -125,6 +125,7 @@ public:
     }
     void signalled(const Caller& thread, const siginfo_t& info) override {
         recorder_.signalled(thread, info);
+        if (surveyor_) surveyor_->signalled(info);
     }
     void notice(const std::string& text) override { recorder_.notice(text); }
 

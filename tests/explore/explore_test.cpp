@@ -68,6 +68,28 @@ TEST_CASE("a file with a random name is found again") {
     check_replays(here, ran);
 }
 
+TEST_CASE("an update in place that never happened is a loss") {
+    const Workspace here;
+    here.write("s.yaml",
+               "run: echo new >tmp && mv tmp data || rm tmp; exit 0\nsetup: echo old >data");
+    const Ran ran = explore(here, "s.yaml");
+    CHECK_THAT(ran.err, has("data was not updated"));
+    CHECK_THAT(ran.err, !has("unsure"));
+    check_replays(here, ran);
+}
+
+TEST_CASE("output that agreed only by chance gives no finding") {
+    const Workspace here;
+    // The first runs, which are the healthy ones, write more than all later ones.
+    here.write("s.yaml", R"(
+setup: echo >>"$SCENARIO_DIR/runs"; test "$(wc -l <"$SCENARIO_DIR/runs")" -
+                                 gt 4 ||
+                             touch long run
+               : trap '' PIPE;
+               echo a > &2; echo 1234567890 > out && if test - e long; then echo >> out; fi) ");
+        CHECK(explore(here, "s.yaml").status == 0);
+}
+
 TEST_CASE("thousands of writes from one line cost a handful of runs") {
     const Workspace here;
     const Ran ran = explore(here, "-- explored careful");
@@ -258,6 +280,23 @@ expect: {check: test -s f20 -a -s f21 -o -s f40}
     CHECK(ran.run()["outcome"] == "silent-loss");
     CHECK(ran.run()["injections"].size() == 2);
     check_replays(here, ran);
+}
+
+TEST_CASE("shrink follows a fault that moves when earlier ones go") {
+    const Workspace here;
+    // Each line is written until that works, but for the thirtieth.
+    const Ran failed = here.scenario(R"(
+run: 'for i in $(seq 40); do until echo $i || [ $i = 30 ]; do :; done; done >out 2>/dev/null'
+faults:
+  - {inject: EIO, path: out, nth: 3, times: 2}
+  - {inject: EIO, path: out, nth: 11}
+  - {inject: EIO, path: out, nth: 33}
+expect: {check: grep -qx 30 out}
+)");
+    REQUIRE(failed.run()["outcome"] == "silent-loss");
+    const Ran ran = here.shell("faultrun shrink reports/s --json");
+    REQUIRE(ran.run()["faults"].size() == 1);
+    CHECK(ran.run()["faults"][0]["text"] == "EIO path=out nth=30");
 }
 
 TEST_CASE("shrink drops the timing that a failure does not need") {
