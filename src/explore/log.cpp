@@ -122,8 +122,8 @@ void find_frames(const std::string& flat, Clues& clues) {
 }
 
 void find_paths(std::string nearby, Clues& clues) {
-    static const RE2 frames(R"(File "[^"]*"|[\w./@+:-]+:\d+|(?i:input/output|i/o)|\S*it/s\S*)",
-                            RE2::Latin1);
+    static const RE2 frames(
+        R"(File "[^"]*"|\S*", line|[\w./@+:-]+:\d+|(?i:input/output|i/o)|\S*it/s\S*)", RE2::Latin1);
     static const RE2 path(R"re((?:: |, \w+ )b?['"]([^'"]{1,200})['"]|)re"
                           R"re(([\w.~@+-]*/[\w./@+-]*[A-Za-z][\w./@+-]*)|)re"
                           R"re([ '"]([\w-]+\.[a-z]\w{0,4})['"]?(?::| \())re",

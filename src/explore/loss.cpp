@@ -136,8 +136,10 @@ std::optional<std::string> Yardstick::check_for_loss(const Outputs& outputs,
                            (how.warned || !now.hash.empty());
         if (moved) continue;
         if (now.hash.empty() && measure.cksum) {
-            return fmt::format(R"(test "$(cat {} | cksum)" = '{} {}' || ! echo {} was not updated)",
-                               shell_glob(measure.glob), *measure.cksum, measure.bytes, sys::shell_quote(measure.glob));
+            return fmt::format(
+                R"sh(test "$(cat {} | cksum)" = '{} {}' || ! echo {} was not updated)sh",
+                shell_glob(measure.glob), *measure.cksum, measure.bytes,
+                sys::shell_quote(measure.glob));
         }
         return check_text(measure.glob, lacks_lines,
                           lacks_lines ? measure.least_lines : measure.least_bytes);

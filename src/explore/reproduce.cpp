@@ -23,6 +23,8 @@ using scenario::Scenario;
 
 constexpr double exact_from = 0.9;
 constexpr double near_from = 0.5;
+// To call a message harmless takes more than the same errno.
+constexpr double harmless_from = 0.75;
 // In ranks.
 constexpr double frames_weight = 100;
 constexpr double path_weight = 40;
@@ -98,12 +100,14 @@ public:
 
     Reproduction run(const Options& options) {
         for (const RanPtr& ran : healthy_.runs) {
-            if (!ran->seen.error.empty() || likeness(clues_, clues_of(*ran)) < near_from) continue;
+            if (!ran->seen.error.empty() || likeness(clues_, clues_of(*ran)) < harmless_from)
+                continue;
             confirm(*ran, ", without faults", "The error in the log shows with no fault at all.");
             lab_.work();
-            if (result_.found) return result_;
+            if (result_.exact) return result_;
         }
-        if (healthy_.failed || lab_.is_closed()) return {.unhealthy = healthy_.failed};
+        if (!result_.found) result_.unhealthy = healthy_.failed;
+        if (healthy_.failed || lab_.is_closed()) return result_;
 
         const Map map(healthy_.runs[0]->survey, healthy_.runs[1]->survey);
         for (std::size_t site = 0; site < map.sites().size(); ++site) plan(map, site, options);
