@@ -55,8 +55,11 @@ public:
           unmatched_(scenario.faults.size(), true) {}
 
     judge::Observation run() {
+        using enum DeadlockFinder::Outsiders;
         DeadlockFinder deadlocks(tracer_, directory_,
-                                 setting_.outsiders || scenario_.callers_streams);
+                                 setting_.outsiders          ? helpers
+                                 : scenario_.callers_streams ? caller
+                                                             : none);
         streams_.keep_lines(injector_.needs_output());
         if (setting_.probe.sites)
             surveyor_.emplace(directory_, setting_.probe.system_files, tracer_, unwinder_);
