@@ -125,15 +125,20 @@ std::optional<std::string> Yardstick::check_for_loss(const Outputs& outputs,
             elsewhere += output.bytes;
     }
     for (const Measure& measure : measures_) {
+        const std::uint64_t bytes = measure.glob.empty() ? 0 : total(measure.glob, outputs).bytes;
+        elsewhere += bytes - std::min(bytes, measure.bytes);
+    }
+    for (const Measure& measure : measures_) {
         if (measure.glob.empty() && how.stdout_gone) continue;
         const Output now = total(measure.glob, outputs);
         const bool lacks_lines = now.lines < measure.least_lines;
         if (!lacks_lines && now.bytes >= measure.least_bytes) continue;
         // The program may have put it in another file. But a temporary file that never got its
         // name, with not a word said, is lost.
-        const bool moved = !measure.glob.empty() && elsewhere > 0 &&
-                           now.bytes + elsewhere + slack_bytes >= measure.bytes &&
-                           (how.warned || !now.hash.empty());
+        const bool moved =
+            !measure.glob.empty() && elsewhere > 0 &&
+            now.bytes + elsewhere + std::min(elsewhere, slack_bytes) >= measure.bytes &&
+            (how.warned || !now.hash.empty());
         if (moved) continue;
         if (now.hash.empty() && measure.cksum) {
             return fmt::format(

@@ -71,7 +71,8 @@ void add_for_file(const Site& site, Mishaps& mishaps) {
 void add_for_channel(const Site& site, Mishaps& mishaps) {
     const bool outside = site.reach == Site::Reach::outside;
     const bool writes = site.family == Family::write;
-    if (site.family == Family::connect) mishaps.push_back(plain("ECONNREFUSED", plausible));
+    if (site.family == Family::connect && outside)
+        mishaps.push_back(plain("ECONNREFUSED", plausible));
     if (!writes && site.family != Family::read) return;
     if (outside && site.kind == Site::Kind::socket) {
         mishaps.push_back(plain("peer-reset", likely));
@@ -85,8 +86,8 @@ void add_for_channel(const Site& site, Mishaps& mishaps) {
     }
     // Up to PIPE_BUF bytes are written in one piece, and so arrive in one. Only a network cuts
     // what it carries anywhere.
-    const bool from_network =
-        !writes && outside && site.kind == Site::Kind::socket && !site.target.starts_with("unix:");
+    const bool from_network = !writes && outside && site.kind == Site::Kind::socket &&
+                              !site.target.empty() && !site.target.starts_with("unix:");
     if (from_network && site.largest > 1) {
         mishaps.push_back(plain("short", plausible));
     } else if (site.largest > PIPE_BUF) {

@@ -13,6 +13,7 @@
 #include "faults/matcher.hpp"
 #include "faults/place.hpp"
 #include "sys/glob.hpp"
+#include "trace/address.hpp"
 #include "trace/buffers.hpp"
 #include "trace/descriptors.hpp"
 #include "trace/proc.hpp"
@@ -91,6 +92,11 @@ std::uint64_t hash_of(stacks::Stack& stack) {
     std::uint64_t code = 0;
     for (const std::uint64_t frame : frames) code = (code ^ frame) * 0x100000001b3;
     return code;
+}
+
+// A port, or a socket file's name: what a listener's address and its clients' have in common.
+std::string service_of(const std::string& address) {
+    return address.substr(address.find_last_of(":/") + 1);
 }
 
 // The folders that two globs share, and all beneath them.
@@ -187,7 +193,7 @@ std::string Surveyor::mount_of(const Target& target) const {
     return holds_more ? "" : faults::stable_glob(parent, pids_, host_);
 }
 
-void Surveyor::look_inside(const Call& call, const Target* target, Site& site) {
+void Surveyor::look_inside(const Call& call, const Target* target, Site& site, Details& details) {
     const trace::proc::Status status = trace::proc::status(call.caller.tid);
     site.handled = status.caught & ~status.blocked;
     if (target == nullptr || target->fd < 0 || !target->may_block()) return;
@@ -197,8 +203,10 @@ void Surveyor::look_inside(const Call& call, const Target* target, Site& site) {
     bool is_stream = true;
     // The caller is stopped, so this is done at once.
     world_.in_process(call.caller.pid, [&](trace::Remote& remote) {
-        if (target->type == Target::Type::socket)
+        if (target->type == Target::Type::socket) {
             is_stream = trace::socket_option(remote, target->fd, SO_TYPE) != SOCK_DGRAM;
+            details.own_end = service_of(trace::address_text(trace::own_name(remote, target->fd)));
+        }
         using KernelAction = std::array<std::uint64_t, 4>;  // Handler, flags, restorer, mask.
         for (int signal = 1; signal < SIGSYS; ++signal) {
             const std::uint64_t bit = std::uint64_t{1} << (signal - 1);
@@ -252,9 +260,10 @@ void Surveyor::add(const Call& call, Family family, const Target* target, bool a
         site.started_as = call.caller.started_as;
         site.changes = changes(call, family);
         site.after_fault = after_fault;
-        look_inside(call, target, site);
+        Details& fresh = details_.emplace_back(Details{shape});
+        if (site.kind == Site::Kind::socket) fresh.other_end = service_of(*target->peer);
+        look_inside(call, target, site, fresh);
         survey_.sites.push_back(site);
-        details_.push_back({shape});
     }
 
     const std::uint32_t index = position->second;
@@ -293,7 +302,10 @@ void Surveyor::trace_channels(Site& site, const Details& details) const {
     if (site.stream >= 0) return;
     if (site.kind == Site::Kind::socket) {
         // Only socketpair makes a connection with no name at either end.
-        if (site.target.empty() && site.family != Family::accept) site.reach = Site::Reach::inside;
+        const bool is_pair = details.own_end.empty() && details.other_end.empty();
+        if (is_pair || own_services_.contains(details.own_end) ||
+            own_services_.contains(details.other_end))
+            site.reach = Site::Reach::inside;
         return;
     }
     bool shared = false;
@@ -320,6 +332,16 @@ void Surveyor::signalled(const siginfo_t& info) {
 Survey Surveyor::finish() {
     for (const auto& [id, entry] : in_progress_)
         survey_.sites[entry.first].waited += Clock::now() - entry.second;
+    std::set<std::string> dialled;
+    for (std::size_t i = 0; i < details_.size(); ++i) {
+        if (survey_.sites[i].family == Family::connect) dialled.insert(details_[i].other_end);
+    }
+    for (std::size_t i = 0; i < details_.size(); ++i) {
+        const std::string& service = details_[i].own_end;
+        if (survey_.sites[i].family == Family::accept && !service.empty() &&
+            dialled.contains(service))
+            own_services_.insert(service);
+    }
     for (std::size_t i = 0; i < details_.size(); ++i) trace_channels(survey_.sites[i], details_[i]);
     return std::move(survey_);
 }

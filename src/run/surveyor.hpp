@@ -33,6 +33,8 @@ private:
     };
     struct Details {
         std::string shape;
+        std::string own_end;  // Of a socket.
+        std::string other_end;
         std::set<std::pair<trace::FileId, std::string>> channels;  // With the calling process.
     };
 
@@ -41,7 +43,8 @@ private:
     std::string mount_of(const trace::Target& target) const;
     void add(const trace::Call& call, sys::Family family, const trace::Target* target,
              bool after_fault);
-    void look_inside(const trace::Call& call, const trace::Target* target, Site& site);
+    void look_inside(const trace::Call& call, const trace::Target* target, Site& site,
+                     Details& details);
     void trace_channels(Site& site, const Details& details) const;
 
     std::string directory_;
@@ -57,6 +60,7 @@ private:
     std::map<std::string, std::size_t> targets_per_stack_;
     std::map<std::string, std::string> globs_;
     std::map<trace::FileId, std::string> peers_;
+    std::set<std::string> own_services_;  // Where the program both listens and connects.
     std::map<trace::FileId, Users> users_;
     std::multimap<std::uint64_t, std::pair<std::uint32_t, Time>> in_progress_;
 };

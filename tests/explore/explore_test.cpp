@@ -81,13 +81,11 @@ TEST_CASE("an update in place that never happened is a loss") {
 TEST_CASE("output that agreed only by chance gives no finding") {
     const Workspace here;
     // The first runs, which are the healthy ones, write more than all later ones.
-    here.write("s.yaml", R"(
-setup: echo >>"$SCENARIO_DIR/runs"; test "$(wc -l <"$SCENARIO_DIR/runs")" -
-                                 gt 4 ||
-                             touch long run
-               : trap '' PIPE;
-               echo a > &2; echo 1234567890 > out && if test - e long; then echo >> out; fi) ");
-        CHECK(explore(here, "s.yaml").status == 0);
+    here.write("s.yaml", R"yaml(
+setup: echo >>"$SCENARIO_DIR/runs"; test "$(wc -l <"$SCENARIO_DIR/runs")" -gt 4 || touch long
+run: trap '' PIPE; echo a >&2; echo 1234567890 >out && if test -e long; then echo >>out; fi
+)yaml");
+    CHECK(explore(here, "s.yaml").status == 0);
 }
 
 TEST_CASE("thousands of writes from one line cost a handful of runs") {
@@ -306,4 +304,65 @@ TEST_CASE("shrink drops the timing that a failure does not need") {
         "nth: last, process: '1', after: {call: open, path: out.txt}}]");
     const Ran ran = here.shell("faultrun shrink reports/s --json");
     CHECK(ran.run()["faults"][0]["text"] == "EIO call=write path=out.txt");
+}
+
+TEST_CASE("the naive components' failures are found unaided, and the resilient ones have none") {
+    const auto [component, outcome] =
+        GENERATE(table<std::string, std::string>({{"logger --steps 30 --deadline-ms 1000", "crash"},
+                                                  {"pool --jobs 6", "hang"},
+                                                  {"queue --batches 15", "hang"}}));
+    const Workspace here;
+    const auto outcomes = [&, &words = component](const std::string& design) {
+        here.write("s.yaml",
+                   "setup: mkdir drive\nrun: faultrun-component " + words + " --design " + design);
+        return values(explore(here, "s.yaml --jobs 4").summary()["runs"], "outcome");
+    };
+    CHECK(outcomes("naive").count(outcome) == 1);
+    CHECK(outcomes("resilient").empty());
+}
+
+TEST_CASE("a client that takes a closed connection for the end loses data") {
+    const Workspace here;
+    here.write("server.py", R"(import os, socket
+server = socket.socket(socket.AF_UNIX)
+server.bind('server.sock')
+server.listen()
+if os.fork() == 0:
+    client = server.accept()[0]
+    while client.recv(1):
+        client.send(b'answer\n')
+)");
+    here.write("client.py", R"(import socket
+with socket.socket(socket.AF_UNIX) as server:
+    server.connect('server.sock')
+    server.send(b'?')
+    print(server.recv(100).decode(), end='')
+    try:
+        server.send(b'?')
+        print(server.recv(100).decode(), end='')
+    except ConnectionError:
+        pass
+)");
+    here.write(
+        "s.yaml",
+        "files: '*.py'\nsetup: /usr/bin/python3 -S server.py\nrun: /usr/bin/python3 -S client.py");
+    const Ran ran = explore(here, "s.yaml --allow crash");
+    CHECK(values(ran.summary()["runs"], "outcome") == std::set<std::string>{"silent-loss"});
+    CHECK_THAT(ran.err, has("peer-closed at write unix:server.sock"));
+    CHECK(faults_tried(ran).count("ECONNREFUSED") == 1);
+}
+
+TEST_CASE("a connection inside the program is neither reset nor refused") {
+    const Workspace here;
+    here.write("both.py", R"(import os, socket
+server = socket.create_server(('127.0.0.1', 0))
+if os.fork() == 0:
+    socket.create_connection(server.getsockname()).send(b'x')
+else:
+    server.accept()[0].recv(1)
+    os.wait()
+)");
+    const auto faults = faults_tried(here.shell(
+        "faultrun explore --json --budget 1ms --file both.py -- /usr/bin/python3 -S both.py"));
+    CHECK(faults == std::set<std::string>{"SIGINT", "SIGKILL", "SIGTERM"});
 }
