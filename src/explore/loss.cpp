@@ -112,7 +112,8 @@ Yardstick::Yardstick(const std::vector<Outputs>& healthy, std::string ignored)
         measures_.push_back(measure);
     }
     // A file says more than stdout, which may only tell of it.
-    std::ranges::stable_partition(measures_, [](const Measure& it) { return !it.glob.empty(); });
+    std::stable_partition(measures_.begin(), measures_.end(),
+                          [](const Measure& it) { return !it.glob.empty(); });
 }
 
 std::optional<std::string> Yardstick::check_for_loss(const Outputs& outputs,

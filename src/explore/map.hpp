@@ -27,7 +27,7 @@ public:
 
     /// The fewest selectors, with `nth`, that choose this call, as `--inject` takes them.
     /// `path` stands in for the site's own, and must cover it.
-    std::string selectors(std::size_t site, Occurrence occurrence, const std::string& path) const;
+    std::string selectors(std::size_t index, Occurrence occurrence, const std::string& path) const;
 
 private:
     run::Survey survey_;

@@ -118,8 +118,9 @@ std::vector<Pin> plainer(const scenario::Fault& fault) {
         pins.push_back(
             {timing.after ? std::optional<std::uint64_t>(1) : std::nullopt, timing.times});
     if (timing.nth == 1 && !timing.after) pins.push_back({std::nullopt, timing.times});
-    if (timing.nth > 3) pins.push_back({*timing.nth / 2, timing.times});
-    if (timing.nth > 2 && timing.nth < 8) pins.push_back({*timing.nth - 1, timing.times});
+    const std::uint64_t nth = timing.nth.value_or(1);
+    if (nth > 3) pins.push_back({nth / 2, timing.times});
+    if (nth > 2 && nth < 8) pins.push_back({nth - 1, timing.times});
     const scenario::Selector& selector = fault.selector;
     for (const auto& [key, given] : {std::pair{"until", timing.until.has_value()},
                                      {"after", timing.after.has_value()},

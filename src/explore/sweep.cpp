@@ -222,7 +222,9 @@ private:
         const auto [known, is_new] = simplest_.emplace(failure.signature, size);
         if (!is_new && size >= known->second) return;
         known->second = size;
-        const bool is_new_kind = kinds_.emplace(failure.outcome, lead->trial.mishap.name).second;
+        // Crashes that name their cause are all of one kind, and the least urgent.
+        const std::string kind = names_its_cause(*ran) ? "" : lead->trial.mishap.name;
+        const bool is_new_kind = kinds_.emplace(failure.outcome, kind).second;
 
         Scenario scenario =
             healthy_.with(lead->faults, std::max(lead->timeout * 2, least_patience));

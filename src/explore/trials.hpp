@@ -36,7 +36,7 @@ struct Trial {
 std::vector<std::size_t> places_of(const Map& map, const scenario::Scenario& scenario,
                                    bool everything);
 
-std::vector<Mishap> mishaps_at(const Map& map, std::size_t site,
+std::vector<Mishap> mishaps_at(const Map& map, std::size_t index,
                                const scenario::Scenario& scenario);
 
 /// Every mishap at every occurrence of the places, likeliest first. `seed` shuffles near equals.
