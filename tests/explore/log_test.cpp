@@ -1,5 +1,7 @@
 #include "explore/log.hpp"
 
+#include <fmt/core.h>
+
 #include <cerrno>
 #include <csignal>
 #include <random>
@@ -80,7 +82,8 @@ TEST_CASE("every errno, and any bytes around it, gives a scenario that loads") {
         for (int i = 0; i < 30; ++i) noise += static_cast<char>(random());
         for (const std::string& path : {std::string("a/b"), "a/" + noise}) {
             INFO(name << ' ' << sys::printable(path));
-            const auto explanation = explore::explain(read_log(name + ": '" + path + "'"));
+            const auto explanation =
+                explore::explain(read_log(fmt::format("{}: '{}'", name, path)));
             if (name.starts_with('E'))
                 CHECK(scenario::load_text(explanation.scenario, "s.yaml", {}).size() == 1);
         }
