@@ -4,7 +4,8 @@ faultrun_library(report
   USES faultrun_judge faultrun_stacks nlohmann_json::nlohmann_json)
 
 # The formats that are made from summary.json.
-target_sources(faultrun_report PRIVATE digest.cpp github.cpp html.cpp html_timeline.cpp junit.cpp)
+target_sources(faultrun_report PRIVATE
+  digest.cpp github.cpp html.cpp html_grid.cpp html_timeline.cpp junit.cpp)
 target_link_libraries(faultrun_report PRIVATE pugixml::pugixml)
 
 file(READ html.css html_style)

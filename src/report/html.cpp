@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "report/digest.hpp"
+#include "report/html_grid.hpp"
 #include "report/html_style.hpp"
 #include "report/html_timeline.hpp"
 #include "report/terminal.hpp"
@@ -219,7 +220,7 @@ std::string index_html(const Json& summary, const std::string& out) {
         const bool passed = groups[i].front()->at("verdict") == "pass";
         html += group_html(groups[i], i == 0 || (i < groups_open && !passed), out, spent);
     }
-    return html +
+    return html + grid_html(summary) +
            "</main>\n<footer>A replay brings back the faults, not the scheduling of threads. "
            "Thread 1.2:3 is the third thread of the program's second child.</footer>\n</html>\n";
 }

@@ -8,9 +8,11 @@
 #include "run/command.hpp"
 #include "run/deadlock.hpp"
 #include "run/error_output.hpp"
+#include "run/frame_names.hpp"
+#include "run/observation_codec.hpp"
 #include "run/recorder.hpp"
 #include "run/streams.hpp"
-#include "sys/glob.hpp"
+#include "run/surveyor.hpp"
 #include "trace/tracer.hpp"
 
 namespace faultrun::run {
@@ -59,6 +61,8 @@ public:
                                  : scenario_.callers_streams ? caller
                                                              : none);
         streams_.keep_lines(injector_.needs_output());
+        if (setting_.probe.sites)
+            surveyor_.emplace(directory_, setting_.probe.system_files, tracer_, unwinder_);
         tracer_.start(watches());
         streams_.hand_over(tracer_);
         injector_.start();
@@ -78,7 +82,9 @@ public:
     }
 
     trace::Decision call_started(const Call& call) override {
+        const bool surveyed = surveyor_ && surveyor_->call_started(call, recorder_.has_begun());
         trace::Decision decision = injector_.call_started(call);
+        if (surveyed) decision.wants_result = true;
         if (setting_.census || std::ranges::count(unmatched_, true) > 0) census_.count(call);
         errors_.call_started(call, decision.action, recorder_.now());
         if (call.is("kill") && call.int_arg(1) == SIGKILL)
@@ -93,6 +99,7 @@ public:
 
     long call_returned(const Call& call, long result) override {
         result = injector_.call_returned(call, result);
+        if (surveyor_) surveyor_->call_returned(call, result);
         if (injector_.needs_output() && writes_to_stream(call)) {
             streams_.read_lines(call, result, [&](auto line) { injector_.output_line(line); });
             streams_.keep_lines(injector_.needs_output());
@@ -106,7 +113,10 @@ public:
         return result;
     }
 
-    void process_started(const Caller& process) override { recorder_.process_started(process); }
+    void process_started(const Caller& process) override {
+        recorder_.process_started(process);
+        if (surveyor_) surveyor_->process_started(process);
+    }
     void program_started(const Caller& process) override { recorder_.program_started(process); }
     void thread_ended(const Caller& thread) override {
         errors_.close_thread(thread);
@@ -118,6 +128,7 @@ public:
     }
     void signalled(const Caller& thread, const siginfo_t& info) override {
         recorder_.signalled(thread, info);
+        if (surveyor_) surveyor_->signalled(info);
     }
     void notice(const std::string& text) override { recorder_.notice(text); }
 
@@ -151,17 +162,15 @@ public:
     void stop_draining(trace::FileId pipe) override { streams_.stop_draining(tracer_, pipe); }
     bool stack_matches(const Caller& thread, std::string_view glob) override {
         const stacks::Stack stack = unwinder_.stack(thread.pid, thread.tid, stacks::Detail::all);
-        return std::ranges::any_of(stack.frames, [&](const stacks::Frame& frame) {
-            const std::string_view file = frame.file;
-            return sys::glob_matches(glob, frame.function) || sys::glob_matches(glob, file) ||
-                   sys::glob_matches(glob, file.substr(file.rfind('/') + 1));
-        });
+        return std::ranges::any_of(
+            stack.frames, [&](const stacks::Frame& frame) { return frame_matches(glob, frame); });
     }
 
 private:
     std::vector<trace::Watch> watches() const {
         std::vector<trace::Watch> watches = injector_.watches();
         ErrorOutput::add_watches(watches);
+        if (surveyor_) Surveyor::add_watches(watches);
         watches.push_back({.syscall = sys::find_syscall("kill")->number,
                            .only_if = {{1, trace::Condition::Test::int_equals, SIGKILL}}});
         if (injector_.needs_output()) faults::watch_family(watches, sys::Family::write);
@@ -205,6 +214,7 @@ private:
         streams_.finish();
         errors_.close_all();
         recorder_.finish();
+        if (surveyor_) save_survey(setting_.capture_folder, surveyor_->finish());
         seen_.error_lines = errors_.lines();
         seen_.calls = census_.counts();
         if (setting_.census && census_.overflowed())
@@ -237,6 +247,7 @@ private:
     ErrorOutput errors_{tracer_, [this](const auto& raised) { recorder_.exception(raised); }};
     faults::Injector injector_{scenario_.faults, setting_.faults, tracer_, *this};
     std::optional<ActivityMeter> meter_;
+    std::optional<Surveyor> surveyor_;
     std::vector<bool> unmatched_;
     std::uint64_t last_injected_ = 0;
     int aftermath_ = 0;

@@ -22,14 +22,13 @@ constexpr std::chrono::milliseconds checkpoint_time(30);
 std::atomic<bool> cancelled = false;
 sem_t signalled;
 
-void cancel_on_sigusr1() {
-    ::sem_init(&signalled, 0, 0);
+void cancel_on(int signal) {
     struct sigaction action {};
     action.sa_handler = [](int) {
         cancelled = true;
         ::sem_post(&signalled);
     };
-    if (::sigaction(SIGUSR1, &action, nullptr) < 0) sys::throw_errno("cannot handle SIGUSR1");
+    if (::sigaction(signal, &action, nullptr) < 0) sys::throw_errno("cannot handle a signal");
 }
 
 void become_feeder() {
@@ -104,8 +103,13 @@ int run_resilient(const QueueLoad& load) {
 }  // namespace
 
 int run_queue(Design design, const QueueLoad& load) {
-    cancel_on_sigusr1();
-    return design == Design::naive ? run_naive(load) : run_resilient(load);
+    ::sem_init(&signalled, 0, 0);
+    cancel_on(SIGUSR1);
+    if (design == Design::naive) return run_naive(load);
+    // Left to their defaults, these would end the run with batches unaccounted for.
+    cancel_on(SIGTERM);
+    cancel_on(SIGINT);
+    return run_resilient(load);
 }
 
 }  // namespace faultrun::components::program

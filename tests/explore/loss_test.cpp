@@ -1,0 +1,60 @@
+#include "explore/loss.hpp"
+
+#include "support/catch.hpp"
+
+using faultrun::explore::Outputs;
+using faultrun::explore::Yardstick;
+using faultrun::run::Output;
+
+namespace {
+
+Output text(const std::string& path, std::uint64_t bytes, std::uint64_t lines,
+            const std::string& hash = "same") {
+    return {path, bytes, lines, true, hash};
+}
+
+bool is_lost(const std::vector<Outputs>& healthy, const Outputs& outputs,
+             Yardstick::Circumstances how = {}) {
+    return Yardstick(healthy, "err.log").check_for_loss(outputs, how).has_value();
+}
+
+}  // namespace
+
+TEST_CASE("steady output is lost when it is missing or cut, and not when it grows") {
+    const Outputs healthy{text("a", 1000, 10), text("err.log", 50, 1)};
+    CHECK(is_lost({healthy, healthy}, {}));
+    CHECK(is_lost({healthy, healthy}, {text("a", 999, 10)}));
+    CHECK_FALSE(is_lost({healthy, healthy}, {text("a", 1020, 11, "other")}));
+}
+
+TEST_CASE("output that varies is compared only in the ways that held") {
+    const std::vector<Outputs> timed{{text("a", 1000, 10, "1")}, {text("a", 1000, 10, "2")}};
+    CHECK_FALSE(is_lost(timed, {text("a", 990, 10)}));
+    CHECK(is_lost(timed, {text("a", 1000, 9)}));
+
+    const std::vector<Outputs> wild{{text("a", 1000, 10, "1")}, {text("a", 400, 4, "2")}};
+    CHECK_FALSE(is_lost(wild, {text("a", 100, 1)}));
+    CHECK(is_lost(wild, {text("a", 0, 0)}));
+}
+
+TEST_CASE("names that vary are compared by pattern, or not at all") {
+    const std::vector<Outputs> healthy{{text("log.17", 90, 9), text("qwe", 5, 1)},
+                                       {text("log.18", 90, 9), text("rty", 5, 1)}};
+    CHECK_FALSE(is_lost(healthy, {text("log.2031", 90, 9)}));
+    CHECK_THAT(Yardstick(healthy, "").check_for_loss({}, {}).value(), has("cat log.* |"));
+}
+
+TEST_CASE("data that went to another file is not lost, unless its own never came to be") {
+    const Outputs healthy{text("a", 9000, 90)};
+    CHECK_FALSE(is_lost({healthy, healthy}, {text("a", 3000, 30), text("spool", 6000, 60)}));
+    CHECK(is_lost({healthy, healthy}, {text("a", 3000, 30), text("spool", 1000, 10)}));
+    CHECK(is_lost({healthy, healthy}, {text("a.tmp", 9000, 90)}));
+    CHECK_FALSE(is_lost({healthy, healthy}, {text("a.tmp", 9000, 90)}, {.warned = true}));
+}
+
+TEST_CASE("a gone reader excuses stdout, and no file") {
+    const Outputs healthy{text("", 100, 10), text("a", 100, 10)};
+    CHECK(is_lost({healthy, healthy}, {text("a", 100, 10)}));
+    CHECK_FALSE(is_lost({healthy, healthy}, {text("a", 100, 10)}, {.stdout_gone = true}));
+    CHECK(is_lost({healthy, healthy}, {}, {.stdout_gone = true}));
+}
