@@ -13,9 +13,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 foreach(folder sys scenario trace stacks faults judge run report explore cli components)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
-    add_subdirectory(src/${folder})
-  endif()
+  add_subdirectory(src/${folder})
 endforeach()
 
 if(FAULTRUN_BUILD_TESTS)

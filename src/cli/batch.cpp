@@ -4,6 +4,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "report/digest.hpp"
 #include "report/github.hpp"
 #include "report/story.hpp"
@@ -112,6 +114,7 @@ judge::Verdict Batch::finish(const Json& extra, const std::string& totals) {
     }
     tell_github(summary, console_);
     if (failure_) std::rethrow_exception(failure_);
+    if (interrupts_.passed_one_on()) throw sys::Interrupted(SIGINT);
     return worst_;
 }
 

@@ -38,7 +38,9 @@ private:
                 const run::Result& result);
 
     const Arguments& arguments_;
-    sys::Interrupts interrupts_{sys::Interrupts::terminal};
+    sys::Interrupts interrupts_{arguments_.command == Arguments::Command::inject
+                                    ? sys::Interrupts::shared_terminal
+                                    : sys::Interrupts::terminal};
     Console console_;
     sys::Fd json_stream_;
     report::OutFolder out_;

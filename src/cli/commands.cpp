@@ -8,6 +8,7 @@
 #include "cli/batch.hpp"
 #include "cli/scenarios.hpp"
 #include "report/calls.hpp"
+#include "report/digest.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::cli {
@@ -39,8 +40,8 @@ int validate(const Arguments& arguments) {
     for (const Scenario& scenario : load_scenarios(arguments)) ++runs[scenario.file];
     Console console(STDOUT_FILENO);
     for (const auto& [file, count] : runs) {
-        console.print(fmt::format("{}: valid, {} run{}\n", sys::printable(file), count,
-                                  count == 1 ? "" : "s"));
+        console.say(fmt::format("{}: valid, {} run{}\n", sys::printable(file), count,
+                                count == 1 ? "" : "s"));
     }
     return 0;
 }
@@ -58,23 +59,23 @@ int list_calls(const Arguments& arguments) {
             if (findings.empty()) {
                 status = exit_status(judge::Verdict::error);
                 return Console(STDERR_FILENO)
-                    .print(sys::printable_lines(scenario.name + ": " + seen.error) + '\n');
+                    .say(sys::printable_lines(scenario.name + ": " + seen.error) + '\n');
             }
             const std::string_view outcome = outcome_name(findings.front());
             runs.push_back({{"name", scenario.name},
                             {"outcome", outcome},
                             {"calls", report::calls_json(seen.calls)}});
-            if (!arguments.json) console.print(report::calls_table(seen.calls));
+            if (!arguments.json) console.say(report::calls_table(seen.calls));
             for (const std::string& note : seen.notes)
-                console.print("note: " + sys::printable_lines(note) + '\n');
-            console.print(
+                console.say("note: " + sys::printable_lines(note) + '\n');
+            console.say(
                 fmt::format("{}, without faults: {}\n", sys::printable(scenario.name), outcome));
         });
     }
     runner.drain(interrupts);
     if (arguments.json)
         Console(STDOUT_FILENO)
-            .print(report::json_text({{"format", report::format_version}, {"runs", runs}}));
+            .print(report::summary_text({{"format", report::format_version}, {"runs", runs}}));
     return status;
 }
 

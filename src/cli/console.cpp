@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "report/terminal.hpp"
 #include "sys/fd.hpp"
 
 namespace faultrun::cli {
@@ -27,6 +28,10 @@ void Console::print(std::string_view text) {
     if (const std::size_t width = std::exchange(progress_width_, 0); width > 0)
         sys::write_all(fd_, '\r' + std::string(width, ' ') + '\r', name);
     sys::write_all(fd_, text, name);
+}
+
+void Console::say(std::string_view lines) {
+    print(report::inert(lines));
 }
 
 void Console::progress(const std::string& line) {

@@ -13,6 +13,9 @@ public:
     bool colour() const { return colour_; }
     /// Throws if the stream cannot be written.
     void print(std::string_view text);
+    /// The same for lines that hold the user's or the program's text, in which a CI runner must
+    /// find no command.
+    void say(std::string_view lines);
     /// One line that the next output replaces. Shown on a terminal only.
     void progress(const std::string& line);
 

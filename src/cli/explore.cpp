@@ -78,7 +78,7 @@ public:
         for (const explore::Lab& lab : labs_) count += lab.runs();
         return count;
     }
-    void say(const std::string& text) { batch_.console().print(report::inert(text)); }
+    void say(const std::string& text) { batch_.console().say(text); }
 
     /// Returns the report's folder.
     std::string save(const RanPtr& ran, const std::string& suffix = "") {

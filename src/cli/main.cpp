@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "judge/judge.hpp"
+#include "report/terminal.hpp"
 #include "scenario/load.hpp"
 #include "sys/interrupts.hpp"
 #include "sys/text.hpp"
@@ -43,7 +44,7 @@ int carry_out(const cli::Arguments& arguments) {
 }
 
 int complain(const std::string& text, int status) {
-    std::fputs((sys::printable_lines(text) + '\n').c_str(), stderr);
+    std::fputs(report::inert(sys::printable_lines(text) + '\n').c_str(), stderr);
     return status;
 }
 

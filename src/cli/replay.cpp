@@ -52,7 +52,7 @@ int replay(const Arguments& arguments) {
     std::set<std::string> said;
     const auto warn = [&](const std::string& text) {
         if (!text.empty() && said.insert(text).second)
-            errors.print("warning: " + sys::printable(text) + '\n');
+            errors.say("warning: " + sys::printable(text) + '\n');
     };
     for (const std::string& change : report::changed_inputs(recorded, folder)) warn(change);
     const auto scenarios =
@@ -72,11 +72,11 @@ int replay(const Arguments& arguments) {
         }
         const report::Difference difference = report::first_difference(recorded, run);
         diverged += difference.diverged ? 1 : 0;
-        batch.console().print("  not reproduced: " + sys::printable(difference.text) + "\n\n");
+        batch.console().say("  not reproduced: " + sys::printable(difference.text) + "\n\n");
     });
     const judge::Verdict worst = batch.finish(
         {{"replay", {{"runs", runs}, {"reproduced", reproduced}, {"diverged", diverged}}}});
-    batch.console().print(
+    batch.console().say(
         fmt::format("reproduced {} in {} of {} runs ({}%). Faults are replayed; the scheduling of "
                     "threads is not.\n",
                     sys::printable(recorded.at("signature").get<std::string>()), reproduced, runs,

@@ -24,7 +24,9 @@ std::vector<std::string> files_beneath(const fs::path& folder, const fs::path& r
     for (fs::recursive_directory_iterator entry(folder), end; entry != end; ++entry) {
         std::error_code error;
         const std::string extension = sys::lower(entry->path().extension().native());
-        if (entry->path().filename().native().starts_with('.') ||
+        const bool holds_reports = fs::exists(entry->path() / "summary.json", error) &&
+                                   fs::exists(entry->path() / "junit.xml", error);
+        if (entry->path().filename().native().starts_with('.') || holds_reports ||
             fs::equivalent(entry->path(), reports, error)) {
             entry.disable_recursion_pending();
         } else if ((extension == ".yaml" || extension == ".yml") && !entry->is_directory(error)) {

@@ -25,12 +25,13 @@ std::uint64_t find_call_instruction(pid_t tid, const Registers& registers) {
     if (peek_bytes(tid, registers.ip() - code.size(), code.size()) == code) {
         return registers.ip() - code.size();
     }
-    const auto mappings = proc::mappings(tid);
-    for (auto mapping = mappings.rbegin(); mapping != mappings.rend(); ++mapping) {
-        if (!mapping->executable) continue;
-        const auto size = std::min<std::uint64_t>(mapping->end - mapping->start, 1 << 20);
-        const auto at = peek_bytes(tid, mapping->start, size).find(code);
-        if (at != std::string::npos) return mapping->start + at;
+    auto mappings = proc::mappings(tid);
+    std::ranges::reverse(mappings);
+    for (const proc::Mapping& mapping : mappings) {
+        if (!mapping.executable) continue;
+        const auto size = std::min<std::uint64_t>(mapping.end - mapping.start, 1 << 20);
+        const auto at = peek_bytes(tid, mapping.start, size).find(code);
+        if (at != std::string::npos) return mapping.start + at;
     }
     throw ThreadGone{};
 }

@@ -111,6 +111,29 @@ TEST_CASE("an injected command runs here, once, with the caller's streams") {
           "inconclusive");
 }
 
+TEST_CASE("on a shared terminal, Ctrl-C reaches the command and a second one ends it") {
+    const Workspace here;
+    here.write("app.py", R"(import os, signal
+signal.signal(signal.SIGINT, lambda *_: os.write(1, b"handled"))
+os.write(1, b"ready")
+while True: signal.pause()
+)");
+    here.write("type.py", R"(import os, pty
+pid, terminal = pty.fork()
+if pid == 0: os.execvp("faultrun", ["faultrun", "--inject", "EIO path=x", "--", "python3", "app.py"])
+seen = b""
+for word in b"ready", b"handled", b"handled", b"handled":
+    try:
+        while word not in seen: seen += os.read(terminal, 100)
+        print(word.decode())
+        seen = b""
+        os.write(terminal, b"\x03")
+    except OSError: break
+print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+)");
+    CHECK_THAT(here.shell("python3 type.py").out, has("ready\nhandled\n") && has("\n130\n"));
+}
+
 TEST_CASE("calls lists what a run without faults does") {
     const Workspace here;
     here.write("s.yaml",
