@@ -85,7 +85,8 @@ void tell_fault(const Finished& finished, std::size_t index, Lines& lines) {
                            ? fmt::format("{} ({})", name, first->result)
                        : was_met && !record.began ? first->result
                                                   : name;
-    if (record.began) line += " on " + record.began_on + ',';
+    if (record.began)
+        line += " on " + (record.began_on == "." ? "the run directory" : record.began_on) + ',';
     if (!was_met) return lines.push_back(line + " after which no call failed");
 
     line += first->nth > 0 ? fmt::format(" at {} {}", first->syscall, first->nth)

@@ -168,7 +168,7 @@ TEST_CASE("a program that takes its time to give up is not reported") {
           std::set<std::string>{"clean-failure"});
 }
 
-TEST_CASE("--allow crash accepts only the crashes that name their cause") {
+TEST_CASE("allowing crashes accepts only the crashes that name their cause") {
     const Workspace here;
     here.write("save.py", "with open('out.txt', 'w') as out:\n    out.write('x')\n");
     const std::string python = "--file save.py -- /usr/bin/python3 -S save.py";
