@@ -25,7 +25,8 @@ struct Injection {
     std::string thread_name;
     std::string syscall;
     std::string target;
-    std::string place;  ///< The target, with `*` for what changes from run to run.
+    std::string place;       ///< The target, with `*` for what changes from run to run.
+    bool temporary = false;  ///< The program made the file with O_EXCL, as mkstemp does.
     std::string result;
     std::uint64_t nth = 0;  ///< Among the fault's matching calls; 0 if it met a lasting event.
     stacks::Stack stack;

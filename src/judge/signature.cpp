@@ -90,7 +90,7 @@ std::string signature(const scenario::Scenario& scenario, const Observation& run
         // Under --inject a stream is whatever the caller had, and in the replay it is a pipe.
         // Python's frames tell the place better than a name does, which may be a temporary file's.
         const stacks::Frame* frame = stacks::leading_frame(injection.stack);
-        const bool by_name = fault.selector.streams.empty() &&
+        const bool by_name = !injection.temporary && fault.selector.streams.empty() &&
                              (frame == nullptr || !frame->python || frame->runtime);
         const std::string target = by_name ? name_shape(injection.place) : "";
         landings.emplace(effect_name(fault.effect), target + ' ' + site(injection.stack));

@@ -29,8 +29,8 @@ FAULTRUN_MEMBERS(Stack, frames, note)
 
 namespace faultrun::judge {
 FAULTRUN_MEMBERS(Exception, language, type, message, location, thread_name)
-FAULTRUN_MEMBERS(Injection, fault, time, thread, thread_name, syscall, target, place, result, nth,
-                 stack)
+FAULTRUN_MEMBERS(Injection, fault, time, thread, thread_name, syscall, target, place, temporary,
+                 result, nth, stack)
 FAULTRUN_MEMBERS(Hit, nth, path, nth_on_path)
 FAULTRUN_MEMBERS(FaultRecord, matched, fired, opened, closed, outranked, concurrent, began,
                  began_on, hits, paths)

@@ -120,6 +120,7 @@ void Recorder::injected(std::size_t fault, const trace::Call& call, const trace:
                                .result = result,
                                .nth = nth};
     injection.place = place_of(injection.target);
+    injection.temporary = target != nullptr && temporaries_.contains(target->path);
     if (++matches_[fault].injections <= stacks_per_fault) {
         injection.stack = unwinder_.stack(call.caller.pid, call.caller.tid);
     }
@@ -147,6 +148,11 @@ void Recorder::event_ended(const std::string& text) {
 
 void Recorder::caused_signal(int signal) {
     if (std::ranges::count(seen_.fault_signals, signal) == 0) seen_.fault_signals.push_back(signal);
+}
+
+void Recorder::creates_exclusively(const trace::Call& call) {
+    if (call.target() != nullptr && temporaries_.size() < path_limit)
+        temporaries_.insert(call.target()->path);
 }
 
 void Recorder::failed_call(const trace::Call& call, long result) {

@@ -27,6 +27,8 @@ public:
     void event_began(std::size_t fault, const std::string& name, const std::string& place);
     void event_ended(const std::string& text);
     void caused_signal(int signal);
+    /// The call opens a file with O_EXCL, so its name may well be random.
+    void creates_exclusively(const trace::Call& call);
     void failed_call(const trace::Call& call, long result);
     void exception(const judge::RaisedException& raised);
     void notice(const std::string& text);
@@ -69,6 +71,7 @@ private:
     bool begun_ = false;
     std::map<pid_t, Live> live_;
     std::set<pid_t> pids_;
+    std::set<std::string> temporaries_;
     std::vector<Matches> matches_;
 };
 

@@ -1,5 +1,7 @@
 #include "run/traced_run.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 
 #include "faults/matcher.hpp"
@@ -82,6 +84,9 @@ public:
     }
 
     trace::Decision call_started(const Call& call) override {
+        if (call.syscall->family == sys::Family::open && (trace::open_flags(call) & O_EXCL) != 0) {
+            recorder_.creates_exclusively(call);
+        }
         const bool surveyed = surveyor_ && surveyor_->call_started(call, recorder_.has_begun());
         trace::Decision decision = injector_.call_started(call);
         if (surveyed) decision.wants_result = true;
@@ -175,6 +180,12 @@ private:
                            .only_if = {{1, trace::Condition::Test::int_equals, SIGKILL}}});
         if (injector_.needs_output()) faults::watch_family(watches, sys::Family::write);
         for (const sys::Syscall& syscall : sys::syscalls()) {
+            if (syscall.family == sys::Family::open && syscall.flags != sys::no_arg &&
+                !scenario_.faults.empty()) {
+                watches.push_back(
+                    {.syscall = syscall.number,
+                     .only_if = {{syscall.flags, trace::Condition::Test::has_bits, O_EXCL}}});
+            }
             if (setting_.census && syscall.family != sys::Family::none)
                 watches.push_back({syscall.number});
         }

@@ -36,6 +36,18 @@ TEST_CASE("a report names the Python line, and signs each bug alike in every run
     CHECK(runs[0]["signature"] != here.scenario(failing_at(2)).run()["signature"]);
 }
 
+TEST_CASE("a temporary file's name is not part of a signature") {
+    const Json runs = Workspace()
+                          .scenario(R"(
+run: set -C; echo x > "out.$NAME"
+matrix: {NAME: [ytkdvq, HbkXRm]}
+faults: [{inject: EIO, call: write, path: 'out.*'}]
+)")
+                          .summary()["runs"];
+    CHECK(runs[0]["faults"][0]["fired"] == 1);
+    CHECK(runs[0]["signature"] == runs[1]["signature"]);
+}
+
 TEST_CASE("the stack selector picks calls by any frame") {
     const Workspace here;
     here.write("app.py",

@@ -58,9 +58,11 @@ int main(void) {
     signal(SIGUSR1, SIG_IGN);
     const pid_t parent = getpid();
     const pid_t pest = (pid_t)must(fork());
-    for (int i = 0; pest == 0; ++i) {
-        must(kill(parent, i % 2 ? SIGCHLD : SIGUSR1));
-        usleep(2000);
+    if (pest == 0) {
+        for (int i = 0;; ++i) {
+            must(kill(parent, i % 2 ? SIGCHLD : SIGUSR1));
+            usleep(2000);
+        }
     }
 
     int pair[2];
