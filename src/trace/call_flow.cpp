@@ -29,7 +29,12 @@ constexpr std::size_t suspended_limit = 8;  // Handlers that longjmp leave their
 
 std::optional<__ptrace_syscall_info> call_info(pid_t tid) {
     __ptrace_syscall_info info{};
-    if (::ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, &info) > 0) return info;
+    if (::ptrace(PTRACE_GET_SYSCALL_INFO, tid, sizeof info, &info) > 0) {
+        // A thread that has been killed is in its exit stop, and in no call.
+        const bool starts_call =
+            info.op == PTRACE_SYSCALL_INFO_ENTRY || info.op == PTRACE_SYSCALL_INFO_SECCOMP;
+        return starts_call ? std::optional(info) : std::nullopt;
+    }
     if (errno == ESRCH) return std::nullopt;
     throw std::runtime_error(why_no_call_info(errno));
 }

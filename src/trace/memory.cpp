@@ -7,6 +7,8 @@
 #include <cerrno>
 #include <climits>
 
+#include "trace/tracee.hpp"
+
 namespace faultrun::trace {
 
 std::string peek_bytes(pid_t tid, std::uint64_t address, std::size_t size) {
@@ -32,6 +34,7 @@ std::optional<std::string> peek_string(pid_t tid, std::uint64_t address) {
 }
 
 bool poke_bytes(pid_t tid, std::uint64_t address, std::string_view bytes) {
+    if (!is_tracee(tid)) return false;
     const iovec local{const_cast<char*>(bytes.data()), bytes.size()};
     const iovec remote{reinterpret_cast<void*>(address), bytes.size()};
     if (::process_vm_writev(tid, &local, 1, &remote, 1, 0) == static_cast<ssize_t>(bytes.size())) {

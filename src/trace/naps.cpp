@@ -39,7 +39,7 @@ void Naps::confirm(Task& task) {
     if (!task.nap || std::exchange(task.nap->confirmed, true)) return;
     if (task.stop != Stop::event && task.stop != Stop::other) return task.nap.reset();
     // Any ptrace request waits until the thread is off its processor, and the stop is counted.
-    event_message(task.tid);
+    stop_info(task.tid);
     if (proc::status(task.tid).sleeps != task.nap->sleeps + 1) task.nap.reset();
 }
 

@@ -8,6 +8,7 @@
 
 #include "trace/proc.hpp"
 #include "trace/registers.hpp"
+#include "trace/tracee.hpp"
 
 namespace faultrun::trace {
 
@@ -28,7 +29,7 @@ void Task::interrupt() {
 
 void Task::raise(int signal, pid_t sender) {
     forged[signal] = sender;
-    ::tgkill(process->pid, tid, signal);
+    signal_tracee_thread(process->pid, tid, signal);
 }
 
 Task* Tasks::find(pid_t tid) const {
@@ -105,9 +106,18 @@ Task& Tasks::take_over_leader(pid_t former_tid, pid_t pid) {
         task->number = leader->number;
         task->birth = leader->birth;
         task->stop = leader->stop;
+        task->exiting = leader->exiting;
         leader = std::move(task);
     }
+    remove_other_threads(*leader->process);
     return *leader;
+}
+
+void Tasks::remove_other_threads(const Process& process) {
+    if (process.threads == 1) return;
+    std::erase_if(tasks_, [&](const auto& entry) {
+        return entry.second->process.get() == &process && entry.first != process.pid;
+    });
 }
 
 }  // namespace faultrun::trace

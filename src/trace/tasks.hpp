@@ -136,6 +136,8 @@ public:
     /// A thread that execs takes over its leader's id.
     Task& take_over_leader(pid_t former_tid, pid_t pid);
     void remove(pid_t tid) { tasks_.erase(tid); }
+    /// Forgets all threads of a process but its leader. One that dies in exec reports no end.
+    void remove_other_threads(const Process& process);
 
 private:
     std::unordered_map<pid_t, std::unique_ptr<Task>> tasks_;

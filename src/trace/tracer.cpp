@@ -4,7 +4,6 @@
 #include <sched.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,6 +13,7 @@
 #include "trace/descriptors.hpp"
 #include "trace/filter.hpp"
 #include "trace/proc.hpp"
+#include "trace/tracee.hpp"
 #include "trace/wake_ups.hpp"
 
 namespace faultrun::trace {
@@ -22,19 +22,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// For a thread stopped at the event of a new process or thread.
-std::uint64_t clone_flags(pid_t tid) {
-    const auto registers = Registers::of(tid);
-    if (!registers) return 0;
-    const std::uint64_t first = registers->args()[0];
-    if (registers->number() == SYS_clone3) return peek<std::uint64_t>(tid, first).value_or(0);
-    return registers->number() == SYS_clone ? first : 0;
-}
+// A new process whose creator has not reported it within this time has lost its creator.
+constexpr Duration clone_event_patience = 500ms;
 
 // Its report may be out of date: calls run inside the thread end in a stop of their own.
 bool is_in_group_stop(const Task& task) {
-    siginfo_t info{};
-    return ::ptrace(PTRACE_GETSIGINFO, task.tid, nullptr, &info) == 0 && info.si_signo != SIGTRAP;
+    const auto info = stop_info(task.tid);
+    return info && info->si_signo != SIGTRAP;
 }
 
 // Why the tracer cannot do justice to the program that a process has just started, if so.
@@ -118,6 +112,7 @@ void Tracer::step(Time deadline, Time cutoff) {
         dispatch(report);
         if (round > 1 && Clock::now() >= cutoff) break;
     }
+    adopt_strays();
     has_tracees_ = alive || !reports.empty();
     const Time now = Clock::now();
     if (now >= naps_.next_look()) naps_.look(tasks_, cutoff);
@@ -140,8 +135,10 @@ void Tracer::resume(Task& task, int signal) {
 void Tracer::dispatch(const Report& report) {
     Task* task = tasks_.find(report.tid);
     if (task == nullptr) {
-        strays_.emplace(report.tid, report);
-        return adopt_strays(last_ended_);
+        // One that has ended is kept only for its creator's event, and its id may be in use again.
+        Stray& stray = strays_[report.tid];
+        if (stray.has_ended()) stray = {};
+        return stray.reports.push_back(report);
     }
     const int event = report.status.event();
     if (report.status.ended()) return on_end(*task, report.exit);
@@ -149,8 +146,9 @@ void Tracer::dispatch(const Report& report) {
         if (report.own_exit) listener_.thread_ended(task->caller());
         return;
     }
-    if (event == PTRACE_EVENT_EXEC) return on_exec(report.tid);
-    if (task->exiting) return;  // Killed since it stopped.
+    if (event == PTRACE_EVENT_EXEC) return on_exec(report);
+    if (report.is_clone()) on_clone(*task, report);
+    if (task->exiting || report.superseded) return;  // Killed since it stopped.
 
     while (task->can_run_calls() && !task->process->jobs.empty()) {
         for (const auto& job : std::exchange(task->process->jobs, {})) {
@@ -180,21 +178,26 @@ void Tracer::dispatch(const Report& report) {
         case Stop::other:
             if (event == 0) return on_signal(*task, report.status.stop_signal());
             task->in_vfork = event == PTRACE_EVENT_VFORK;
-            if (event != PTRACE_EVENT_VFORK_DONE) on_clone(*task);
             break;
     }
     resume(*task);
 }
 
-void Tracer::on_clone(Task& task) {
-    const auto tid = static_cast<pid_t>(event_message(task.tid));
+void Tracer::on_clone(Task& task, const Report& report) {
+    const pid_t tid = report.other;
     if (tid == 0 || tasks_.find(tid) != nullptr) return;
-    // The kind of event tells of the exit signal, not of whether this is a thread.
-    const bool is_thread = ::tgkill(task.process->pid, tid, 0) == 0;
+    // An end on record for an id that is a tracee's now was an earlier thread's.
+    if (const auto stray = strays_.find(tid);
+        stray != strays_.end() && stray->second.has_ended() && is_tracee(tid)) {
+        strays_.erase(stray);
+    }
+    // The kind of event tells of the exit signal, not of whether this is a thread. The flags of a
+    // 32-bit program are not known.
+    const std::uint64_t flags = report.clone_flags;
+    const bool is_thread = (flags & CLONE_THREAD) != 0 || ::tgkill(task.process->pid, tid, 0) == 0;
     welcome(task.process, tid, is_thread);
     decoder_.cache().clear();
     if (!narrows()) return;
-    const std::uint64_t flags = clone_flags(task.tid);
     Process& child = *tasks_.find(tid)->process;
     if (!is_thread) child.shares_memory = (flags & CLONE_VM) != 0;
     if (!is_thread && (flags & (CLONE_VM | CLONE_VFORK)) == CLONE_VM)
@@ -206,32 +209,39 @@ void Tracer::on_clone(Task& task) {
 }
 
 void Tracer::welcome(const std::shared_ptr<Process>& creator, pid_t tid, bool is_thread) {
-    if (is_thread) {
-        tasks_.add_thread(creator, tid);
-    } else {
-        const Task& child = tasks_.add_child(*creator, tid);
-        narrower_.child_started(*creator, *child.process);
-        listener_.process_started(child.caller());
+    const Task& task =
+        is_thread ? tasks_.add_thread(creator, tid) : tasks_.add_child(*creator, tid);
+    if (const auto stray = strays_.extract(tid)) {
+        // They are older than anything in the queue.
+        const std::vector<Report>& early = stray.mapped().reports;
+        waiter_.reports().insert(waiter_.reports().begin(), early.begin(), early.end());
     }
-    while (const auto early = strays_.extract(tid)) waiter_.reports().push_back(early.mapped());
     waiter_.recognise(tid);
+    if (is_thread) return;
+    narrower_.child_started(*creator, *task.process);
+    listener_.process_started(task.caller());
 }
 
-// A process that is killed inside fork reports no event, and its child lives on.
-void Tracer::adopt_strays(const std::shared_ptr<Process>& dead) {
-    if (!dead) return;
-    std::vector<pid_t> orphans;
-    for (const auto& [tid, report] : strays_) {
+// A thread that is killed inside fork reports no event, and its child lives on. A new thread needs
+// no adoption, since it dies with its creator.
+void Tracer::adopt_strays() {
+    std::vector<std::pair<pid_t, std::shared_ptr<Process>>> adoptions;
+    for (const auto& [tid, stray] : strays_) {
+        if (stray.has_ended() || !is_tracee(tid)) continue;
+        const bool is_overdue = Clock::now() - stray.since > clone_event_patience;
+        if (!last_ended_ && !is_overdue) continue;
         const proc::Status status = proc::status(tid);
-        if (status.pid == tid && tasks_.find(status.parent) == nullptr) orphans.push_back(tid);
+        if (status.pid != tid) continue;
+        const Task* parent = tasks_.find(status.parent);
+        if (parent == nullptr && last_ended_) adoptions.emplace_back(tid, last_ended_);
+        if (parent != nullptr && is_overdue) adoptions.emplace_back(tid, parent->process);
     }
-    for (const pid_t tid : orphans) {
-        if (tasks_.find(tid) == nullptr) welcome(dead, tid, false);
-    }
+    for (const auto& [tid, creator] : adoptions) welcome(creator, tid, false);
 }
 
-void Tracer::on_exec(pid_t pid) {
-    Task& task = tasks_.take_over_leader(static_cast<pid_t>(event_message(pid)), pid);
+void Tracer::on_exec(const Report& report) {
+    const pid_t pid = report.tid;
+    Task& task = tasks_.take_over_leader(report.other, pid);
     Process& process = *task.process;
     started_ = true;
     process.program = sys::base_name(
@@ -279,8 +289,9 @@ void Tracer::on_signal(Task& task, int signal) {
     }
     if (signal == SIGTRAP && task.process->loader.take_trap(task.tid)) return resume(task);
 
-    siginfo_t info{};
-    if (::ptrace(PTRACE_GETSIGINFO, task.tid, nullptr, &info) < 0) return;
+    const auto stop = stop_info(task.tid);
+    if (!stop) return;
+    siginfo_t info = *stop;
     if (info.si_code == SI_TKILL && info.si_pid == ::getpid()) {
         if (const auto forged = task.forged.extract(signal)) {
             info.si_code = SI_USER;
@@ -300,11 +311,11 @@ void Tracer::on_end(Task& task, sys::Exit exit) {
     tasks_.remove(caller.tid);
     // The kernel reports a leader's end only after that of all its threads.
     if (!caller.is_main()) return;
+    tasks_.remove_other_threads(*process);
     if (!started_) launched_->throw_failure();
     if (caller.process == "1") exit_ = exit;
     listener_.process_ended(caller, exit);
     last_ended_ = process;
-    adopt_strays(process);
     for (Task* other : tasks_.awaiting_end_of(caller.pid)) {
         other->awaits_end_of = 0;
         resume(*other);
@@ -319,18 +330,14 @@ void Tracer::kill_all() {
         for (const Report& report : reports) {
             if (report.status.ended()) tasks_.remove(report.tid);
         }
-        for (const Report& report : reports) {
-            const bool stopped =
-                !report.status.ended() && report.status.event() != PTRACE_EVENT_EXIT;
-            if (stopped && ::ptrace(PTRACE_INTERRUPT, report.tid, nullptr, nullptr) == 0) {
-                ::kill(report.tid, SIGKILL);
-            }
-        }
+        for (const Report& report : reports) signal_tracee(report.tid, SIGKILL);
         reports.clear();
     };
-    for (const auto& stray : std::exchange(strays_, {})) reports.push_back(stray.second);
+    for (const auto& stray : std::exchange(strays_, {})) signal_tracee(stray.first, SIGKILL);
     forget_or_kill();
-    for (const Task* task : tasks_.all()) ::kill(task->process->pid, SIGKILL);
+    for (const Task* task : tasks_.all()) {
+        if (task->tid == task->process->pid) signal_tracee(task->tid, SIGKILL);
+    }
     while (has_tracees_ && Clock::now() < deadline) {
         has_tracees_ = waiter_.collect();
         forget_or_kill();

@@ -80,19 +80,27 @@ public:
     void cut_transfers(FileId file) override;
 
 private:
+    /// A thread that has reported before its creator's clone event, which gives it its name.
+    struct Stray {
+        std::vector<Report> reports;
+        Time since = Clock::now();
+
+        bool has_ended() const { return !reports.empty() && reports.back().status.ended(); }
+    };
+
     void wait(Time deadline);
     void dispatch(const Report& report);
     void resume(Task& task, int signal = 0);
     void stop_a_thread(pid_t pid);
     void pause_threads(std::optional<pid_t> only);
-    void on_clone(Task& task);
+    void on_clone(Task& task, const Report& report);
     void welcome(const std::shared_ptr<Process>& creator, pid_t tid, bool is_thread);
-    void on_exec(pid_t pid);
+    void on_exec(const Report& report);
     void on_signal(Task& task, int signal);
     void guard_transfers(Task& task, const siginfo_t& info);
     void guard_socket_waits(const Task& task);
     void on_end(Task& task, sys::Exit exit);
-    void adopt_strays(const std::shared_ptr<Process>& dead);
+    void adopt_strays();
 
     Launch launch_;
     Listener& listener_;
@@ -105,8 +113,7 @@ private:
     Naps naps_;
     Spinner spinner_;
     std::optional<Launched> launched_;
-    /// Reports that came before their creator's clone event, which gives the thread its name.
-    std::multimap<pid_t, Report> strays_;
+    std::map<pid_t, Stray> strays_;
     std::multimap<Time, std::function<void()>> timers_;
     std::map<int, std::function<bool()>> readers_;
     std::optional<sys::Exit> exit_;

@@ -8,6 +8,7 @@
 
 #include "trace/proc.hpp"
 #include "trace/remote.hpp"
+#include "trace/tracee.hpp"
 #include "trace/tracer.hpp"
 
 namespace faultrun::trace {
@@ -89,11 +90,11 @@ void Tracer::signal_process(pid_t pid, int signal, pid_t preferred) {
             if (!proc::status(task->tid).blocks(signal)) return task->raise(signal, ::getpid());
         }
     }
-    if (!threads.empty()) ::kill(pid, signal);
+    if (!threads.empty()) signal_tracee(pid, signal);
 }
 
 void Tracer::signal_thread(const Caller& thread, int signal) {
-    ::tgkill(thread.pid, thread.tid, signal);
+    signal_tracee_thread(thread.pid, thread.tid, signal);
 }
 
 void Tracer::pause() {

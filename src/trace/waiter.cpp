@@ -14,6 +14,27 @@ namespace faultrun::trace {
 
 namespace {
 
+unsigned long event_message(pid_t tid) {
+    unsigned long message = 0;
+    ::ptrace(PTRACE_GETEVENTMSG, tid, nullptr, &message);
+    return message;
+}
+
+std::uint64_t clone_flags(pid_t tid) {
+    const auto registers = Registers::of(tid);
+    if (!registers) return 0;
+    const std::uint64_t first = registers->args()[0];
+    if (registers->number() == SYS_clone3) return peek<std::uint64_t>(tid, first).value_or(0);
+    return registers->number() == SYS_clone ? first : 0;
+}
+
+// The answers count only if the thread is still in the same stop after it has given them.
+void read_event(Report& report) {
+    const auto other = static_cast<pid_t>(event_message(report.tid));
+    if (report.is_clone()) report.clone_flags = clone_flags(report.tid);
+    if (stop_info(report.tid)) report.other = other;
+}
+
 Stop kind_of_stop(const Report& report) {
     if (report.status.syscall_stop()) {
         constexpr unsigned long entry_message = 1;  // PTRACE_EVENTMSG_SYSCALL_ENTRY
@@ -28,10 +49,18 @@ Stop kind_of_stop(const Report& report) {
 
 }  // namespace
 
-unsigned long event_message(pid_t tid) {
-    unsigned long message = 0;
-    ::ptrace(PTRACE_GETEVENTMSG, tid, nullptr, &message);
-    return message;
+bool Report::is_clone() const {
+    const int event = status.event();
+    return event == PTRACE_EVENT_CLONE || event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_VFORK;
+}
+
+std::optional<siginfo_t> stop_info(pid_t tid) {
+    siginfo_t info{};
+    if (::ptrace(PTRACE_GETSIGINFO, tid, nullptr, &info) < 0) return std::nullopt;
+    if (info.si_signo == SIGTRAP && info.si_code == (SIGTRAP | PTRACE_EVENT_EXIT << 8)) {
+        return std::nullopt;
+    }
+    return info;
 }
 
 std::optional<Report> Waiter::next(int flags, pid_t only) {
@@ -48,6 +77,11 @@ std::optional<Report> Waiter::next(int flags, pid_t only) {
         const auto registers = Registers::of(tid);
         report.own_exit = registers && registers->number() == SYS_exit;
         ::ptrace(PTRACE_CONT, tid, nullptr, nullptr);
+    } else if (report.is_clone()) {
+        read_event(report);
+    } else if (report.status.event() == PTRACE_EVENT_EXEC) {
+        read_event(report);
+        for (Report& earlier : reports_) earlier.superseded |= earlier.tid == tid;
     }
     mark(report);
     return report;
@@ -61,8 +95,7 @@ void Waiter::mark(const Report& report) {
     Naps::confirm(*task);
     if (report.status.event() != PTRACE_EVENT_EXEC) return;
     // A thread that execs reports under its leader's id, and never again under its own.
-    Task* former = tasks_.find(static_cast<pid_t>(event_message(report.tid)));
-    if (former != nullptr && former != task) former->stop = Stop::other;
+    for (Task* other : tasks_.threads_of(report.tid)) other->exiting = other != task;
 }
 
 void Waiter::recognise(pid_t tid) {

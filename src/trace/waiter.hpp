@@ -1,6 +1,8 @@
 // Collects the kernel's reports on tracees into a queue, so that each gets its turn.
 #pragma once
 
+#include <csignal>
+#include <cstdint>
 #include <deque>
 #include <optional>
 
@@ -16,10 +18,19 @@ struct Report {
     bool own_exit = false;
     /// For that event and for the thread's end: how it ends.
     sys::Exit exit;
+    /// For a clone or fork, the new thread. For an exec, the id that the thread had before. It is 0
+    /// if the thread was killed before it could be asked.
+    pid_t other = 0;
+    std::uint64_t clone_flags = 0;
+    /// Another thread's exec has ended this one and taken its id since it stopped.
+    bool superseded = false;
+
+    bool is_clone() const;
 };
 
-/// What PTRACE_GETEVENTMSG says of a thread's stop, or 0 if it has been killed.
-unsigned long event_message(pid_t tid);
+/// The signal or event for which a thread is stopped. Nothing if it has been killed since: SIGKILL
+/// moves it on to its exit stop, where ptrace goes on answering, but about the exit.
+std::optional<siginfo_t> stop_info(pid_t tid);
 
 class Waiter {
 public:
