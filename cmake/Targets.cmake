@@ -6,10 +6,15 @@ function(faultrun_configure target)
     -Wno-missing-field-initializers $<$<BOOL:${FAULTRUN_WERROR}>:-Werror>)
 endfunction()
 
-# faultrun_library(NAME SOURCES file... [USES target...])
-# One library per folder of src/, so that a wrong dependency is a link error.
+# faultrun_library(NAME [SOURCES file...] [EXCEPT file...] [USES target...])
+# One library per folder of src/, so that a wrong dependency is a link error. By default it is made
+# of every source file in the folder.
 function(faultrun_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;EXCEPT;USES")
+  if(NOT arg_SOURCES)
+    file(GLOB_RECURSE arg_SOURCES CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+    list(REMOVE_ITEM arg_SOURCES "" ${arg_EXCEPT})
+  endif()
   add_library(faultrun_${name} STATIC ${arg_SOURCES})
   target_link_libraries(faultrun_${name} PUBLIC ${arg_USES})
   faultrun_configure(faultrun_${name})

@@ -9,10 +9,13 @@ target_include_directories(faultrun_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_D
 target_compile_options(faultrun_test_support PUBLIC -O0)
 faultrun_configure(faultrun_test_support)
 
-# faultrun_test(NAME SOURCES file... [USES target...])
-# Builds NAME_test, and makes each of its cases a CTest test.
+# faultrun_test(NAME [SOURCES file...] [USES target...])
+# Builds NAME_test, by default from the folder's *_test.cpp, and makes each case a CTest test.
 function(faultrun_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  if(NOT arg_SOURCES)
+    file(GLOB arg_SOURCES CONFIGURE_DEPENDS *_test.cpp)
+  endif()
   add_executable(${name}_test ${arg_SOURCES})
   target_link_libraries(${name}_test PRIVATE faultrun_test_support ${arg_USES})
   faultrun_configure(${name}_test)
@@ -36,6 +39,17 @@ function(faultrun_traced_program name)
   set_target_properties(${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/programs)
   faultrun_configure(${name})
+endfunction()
+
+# Builds each programs/*.c of the folder as such a program, before the test NAME.
+function(faultrun_traced_programs name)
+  file(GLOB sources CONFIGURE_DEPENDS programs/*.c)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source STEM program)
+    faultrun_traced_program(${program} ${source})
+    target_compile_definitions(${program} PRIVATE _GNU_SOURCE)
+    add_dependencies(${name}_test ${program})
+  endforeach()
 endfunction()
 
 foreach(folder sys scenario trace stacks faults judge run cli components explore report)

@@ -1,6 +1,4 @@
-faultrun_library(cli
-  SOURCES arguments.cpp batch.cpp commands.cpp console.cpp doctor.cpp explore.cpp exploration.cpp
-          github.cpp help.cpp merge.cpp needs.cpp replay.cpp scenarios.cpp schema.cpp share.cpp
+faultrun_library(cli EXCEPT main.cpp
   USES faultrun_explore faultrun_report faultrun_run CLI11::CLI11)
 set_source_files_properties(arguments.cpp PROPERTIES
   COMPILE_DEFINITIONS FAULTRUN_VERSION="${PROJECT_VERSION}")

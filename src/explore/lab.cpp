@@ -15,8 +15,7 @@ constexpr Duration between_updates = std::chrono::milliseconds(200);
 }  // namespace
 
 bool Ran::all_fired() const {
-    return seen.error.empty() &&
-           std::ranges::count(seen.faults, 0, &judge::FaultRecord::fired) == 0;
+    return seen.error.empty() && std::ranges::all_of(seen.faults, &judge::FaultRecord::took_effect);
 }
 
 std::string Ran::errors() const {

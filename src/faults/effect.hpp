@@ -64,6 +64,9 @@ public:
     virtual trace::Decision govern(const trace::Call& /*call*/) { return {}; }
     /// Sees, and may change, each result that the tracer hears of.
     virtual Amended amend(const trace::Call& /*call*/, long result) { return {result}; }
+    /// Sees, and may change, each signal that a stopped thread is about to take. A si_signo of 0
+    /// drops it.
+    virtual void amend_signal(const trace::Caller& /*thread*/, siginfo_t& /*info*/) {}
 
 protected:
     const Context context_;

@@ -25,8 +25,13 @@ public:
     virtual void event_ended(std::size_t fault) = 0;
     /// A fault sent this signal, or made the kernel raise it.
     virtual void caused_signal(int signal) = 0;
-    /// Something in this run that a fault cannot imitate.
+    /// A call or store met an event's path while the event lasted. An injection is such a call.
+    virtual void touched(std::size_t /*fault*/) {}
+    /// Something that the reader of the report should know.
     virtual void notice(const std::string& text) = 0;
+    /// The same, for something that the real event would have changed and the fault could not. The
+    /// run can then be no pass.
+    virtual void cannot_imitate(const std::string& text) { notice(text); }
 
     /// Closes faultrun's end of a pipe that it drains.
     virtual void stop_draining(trace::FileId pipe) = 0;

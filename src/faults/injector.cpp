@@ -57,7 +57,8 @@ public:
     void start() {
         const Time now = Clock::now();
         if (after_ && after_->time()) context_.world.at(now + *after_->time(), [this] { open(); });
-        if (until_ && until_->time()) context_.world.at(now + *until_->time(), [this] { close(); });
+        if (until_ && until_->time() && !until_->is_relative()) close_in(*until_->time());
+        if (tally_.opened && !begins_at_hit()) begin_lasting();
     }
 
     // `taken` says that an earlier fault has hit the call.
@@ -103,10 +104,14 @@ public:
         return amended.result;
     }
 
+    void amend_signal(const trace::Caller& thread, siginfo_t& info) {
+        if (!dry_) effect_->amend_signal(thread, info);
+    }
+
     template <class... Occurrence>
     void try_triggers(const Occurrence&... occurrence) {
         // An `until` ends nothing that has not begun.
-        const bool begun = is_event_ && !dry_ ? tally_.fired > 0 : tally_.opened;
+        const bool begun = begins_at_hit() ? tally_.fired > 0 : tally_.opened;
         if (!tally_.closed && until_ && until_->met_by(occurrence...) && begun) close();
         if (!tally_.opened && after_->met_by(occurrence...)) open();
     }
@@ -119,10 +124,26 @@ private:
 
     bool is_open() const { return tally_.opened && !tally_.closed; }
 
+    // An event begins when it first fires, and any other fault when its `after` is met.
+    bool begins_at_hit() const { return is_event_ && !dry_; }
+
+    void close_in(Duration time) {
+        context_.world.at(Clock::now() + time, [this] { close(); });
+    }
+
+    void begin_lasting() {
+        if (until_ && until_->is_relative()) close_in(*until_->time());
+    }
+
+    void count_firing() {
+        if (++tally_.fired == 1 && begins_at_hit()) begin_lasting();
+    }
+
     void open() {
         tally_.opened = true;
+        if (!begins_at_hit()) begin_lasting();
         if (!begins_at_trigger_ || !is_open() || dry_ || !effect_->begin()) return;
-        ++tally_.fired;
+        count_firing();
         context_.world.watch(context_.fault);
     }
 
@@ -150,7 +171,7 @@ private:
         const auto hit = effect_->hit(call, target);
         if (!hit) return std::nullopt;
         spend_turn();
-        ++tally_.fired;
+        count_firing();
         context_.world.watch(context_.fault);
         if (hit->result.empty()) {
             unrecorded_[call.id] = {target, tally_.matched};
@@ -260,6 +281,10 @@ long Injector::call_returned(const Call& call, long result) {
     for (const auto& fault : faults_) result = fault->amend(call, result);
     for (const auto& fault : faults_) fault->try_triggers(call, result);
     return result;
+}
+
+void Injector::amend_signal(const trace::Caller& thread, siginfo_t& info) {
+    for (const auto& fault : faults_) fault->amend_signal(thread, info);
 }
 
 void Injector::output_line(std::string_view line) {

@@ -45,6 +45,7 @@ public:
     void start();
     trace::Decision call_started(const trace::Call& call);
     long call_returned(const trace::Call& call, long result);
+    void amend_signal(const trace::Caller& thread, siginfo_t& info);
     void output_line(std::string_view line);
 
     std::vector<Tally> tallies() const;

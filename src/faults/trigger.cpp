@@ -9,6 +9,7 @@ namespace faultrun::faults {
 Trigger::Trigger(const scenario::Trigger& spec, const std::string& directory) {
     if (const auto* time = std::get_if<scenario::TimeTrigger>(&spec)) {
         time_ = time->time;
+        is_relative_ = time->relative;
     } else if (const auto* output = std::get_if<scenario::OutputTrigger>(&spec)) {
         regex_ = std::make_shared<re2::RE2>(output->regex, re2::RE2::Quiet);
     } else {

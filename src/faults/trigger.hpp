@@ -23,6 +23,7 @@ public:
 
     void add_to(trace::Plan& plan) const;
     std::optional<Duration> time() const { return time_; }
+    bool is_relative() const { return is_relative_; }
     bool needs_output() const { return regex_ != nullptr; }
 
     /// Returns true if the call's result is needed.
@@ -32,6 +33,7 @@ public:
 
 private:
     std::optional<Duration> time_;
+    bool is_relative_ = false;
     std::shared_ptr<const re2::RE2> regex_;
     std::optional<Matcher> matcher_;
     bool counts_bytes_ = false;

@@ -68,7 +68,7 @@ std::string unmet_expectation(const scenario::Expectation& expect, const Observa
 
 std::pair<Verdict, std::string> verdict_of(const Scenario& scenario, const Observation& run,
                                            const Observation* baseline, Outcome outcome) {
-    const auto unfired = std::ranges::count(run.faults, 0, &FaultRecord::fired);
+    const auto unfired = std::ranges::count(run.faults, false, &FaultRecord::took_effect);
     if (outcome == Outcome::timeout) return {Verdict::inconclusive, "and it may only be slow"};
     if (unfired > 0 && unfired == std::ssize(run.faults)) {
         return {Verdict::inconclusive, "but no fault fired"};
@@ -80,6 +80,9 @@ std::pair<Verdict, std::string> verdict_of(const Scenario& scenario, const Obser
         return {Verdict::fail, unmet};
     }
     if (unfired > 0) return {Verdict::inconclusive, "but a fault never fired"};
+    if (!run.unimitated.empty()) {
+        return {Verdict::inconclusive, "but a fault could not be imitated in full"};
+    }
     return {Verdict::pass, ""};
 }
 

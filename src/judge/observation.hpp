@@ -48,8 +48,12 @@ struct FaultRecord {
     bool concurrent = false;        ///< Its matching calls came from several threads.
     std::optional<Duration> began;  ///< For an event.
     std::string began_on;
-    std::vector<Hit> hits;           ///< Fewer than `fired` if there were too many to keep.
+    bool untouched = false;  ///< No call or store met the event's path while the event lasted.
+    std::vector<Hit> hits;   ///< Fewer than `fired` if there were too many to keep.
     std::vector<std::string> paths;  ///< Globs for the files that its matching calls acted on.
+
+    /// Whether the program met the fault.
+    bool took_effect() const { return fired > 0 && !untouched; }
 };
 
 /// Words that code compares, and that signatures depend on. The first two are senders of signals,
@@ -164,6 +168,10 @@ struct Observation {
     std::vector<BlockedThread> blocked;
     std::vector<CallCount> calls;
     std::vector<std::string> notes;
+    /// What the program did that a fault could not imitate. Each is among the notes too.
+    std::vector<std::string> unimitated;
+    /// Some of the paths in the run directory at the end, if an event was untouched.
+    std::vector<std::string> files;
 
     std::optional<CheckResult> check;
     std::optional<CheckResult> invariant;

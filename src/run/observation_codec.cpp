@@ -33,7 +33,7 @@ FAULTRUN_MEMBERS(Injection, fault, time, thread, thread_name, syscall, target, p
                  result, nth, stack)
 FAULTRUN_MEMBERS(Hit, nth, path, nth_on_path)
 FAULTRUN_MEMBERS(FaultRecord, matched, fired, opened, closed, outranked, concurrent, began,
-                 began_on, hits, paths)
+                 began_on, untouched, hits, paths)
 FAULTRUN_MEMBERS(ProcessRecord, lineage, program, ended, exit, ended_by, stack)
 FAULTRUN_MEMBERS(Happening, kind, time, thread, text, count)
 FAULTRUN_MEMBERS(RaisedException, time, thread, exception)
@@ -45,7 +45,8 @@ FAULTRUN_MEMBERS(CheckResult, passed, said)
 FAULTRUN_MEMBERS(Observation, error, seed, executable, executable_hash, directory, kept, ending,
                  duration, exit, activity, faults, fault_signals, injections, injections_left_out,
                  processes, orphans, timeline, happenings_left_out, exceptions, error_lines,
-                 blocked, calls, notes, check, invariant, missing_in_stdout, missing_in_stderr)
+                 blocked, calls, notes, unimitated, files, check, invariant, missing_in_stdout,
+                 missing_in_stderr)
 }  // namespace faultrun::judge
 
 namespace faultrun::run {

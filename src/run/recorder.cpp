@@ -188,6 +188,13 @@ void Recorder::notice(const std::string& text) {
     }
 }
 
+void Recorder::cannot_imitate(const std::string& text) {
+    notice(text);
+    if (seen_.unimitated.size() < note_limit && std::ranges::count(seen_.unimitated, text) == 0) {
+        seen_.unimitated.push_back(text);
+    }
+}
+
 void Recorder::process_started(const Caller& process) {
     live_[process.pid] = {.record = {.lineage = process.process, .program = process.program}};
     if (pids_.size() < pid_limit) pids_.insert(process.pid);

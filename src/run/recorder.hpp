@@ -32,6 +32,7 @@ public:
     void failed_call(const trace::Call& call, long result);
     void exception(const judge::RaisedException& raised);
     void notice(const std::string& text);
+    void cannot_imitate(const std::string& text);
 
     void process_started(const trace::Caller& process);
     void program_started(const trace::Caller& process);

@@ -47,6 +47,21 @@ judge::Observation empty_observation(const Scenario& scenario, const Command& co
             .faults = std::vector<judge::FaultRecord>(scenario.faults.size())};
 }
 
+// The paths in a folder, those nearest to its top first.
+std::vector<std::string> nearest_files(const std::filesystem::path& top) {
+    constexpr std::size_t limit = 1000;
+    std::vector<std::string> paths{""};
+    std::error_code error;
+    for (std::size_t next = 0; next < paths.size(); ++next) {
+        if (std::filesystem::is_symlink(top / paths[next], error)) continue;
+        for (std::filesystem::directory_iterator entry(top / paths[next], error), end;
+             entry != end && paths.size() <= limit; entry.increment(error)) {
+            paths.push_back(entry->path().lexically_relative(top));
+        }
+    }
+    return {paths.begin() + 1, paths.end()};
+}
+
 // Connects the tracer, the faults and the record.
 class TracedRun final : public trace::Listener, public faults::Host {
 public:
@@ -140,11 +155,19 @@ public:
         errors_.close_process(process.pid);
         recorder_.process_ended(process, exit);
     }
+    void amend_signal(const Caller& thread, siginfo_t& info) override {
+        injector_.amend_signal(thread, info);
+    }
     void signalled(const Caller& thread, const siginfo_t& info) override {
         recorder_.signalled(thread, info);
         if (surveyor_) surveyor_->signalled(info);
     }
     void notice(const std::string& text) override { recorder_.notice(text); }
+    void cannot_imitate(const std::string& text) override { recorder_.cannot_imitate(text); }
+    void touched(std::size_t fault) override {
+        unmatched_[fault] = false;
+        seen_.faults[fault].untouched = false;
+    }
 
     void matched(std::size_t fault, const Caller& caller, const Target* target) override {
         unmatched_[fault] = false;
@@ -153,6 +176,7 @@ public:
     void injected(std::size_t fault, const Call& call, const Target* target,
                   const std::string& result, std::uint64_t nth) override {
         follow_aftermath();
+        touched(fault);
         last_injected_ = call.id;
         const scenario::Effect& effect = scenario_.faults[fault].effect;
         if (meter_ && (std::holds_alternative<scenario::Short>(effect) ||
@@ -163,8 +187,11 @@ public:
     }
     void event_began(std::size_t fault, const Target* place) override {
         follow_aftermath();
-        unmatched_[fault] = false;
         const scenario::Fault& spec = scenario_.faults[fault];
+        // One that begins at a call has been touched by that call.
+        const bool untouched = place == nullptr && scenario::begins_at_trigger(spec);
+        unmatched_[fault] = untouched;
+        seen_.faults[fault].untouched = untouched;
         recorder_.event_began(
             fault, effect_name(spec.effect),
             place != nullptr ? target_text(*place, directory_) : spec.selector.path);
@@ -254,6 +281,8 @@ private:
             record.closed = tallies[i].closed;
             record.outranked = tallies[i].outranked;
         }
+        if (std::ranges::any_of(seen_.faults, &judge::FaultRecord::untouched))
+            seen_.files = nearest_files(directory_);
         if (errors_.saw_leak_checker_fail()) {
             seen_.error =
                 "LeakSanitizer cannot run under a tracer, and spoils the exit status: "

@@ -79,6 +79,7 @@ struct OutputTrigger {
 };
 struct TimeTrigger {
     Duration time;
+    bool relative = false;  ///< In `until`: counted from the fault's start, not the program's.
     bool operator==(const TimeTrigger&) const = default;
 };
 using Trigger = std::variant<CallTrigger, OutputTrigger, TimeTrigger>;

@@ -110,6 +110,8 @@ struct Task {
     std::vector<std::unique_ptr<Flight>> suspended;
     /// Signals sent with tgkill that must look like kill(2) from the given process.
     std::map<int, pid_t> forged;
+    /// A signal that was sent again with tgkill, as it must arrive.
+    std::optional<siginfo_t> resent;
 
     Caller caller() const;
     bool can_run_calls() const;

@@ -282,6 +282,32 @@ void Tracer::guard_socket_waits(const Task& task) {
     watch(process.pid, socket_waits());
 }
 
+// Returns whether the thread is still stopped for a signal. Calls that the listener runs inside it
+// take it out of that stop, so the signal is then sent again and gets its details when it arrives.
+bool Tracer::amend_signal(Task& task, siginfo_t& info) {
+    const siginfo_t original = info;
+    if (task.resent && task.resent->si_signo == info.si_signo) {
+        info = *std::exchange(task.resent, std::nullopt);
+    } else {
+        const Stop stop = std::exchange(task.stop, Stop::event);
+        listener_.amend_signal(task.caller(), info);
+        const auto now = stop_info(task.tid);
+        if (!now || task.exiting) return false;
+        const bool has_moved = now->si_code == (SIGTRAP | PTRACE_EVENT_STOP << 8);
+        if (has_moved && info.si_signo != 0) {
+            task.resent = info;
+            signal_tracee_thread(task.process->pid, task.tid, info.si_signo);
+        }
+        if (has_moved || info.si_signo == 0) {
+            resume(task);
+            return false;
+        }
+        task.stop = stop;
+    }
+    if (bytes_of(info) != bytes_of(original)) ::ptrace(PTRACE_SETSIGINFO, task.tid, nullptr, &info);
+    return true;
+}
+
 void Tracer::on_signal(Task& task, int signal) {
     if (std::exchange(task.entering_handler, false) && signal == SIGTRAP) {
         flow_.at_handler(task);
@@ -299,6 +325,8 @@ void Tracer::on_signal(Task& task, int signal) {
             ::ptrace(PTRACE_SETSIGINFO, task.tid, nullptr, &info);
         }
     }
+    if (!amend_signal(task, info)) return;
+    signal = info.si_signo;
     guard_transfers(task, info);
     listener_.signalled(task.caller(), info);
     flow_.at_signal(task, signal);

@@ -96,6 +96,7 @@ private:
     void on_clone(Task& task, const Report& report);
     void welcome(const std::shared_ptr<Process>& creator, pid_t tid, bool is_thread);
     void on_exec(const Report& report);
+    bool amend_signal(Task& task, siginfo_t& info);
     void on_signal(Task& task, int signal);
     void guard_transfers(Task& task, const siginfo_t& info);
     void guard_socket_waits(const Task& task);

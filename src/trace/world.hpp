@@ -66,6 +66,8 @@ public:
     /// The thread ended by itself, not with its process.
     virtual void thread_ended(const Caller& /*thread*/) {}
     virtual void process_ended(const Caller& /*process*/, sys::Exit /*exit*/) {}
+    /// The thread is stopped for a signal, which this may change. A si_signo of 0 drops it.
+    virtual void amend_signal(const Caller& /*thread*/, siginfo_t& /*info*/) {}
     /// The thread is stopped, and about to take the signal.
     virtual void signalled(const Caller& /*thread*/, const siginfo_t& /*info*/) {}
     /// Something that the program did which the tracer cannot follow faithfully.

@@ -1,9 +1,7 @@
 faultrun_traced_program(confined confined.cpp)
 target_link_libraries(confined PRIVATE faultrun_sys PkgConfig::SECCOMP)
 
-faultrun_test(commands
-  SOURCES container_test.cpp first_minutes_test.cpp inputs_test.cpp merge_test.cpp
-  USES faultrun_test_workspace faultrun_trace)
+faultrun_test(commands USES faultrun_test_workspace faultrun_trace)
 add_dependencies(commands_test confined explored faultrun faultrun-component)
 
 # The distribution's own, which has its packages of jsonschema and PyYAML.

@@ -1,1 +1,1 @@
-faultrun_test(judge SOURCES exceptions_test.cpp judge_test.cpp USES faultrun_judge)
+faultrun_test(judge USES faultrun_judge)

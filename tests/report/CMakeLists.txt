@@ -1,2 +1,2 @@
-faultrun_test(report SOURCES formats_test.cpp USES faultrun_test_workspace pugixml::pugixml)
+faultrun_test(report USES faultrun_report faultrun_test_workspace pugixml::pugixml)
 add_dependencies(report_test faultrun)

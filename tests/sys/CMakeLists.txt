@@ -1,1 +1,1 @@
-faultrun_test(sys SOURCES sys_test.cpp USES faultrun_sys)
+faultrun_test(sys USES faultrun_sys)
