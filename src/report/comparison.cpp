@@ -7,6 +7,7 @@
 #include "report/digest.hpp"
 #include "stacks/frame.hpp"
 #include "sys/hash.hpp"
+#include "sys/text.hpp"
 
 namespace faultrun::report {
 
@@ -83,11 +84,19 @@ Difference first_difference(const Json& recorded, const Json& replayed) {
         return {true, fmt::format("diverged at injection {}: recorded {}; now {}", i + 1,
                                   landing(before[i]), got)};
     }
-    return {
-        false,
-        fmt::format(
-            "the faults landed as recorded, and the run diverged after them: recorded {}; now {}",
-            ending(recorded), ending(replayed))};
+    if (before.empty() && !now.empty())
+        return {true, "diverged at injection 1: recorded none; now " + landing(now[0])};
+    const std::string landed =
+        before.size() == now.size()
+            ? "the faults landed as recorded"
+            : fmt::format("the faults began to land as recorded, on {} and not {}",
+                          sys::counted(now.size(), "call"), before.size());
+    if (ending(recorded) == ending(replayed)) {
+        return {false, fmt::format("{}, and it ended with the same {}, but the signature differs",
+                                   landed, ending(recorded))};
+    }
+    return {false, fmt::format("{}, and the run diverged after them: recorded {}; now {}", landed,
+                               ending(recorded), ending(replayed))};
 }
 
 }  // namespace faultrun::report

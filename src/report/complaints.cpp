@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
+#include <map>
 
 #include "judge/signature.hpp"
 #include "report/course.hpp"
+#include "report/evidence.hpp"
 
 namespace faultrun::report {
 
@@ -40,31 +41,53 @@ bool is_part_of_a_trace(const Observation& run, const std::string& line) {
            });
 }
 
+// The baseline's lines, by their shapes.
+std::map<std::string, std::string> usual_lines(const Finished& finished) {
+    std::map<std::string, std::string> usual;
+    if (finished.baseline == nullptr) return usual;
+    for (const judge::ErrorLine& line : finished.baseline->error_lines)
+        usual.emplace(judge::line_shape(line.text), line.text);
+    return usual;
+}
+
 }  // namespace
+
+bool wrote_anything_new(const Finished& finished) {
+    const Observation& run = finished.run;
+    const auto fault = first_fault(run);
+    const auto usual = usual_lines(finished);
+    return std::ranges::any_of(run.error_lines, [&](const judge::ErrorLine& line) {
+        return (fault == run.timeline.end() || line.time >= fault->time) &&
+               !usual.contains(judge::line_shape(line.text));
+    });
+}
 
 Lines complaints(const Finished& finished) {
     const Observation& run = finished.run;
     const auto fault = first_fault(run);
-    if (finished.baseline == nullptr || fault == run.timeline.end()) return {};
-    std::set<std::string> usual;
-    for (const auto& line : finished.baseline->error_lines)
-        usual.insert(judge::line_shape(line.text));
+    if (finished.baseline == nullptr || !finished.baseline->error.empty() ||
+        fault == run.timeline.end())
+        return {};
+    const auto usual = usual_lines(finished);
+    // If it fails without faults too, any line may tell the cause.
+    const char* inference = fails_without_faults(finished) ? "" : ", so not the cause";
     Lines fresh;
     Lines old;
     for (const judge::ErrorLine& line : run.error_lines) {
         if (is_part_of_a_trace(run, line.text)) continue;
-        if (usual.contains(judge::line_shape(line.text))) {
-            old.push_back("also without faults, so not the cause: " + line.text);
+        if (const auto same = usual.find(judge::line_shape(line.text)); same != usual.end()) {
+            old.push_back(fmt::format("also without faults{}: {}{}", inference, line.text,
+                                      same->second == line.text ? "" : " (with other numbers)"));
         } else if (line.time >= fault->time) {
-            fresh.push_back(
-                fmt::format("new, {} after the fault, so an effect and not the cause: {}",
-                            duration_text(line.time - fault->time), line.text));
+            fresh.push_back(fmt::format("new, {} after the fault{}: {}",
+                                        duration_text(line.time - fault->time), inference,
+                                        line.text));
         }
     }
     if (fresh.size() > output_shown) {
         const std::size_t more = fresh.size() - output_shown;
         fresh.resize(output_shown);
-        fresh.push_back(fmt::format("and {} more new lines, in stderr.txt", more));
+        fresh.push_back(fmt::format("and {} more new lines", more));
     }
     // The last ones are those that a reader sees next to the failure.
     fresh.insert(fresh.end(), old.end() - std::min(std::ssize(old), 2L), old.end());

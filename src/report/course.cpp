@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <map>
 
+#include "report/evidence.hpp"
+
 namespace faultrun::report {
 
 namespace {
@@ -20,10 +22,16 @@ std::string who(const Observation& run, const Happening& happening) {
     if (happening.thread.empty()) return "";
     const std::string process = judge::process_of(happening.thread);
     if (happening.kind != Kind::process_end) return "thread " + happening.thread + ' ';
-    const auto record = std::ranges::find(run.processes, process, &judge::ProcessRecord::lineage);
+    const judge::ProcessRecord* record = find_process(run, process);
     if (process == "1") return "";
     return fmt::format("process {}{}: ", process,
-                       record == run.processes.end() ? "" : " (" + record->program + ')');
+                       record == nullptr ? "" : " (" + record->program + ')');
+}
+
+// For a process_end. One whose record was left out counts as a success.
+sys::Exit exit_at(const Observation& run, const Happening& step) {
+    const judge::ProcessRecord* record = find_process(run, judge::process_of(step.thread));
+    return record != nullptr ? record->exit : sys::Exit{};
 }
 
 // Scripts run programs that fail all the time, and runtimes end their own threads at exit.
@@ -40,18 +48,37 @@ bool matters(const Observation& run, const Happening& step) {
     const auto failed = [&](const Happening& it) {
         return it.kind == Kind::failed_call && is_its(it);
     };
-    return step.thread == "1:1" || step.text.starts_with("killed") ||
+    return step.thread == "1:1" || exit_at(run, step).signal != 0 ||
            std::ranges::any_of(run.timeline, failed);
 }
 
-std::optional<Duration> when_main_noticed(const Observation& run, Duration fault_time) {
-    std::optional<Duration> noticed;
-    for (const Happening& step : run.timeline) {
-        const bool unaware = step.kind == Kind::process_end && run.exit == sys::Exit{};
-        if (!noticed && step.time >= fault_time && step.thread == "1:1" && !unaware)
-            noticed = step.time;
-    }
-    return noticed;
+// "thread 1:2 ended first, by itself, after an uncaught OSError"
+std::string end_text(const Observation& run, const Happening& end, bool is_first) {
+    const bool is_thread = end.kind == Kind::thread_end;
+    const std::string name = is_thread ? end.thread : judge::process_of(end.thread);
+    const judge::ProcessRecord* process = is_thread ? nullptr : find_process(run, name);
+    const judge::RaisedException* raised =
+        process != nullptr ? uncaught_in_process(run, *process) : uncaught_in_thread(run, name);
+    return fmt::format("{} {} ended{}, {}{}", is_thread ? "thread" : "process", name,
+                       is_first ? " first" : "", is_thread ? "by itself" : end.text,
+                       raised != nullptr ? ", after an uncaught " + raised->exception.type : "");
+}
+
+// To be hit or killed is not to notice. It may have noticed before it gave a sign, hence "within".
+std::string main_thread_text(const Observation& run, Duration hit) {
+    const auto by_main = [&](const auto& it) { return it.thread == "1:1" && it.time >= hit; };
+    if (std::ranges::any_of(run.injections, by_main)) return "";
+    const auto noticed = [&](Duration time) {
+        return "the main thread noticed within " + duration_text(time - hit);
+    };
+    if (const auto raised = std::ranges::find_if(run.exceptions, by_main);
+        raised != run.exceptions.end())
+        return noticed(raised->time);
+    const bool wrote = std::ranges::any_of(run.error_lines, by_main);
+    const bool failed = run.exit && run.exit->signal == 0 && run.exit->code != 0;
+    if (wrote && failed) return noticed(run.duration);
+    const bool unaware = !run.exit || (run.exit == sys::Exit{} && run.check && !run.check->passed);
+    return unaware && !wrote ? "the main thread gave no sign of noticing on stderr" : "";
 }
 
 }  // namespace
@@ -105,34 +132,20 @@ Lines sequel(const Observation& run) {
 
 Lines order(const Observation& run) {
     const auto fault = first_fault(run);
-    const bool has_fault = fault != run.timeline.end();
-    const auto first = std::find_if(
-        has_fault ? fault : run.timeline.begin(), run.timeline.end(), [&](const Happening& it) {
-            const bool ends = it.kind == Kind::thread_end ||
-                              (it.kind == Kind::process_end && it.text != "exit 0");
-            return ends && matters(run, it);
-        });
-    Lines lines;
-    if (first != run.timeline.end() && first->thread != "1:1") {
-        const bool is_thread = first->kind == Kind::thread_end;
-        const std::string name = is_thread ? first->thread : judge::process_of(first->thread);
-        const auto raised = std::ranges::find_if(run.exceptions, [&](const auto& it) {
-            return (is_thread ? it.thread : judge::process_of(it.thread)) == name;
-        });
-        std::string how = is_thread ? "by itself" : first->text;
-        if (raised != run.exceptions.end()) how += ", after an uncaught " + raised->exception.type;
-        lines.push_back(
-            fmt::format("{} {} ended first, {}", is_thread ? "thread" : "process", name, how));
-    }
+    const auto from = fault != run.timeline.end() ? fault : run.timeline.begin();
+    const auto is_end = [](const Happening& it) {
+        return it.kind == Kind::thread_end || it.kind == Kind::process_end;
+    };
+    const auto end = std::find_if(from, run.timeline.end(), [&](const Happening& it) {
+        return is_end(it) && (it.kind == Kind::thread_end || exit_at(run, it) != sys::Exit{}) &&
+               matters(run, it);
+    });
     // Where nothing ended, the runtime may have handed the error to the main thread, unseen.
-    if (!lines.empty() && !run.injections.empty() && run.injections.front().thread != "1:1") {
-        const Duration hit = run.injections.front().time;
-        const auto noticed = when_main_noticed(run, hit);
-        if (noticed)
-            lines.push_back("the main thread noticed after " + duration_text(*noticed - hit));
-        const bool harmless = run.exit == sys::Exit{} && (!run.check || run.check->passed);
-        if (!noticed && !harmless) lines.emplace_back("the main thread gave no sign of noticing");
-    }
+    if (end == run.timeline.end() || end->thread == "1:1") return {};
+    Lines lines{end_text(run, *end, std::none_of(from, end, is_end))};
+    if (run.injections.empty()) return lines;
+    if (std::string text = main_thread_text(run, run.injections.front().time); !text.empty())
+        lines.push_back(std::move(text));
     return lines;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "report/digest.hpp"
 #include "report/html_grid.hpp"
@@ -21,6 +22,7 @@ constexpr std::size_t story_lines = 40;
 constexpr std::size_t stack_limit = 12;
 constexpr std::size_t frame_limit = 40;
 constexpr std::size_t groups_open = 3;
+constexpr std::size_t note_limit = 100;
 // Runs are shown in full until these are spent. Repeats have their own, so that the many runs of
 // one bug cannot crowd out the first run of another.
 constexpr std::size_t first_runs_budget = 6 << 20;
@@ -158,6 +160,29 @@ std::string brief_run(const Json& run) {
                        replay(run));
 }
 
+// A run may be folded away or shown in brief, so the notes have a place at the top too.
+std::string notes_html(const Json& summary) {
+    std::map<std::string, Group> runs_with;
+    for (const Json& run : summary.at("runs")) {
+        for (const Json& note : run.value("notes", Json::array()))
+            runs_with[note.get<std::string>()].push_back(&run);
+    }
+    for (const Json& note : summary.value(Json::json_pointer("/explore/notes"), Json::array()))
+        runs_with.try_emplace(note.get<std::string>());
+    if (runs_with.empty()) return "";
+    std::string html = "<section class=\"group map notes\"><h2>Notes</h2><ul>\n";
+    std::size_t shown = 0;
+    for (const auto& [note, runs] : runs_with) {
+        if (++shown > note_limit) break;
+        const std::string name = runs.empty() ? "explore" : field(*runs.front(), "name");
+        html += fmt::format("<li>{} <small>{}{}</small></li>\n", line_of(note), line_of(name),
+                            runs.size() > 1 ? fmt::format(" and {} more", runs.size() - 1) : "");
+    }
+    if (shown > note_limit)
+        html += fmt::format("<li>{} more in summary.json</li>\n", runs_with.size() - note_limit);
+    return html + "</ul></section>\n";
+}
+
 struct Spent {
     std::size_t on_first_runs = 0;
     std::size_t on_repeats = 0;
@@ -185,8 +210,8 @@ std::string group_html(const Group& group, bool open, const std::string& out, Sp
     }
     if (group.size() == 1) return html + "</details>\n";
     html +=
-        fmt::format("<details class=\"others\"><summary>{} more with this signature</summary>\n",
-                    group.size() - 1);
+        fmt::format("<details class=\"others\"><summary>{} more with this {}</summary>\n",
+                    group.size() - 1, field(first, "signature").empty() ? "error" : "signature");
     for (std::size_t i = 1; i < group.size(); ++i) {
         if (spent.on_repeats >= repeats_budget) {
             html += brief_run(*group[i]);
@@ -215,6 +240,7 @@ std::string index_html(const Json& summary, const std::string& out) {
 <main>
 )",
                                    html_text(totals_of(summary)), html_style);
+    html += notes_html(summary);
     const std::vector<Group> groups = groups_of(summary.at("runs"));
     Spent spent;
     for (std::size_t i = 0; i < groups.size(); ++i) {

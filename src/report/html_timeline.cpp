@@ -45,7 +45,9 @@ std::vector<Step> steps_of(const Json& run) {
         const std::string call = field(it, "syscall");
         const std::string reason = field(it, "waits_for");
         add(run.at("seconds"), "blocked", it,
-            (call.empty() ? "still running" : "still in " + call) +
+            (!call.empty()    ? "still in " + call
+             : reason.empty() ? "still running"
+                              : "still waiting") +
                 (reason.empty() ? "" : ", for " + reason));
     }
     return steps;

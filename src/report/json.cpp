@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "report/notes.hpp"
 #include "report/story.hpp"
 #include "sys/names.hpp"
 #include "sys/text.hpp"
@@ -63,6 +64,7 @@ Json faults_json(const Finished& finished) {
         faults.push_back({{"inject", effect_name(fault.effect)},
                           {"matched", record.matched},
                           {"fired", record.fired},
+                          {"untouched", record.untouched},
                           {"text", fault.text}});
     }
     return faults;
@@ -170,7 +172,8 @@ Json run_json(const Finished& finished, const std::string& folder) {
             {"timeline", array_of(run.timeline, happening_json)},
             {"left_out",
              {{"injections", run.injections_left_out}, {"timeline", run.happenings_left_out}}},
-            {"notes", run.notes},
+            {"notes", notes_of(finished)},
+            {"unimitated", run.unimitated},
             {"scenario_dir", finished.scenario.directory},
             {"ran_in", run.directory},
             {"kept", run.kept},

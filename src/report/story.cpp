@@ -7,6 +7,9 @@
 #include "report/advice.hpp"
 #include "report/complaints.hpp"
 #include "report/course.hpp"
+#include "report/evidence.hpp"
+#include "report/harm.hpp"
+#include "report/notes.hpp"
 #include "report/unfired.hpp"
 #include "sys/text.hpp"
 
@@ -32,19 +35,6 @@ std::string place_in_code(const stacks::Stack& stack) {
     return text;
 }
 
-// An event may first be met by a call that nobody checks, such as the ioctl of isatty.
-const judge::Injection* telling_injection(const Observation& run, std::size_t fault) {
-    const judge::Injection* first = nullptr;
-    for (const judge::Injection& injection : run.injections) {
-        if (injection.fault != fault) continue;
-        const sys::Syscall* syscall = sys::find_syscall(injection.syscall);
-        if (injection.nth > 0 || (syscall != nullptr && syscall->family != sys::Family::none))
-            return &injection;
-        if (first == nullptr) first = &injection;
-    }
-    return first;
-}
-
 // "1:3 (Thread-1)". Python's names for its threads are known only from their tracebacks.
 std::string thread_text(const Observation& run, const std::string& thread) {
     const auto named = std::ranges::find_if(run.exceptions, [&](const auto& it) {
@@ -53,6 +43,35 @@ std::string thread_text(const Observation& run, const std::string& thread) {
     return named == run.exceptions.end()
                ? thread
                : fmt::format("{} ({})", thread, named->exception.thread_name);
+}
+
+// Whether the fault's count is that of one kind of call on one target, as "write 3 of log" says.
+bool counts_one_place(const scenario::Fault& fault, const judge::FaultRecord& record,
+                      const judge::Injection& injection) {
+    const scenario::Selector& selector = fault.selector;
+    if (fault.timing.after || !selector.process.empty() || !selector.program.empty() ||
+        !selector.thread.empty() || !selector.stack.empty())
+        return false;
+    if (injection.nth == 1) return true;
+    if (selector.families.size() + selector.syscalls.size() > 1) return false;
+    const auto hit = std::ranges::find(record.hits, injection.nth, &judge::Hit::nth);
+    if (hit != record.hits.end() && !hit->path.empty()) return hit->nth_on_path == injection.nth;
+    return injection.place.empty() || selector.streams.size() + selector.descriptors.size() == 1;
+}
+
+// "at write 3 of log", "first met by write of log"
+std::string landing(const Finished& finished, const judge::Injection& injection) {
+    const Observation& run = finished.run;
+    const std::string of_place = injection.place.empty() ? "" : " of " + injection.place;
+    if (injection.nth == 0) {
+        const auto first =
+            std::ranges::find(run.injections, injection.fault, &judge::Injection::fault);
+        return (&*first == &injection ? "first met by " : "met by ") + injection.syscall + of_place;
+    }
+    if (counts_one_place(finished.scenario.faults[injection.fault], run.faults[injection.fault],
+                         injection))
+        return fmt::format("at {} {}{}", injection.syscall, injection.nth, of_place);
+    return fmt::format("at {}{} (matching call {})", injection.syscall, of_place, injection.nth);
 }
 
 void tell_fault(const Finished& finished, std::size_t index, Lines& lines) {
@@ -67,25 +86,25 @@ void tell_fault(const Finished& finished, std::size_t index, Lines& lines) {
                                                   : name;
     if (record.began)
         line += " on " + (record.began_on == "." ? "the run directory" : record.began_on) + ',';
-    if (!was_met) return lines.push_back(line + " after which no call failed");
+    if (!was_met) {
+        return lines.push_back(line + (record.began ? " which no call was seen to meet"
+                                                    : ", at a call that is not recorded"));
+    }
 
-    line += first->nth > 0 ? fmt::format(" at {} {}", first->syscall, first->nth)
-                           : " first met by " + first->syscall;
-    if (!first->place.empty()) line += " of " + first->place;
+    line += ' ' + landing(finished, *first);
     if (record.fired > 1 && !record.began)
         line += fmt::format(", and at {} more", record.fired - 1);
     lines.push_back(line);
     const std::string place = place_in_code(first->stack);
     lines.push_back(fmt::format("in thread {}{}{}", thread_text(finished.run, first->thread),
                                 place.empty() ? "" : ", ", place));
-    if (!first->stack.note.empty()) lines.push_back(first->stack.note);
 }
 
 Lines faults(const Finished& finished) {
     Lines lines;
     std::size_t fired = 0;
     for (std::size_t i = 0; i < finished.run.faults.size(); ++i) {
-        if (finished.run.faults[i].fired > 0 && ++fired <= faults_shown)
+        if (finished.run.faults[i].took_effect() && ++fired <= faults_shown)
             tell_fault(finished, i, lines);
     }
     if (fired > faults_shown)
@@ -101,7 +120,7 @@ Lines waiting(const Observation& run) {
     std::vector<std::pair<const judge::BlockedThread*, Lines>> groups;
     for (const judge::BlockedThread& thread : run.blocked) {
         auto group = std::ranges::find_if(groups, [&](const auto& it) {
-            return it.first->waits_for == thread.waits_for &&
+            return it.first->syscall == thread.syscall && it.first->waits_for == thread.waits_for &&
                    it.first->stack.frames == thread.stack.frames;
         });
         if (group == groups.end()) group = groups.insert(group, {&thread, {}});
@@ -112,7 +131,9 @@ Lines waiting(const Observation& run) {
         const std::size_t others = groups[i].second.size() - 1;
         std::string line = "thread " + thread.thread;
         if (others > 0) line += fmt::format(" and {} more", others);
-        line += thread.syscall.empty() ? ": running" : ": in " + thread.syscall;
+        line += !thread.syscall.empty()    ? ": in " + thread.syscall
+                : thread.waits_for.empty() ? ": running"
+                                           : ": waiting";
         if (!thread.waits_for.empty()) line += ", for " + thread.waits_for;
         lines.push_back(line);
         if (const std::string place = place_in_code(thread.stack); !place.empty())
@@ -137,6 +158,10 @@ Lines healthy_run(const Finished& finished) {
     return {"without faults it ends in " + duration_text(run.duration)};
 }
 
+bool is_bad(Outcome outcome) {
+    return outcome != Outcome::survived && outcome != Outcome::clean_failure;
+}
+
 Lines lines_of(const std::vector<std::string>& texts) {
     Lines lines;
     for (const std::string& text : texts) {
@@ -151,15 +176,15 @@ std::string headline(const Finished& finished) {
     const judge::Judgement& judgement = finished.judgement;
     const auto outcome = judgement.outcome();
     if (!outcome) return judgement.reason.substr(0, judgement.reason.find('\n'));
-    return fmt::format("{}{}{}", outcome_name(*outcome), judgement.reason.empty() ? "" : ", ",
-                       judgement.reason);
+    const std::string name(outcome_name(*outcome));
+    if (judgement.verdict != judge::Verdict::pass) return name + ", " + judgement.reason;
+    return is_bad(*outcome) ? name + ", as expected" : name;
 }
 
 bool is_worth_telling(const Finished& finished) {
     if (finished.judgement.verdict != judge::Verdict::pass) return true;
     const Outcome outcome = *finished.judgement.outcome();
-    return outcome == Outcome::survived ? !casualties(finished.run).empty()
-                                        : outcome != Outcome::clean_failure;
+    return outcome == Outcome::survived ? !casualties(finished.run).empty() : is_bad(outcome);
 }
 
 std::vector<Section> story(const Finished& finished) {
@@ -181,7 +206,7 @@ std::vector<Section> story(const Finished& finished) {
                     {"ignore?", can_it_be_ignored(finished)},
                     {"advice", advice(finished)}};
     }
-    sections.push_back({"note", lines_of(run.notes)});
+    sections.push_back({"note", lines_of(notes_of(finished))});
     if (run.kept) sections.push_back({"kept", {run.directory}});
     std::erase_if(sections, [](const Section& section) { return section.lines.empty(); });
     return sections;

@@ -14,7 +14,7 @@ struct Section {
     std::vector<std::string> lines;
 };
 
-/// "crash, expected survived"
+/// "crash, expected survived", or "hang, as expected" for a pass that pins a known bug.
 std::string headline(const Finished& finished);
 
 /// Sections with nothing to say are left out.

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <set>
 
 #include "report/calls.hpp"
 #include "sys/glob.hpp"
@@ -49,25 +51,78 @@ double nearness(const Selector& selector, const CallCount& call) {
     return score + (is_own ? 1 : 0);
 }
 
-std::string reason(const scenario::Fault& fault, const judge::FaultRecord& record) {
+std::string why_none_matched(const Finished& finished, const scenario::Fault& fault,
+                             const judge::FaultRecord& record) {
+    if (scenario::begins_at_trigger(fault)) {
+        return record.closed ? "its `until` came first, or nothing that matches was open"
+                             : "nothing that matches was open at its `after`";
+    }
+    const auto* cancel = std::get_if<scenario::Cancel>(&fault.effect);
+    std::string text = cancel != nullptr && cancel->blocked
+                           ? "no matching call was blocked for " + duration_text(*cancel->blocked)
+                           : "no call matched";
+    if (fault.timing.after) text += " after its `after`";
+    if (record.closed)
+        text += fault.timing.after ? " and before its `until`" : " before its `until`";
+    const std::string& thread = fault.selector.thread;
+    if (thread.empty() || thread == "main" || thread == "other") return text;
+    const bool has_python = std::ranges::any_of(
+        finished.run.processes, [](const auto& it) { return it.program.starts_with("python"); });
+    return fmt::format("{} (`thread` goes by the kernel's names{})", text,
+                       has_python ? ", and Python before 3.14 sets none" : "");
+}
+
+std::string reason(const Finished& finished, const scenario::Fault& fault,
+                   const judge::FaultRecord& record) {
     if (!record.opened) return "its `after` was never met";
     if (record.outranked) return "an earlier fault took its call";
-    if (record.matched == 0) {
-        const std::string& thread = fault.selector.thread;
-        if (!thread.empty() && thread != "main" && thread != "other") {
-            return "no call matched (`thread` goes by the kernel's names, and Python before 3.14 "
-                   "sets none)";
-        }
-        if (record.closed) return "no call matched before its `until`";
-        return scenario::begins_at_trigger(fault) ? "nothing that matches was open at its `after`"
-                                                  : "no call matched";
-    }
+    if (record.matched == 0) return why_none_matched(finished, fault, record);
     const std::string matched = sys::counted(record.matched, "call") + " matched";
-    if (fault.timing.last) return matched + ", fewer than in the run without faults";
-    if (record.matched < fault.timing.nth.value_or(1))
-        return fmt::format("only {}, and nth is {}", matched, *fault.timing.nth);
-    if (fault.timing.probability) return matched + ", and chance spared them all";
-    return matched + ", and none could be hit in this way";
+    if (fault.timing.last) {
+        return matched +
+               ", and the last of the run without faults did not come or could not be hit";
+    }
+    if (const std::uint64_t nth = fault.timing.nth.value_or(1); record.matched < nth)
+        return fmt::format("only {}, and nth is {}", matched, nth);
+    if (fault.timing.probability.value_or(1) < 1)
+        return matched + ", and chance spared all that could be hit";
+    return matched +
+           (fault.timing.nth.value_or(1) > 1 ? ", and none from the nth on" : ", and none") +
+           " could be hit in this way";
+}
+
+// The paths that calls acted on or that the run left, with the folders above them.
+std::set<std::string> known_paths(const judge::Observation& run) {
+    std::set<std::string> paths(run.files.begin(), run.files.end());
+    for (const CallCount& call : run.calls) {
+        if (call.kind != "file") continue;
+        for (std::filesystem::path path = call.target; path.has_relative_path();
+             path = path.parent_path())
+            paths.insert(path);
+    }
+    return paths;
+}
+
+// Empty if there is nothing to suggest.
+std::string path_hint(const judge::Observation& run, std::string wanted) {
+    if (wanted.empty()) return "";
+    if (wanted.starts_with(run.directory + '/') && !run.directory.empty())
+        wanted.erase(0, run.directory.size() + 1);
+    const std::set<std::string> paths = known_paths(run);
+    if (wanted == "." || std::ranges::any_of(paths, [&](const std::string& path) {
+            return sys::glob_covers(wanted, path).has_value();
+        }))
+        return "that path is there, so look at when the event begins and ends";
+    const std::string lower = sys::lower(wanted);
+    std::pair<double, std::string> nearest;
+    for (const std::string& path : paths) {
+        const std::string other = sys::lower(path);
+        // The same name in another folder is as likely a mistake as a wrong letter.
+        const double score =
+            likeness(lower, other) + likeness(sys::base_name(lower), sys::base_name(other));
+        if (score > nearest.first) nearest = {score, path};
+    }
+    return nearest.second.empty() ? "" : "the nearest path is " + nearest.second;
 }
 
 }  // namespace
@@ -77,9 +132,16 @@ std::vector<std::string> unfired(const Finished& finished) {
     std::size_t count = 0;
     for (std::size_t i = 0; i < finished.run.faults.size(); ++i) {
         const scenario::Fault& fault = finished.scenario.faults[i];
-        if (finished.run.faults[i].fired > 0 || ++count > faults_shown) continue;
-        lines.push_back(
-            fmt::format("{} never fired: {}", fault.text, reason(fault, finished.run.faults[i])));
+        const judge::FaultRecord& record = finished.run.faults[i];
+        if (record.took_effect() || ++count > faults_shown) continue;
+        if (record.untouched) {
+            lines.push_back(fault.text + " began, but no call or store touched it while it lasted");
+            if (std::string hint = path_hint(finished.run, fault.selector.path); !hint.empty())
+                lines.push_back(std::move(hint));
+        } else {
+            lines.push_back(
+                fmt::format("{} never fired: {}", fault.text, reason(finished, fault, record)));
+        }
 
         std::vector<std::pair<double, const CallCount*>> ranked;
         for (const CallCount& call : finished.run.calls)
@@ -95,6 +157,7 @@ std::vector<std::string> unfired(const Finished& finished) {
                             needs_fd ? ", which only `fd: " + call->stream + "` selects" : ""));
         }
     }
+    if (count > faults_shown) lines.push_back(fmt::format("and {} more", count - faults_shown));
     return lines;
 }
 

@@ -1,4 +1,4 @@
-// Why a fault never fired, and the nearest calls that the program did make.
+// Why the program never met a fault, and the nearest calls and paths that it did use.
 #pragma once
 
 #include <string>
