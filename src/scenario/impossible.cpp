@@ -174,9 +174,12 @@ void check_possible(const Fault& fault, const Fields& fields, Problems& problems
                       "choose a child, as in 1.1, or another target"});
     }
     const auto end = time_of(fault.timing.until);
-    if (end && *end <= time_of(fault.timing.after).value_or(Duration::zero())) {
+    const bool is_relative = end && std::get<TimeTrigger>(*fault.timing.until).relative;
+    const auto start = is_relative ? std::nullopt : time_of(fault.timing.after);
+    if (end && *end <= start.value_or(Duration::zero())) {
         problems.add({fields.place("until"), "this can never fire: it ends before it begins",
-                      "every 'time' counts from the start of the program"});
+                      "a 'time' counts from the start of the program, and one like +3s from the "
+                      "start of the fault"});
     }
     if (is_event(fault.effect)) {
         check_event_place(fault, fields, problems);
