@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "faults/stand_in.hpp"
+#include "scenario/keys.hpp"
 #include "sys/glob.hpp"
 #include "sys/lookup.hpp"
 #include "sys/text.hpp"
@@ -95,6 +96,11 @@ Matcher::Matcher(scenario::Selector selector, const std::string& directory)
 
 bool Matcher::selects_syscall(const sys::Syscall& syscall) const {
     return static_cast<std::size_t>(syscall.number) < syscalls_.size() && syscalls_[syscall.number];
+}
+
+bool Matcher::names_call_or_descriptor(const scenario::Effect& effect) const {
+    return selector_.families != scenario::default_families(effect) || selector_.has_fd() ||
+           !selector_.path.empty() || !selector_.address.empty();
 }
 
 bool Matcher::selects_process(const trace::Caller& caller) const {

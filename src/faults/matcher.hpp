@@ -46,7 +46,13 @@ public:
     bool selects_syscall(const sys::Syscall& syscall) const;
     bool selects_process(const trace::Caller& caller) const;
     bool selects_target(const trace::Target& target) const;
+    bool selects_side(const trace::Call& call, const trace::Target& target) const;
 
+    /// Whether the scenario names the calls or the descriptor that `effect` is for. `kind` names a
+    /// class of descriptors, and so does not count.
+    bool names_call_or_descriptor(const scenario::Effect& effect) const;
+
+    const scenario::Selector& selector() const { return selector_; }
     const PathPattern& path() const { return path_; }
     /// The plan may refer to this matcher.
     void add_to(trace::Plan& plan) const;
@@ -54,7 +60,6 @@ public:
 private:
     trace::Interest interest_in(std::vector<int> syscalls) const;
     bool selects_thread(const trace::Call& call) const;
-    bool selects_side(const trace::Call& call, const trace::Target& target) const;
     bool selects_peer(const std::string& peer) const;
 
     scenario::Selector selector_;

@@ -1,16 +1,16 @@
 // `short`: the call really moves fewer bytes.
 
-#include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <map>
 
+#include "faults/call_mode.hpp"
 #include "faults/effect.hpp"
+#include "faults/whole_transfers.hpp"
 #include "trace/buffers.hpp"
 #include "trace/descriptors.hpp"
-#include "trace/proc.hpp"
 
 namespace faultrun::faults {
 
@@ -22,18 +22,22 @@ using trace::Target;
 class Short final : public Effect {
 public:
     Short(const scenario::Short& spec, const Context& context)
-        : Effect(context), bytes_(spec.bytes) {}
+        : Effect(context),
+          bytes_(spec.bytes),
+          is_named_(context.matcher.names_call_or_descriptor(spec)),
+          whole_(context.world) {}
 
     bool counts(const Call& call, const Target* target) const override {
         // An eventfd and its kin move whole records or nothing.
         return call.syscall->buffer != sys::Buffer::none && target != nullptr &&
-               target->type != Target::Type::other;
+               target->type != Target::Type::other && (is_named_ || !whole_.includes(call));
     }
 
     std::optional<Hit> hit(const Call& call, const Target* target) override {
-        const std::uint64_t whole = would_move(call, *target);
+        if (is_named_ && whole_.includes(call)) return std::nullopt;
+        const std::uint64_t whole = would_move(call);
         const std::uint64_t limit = bytes_.value_or(whole / 2);
-        if (limit == 0 || limit >= whole) return std::nullopt;
+        if (limit == 0 || limit >= whole || is_below_low_water(call, limit)) return std::nullopt;
         shortened_[call.id] = {target, limit};
         return Hit{trace::Shorten{limit}, ""};
     }
@@ -53,33 +57,43 @@ public:
     }
 
 private:
-    // What the call would move if left alone, as far as is known; 0 if it is all or nothing.
-    std::uint64_t would_move(const Call& call, const Target& target) const {
-        const pid_t tid = call.caller.tid;
-        if ((trace::proc::fd_info(tid, target.fd).flags & O_DIRECT) != 0) return 0;
-        const bool reads = call.syscall->family == sys::Family::read;
-        const Target* source = reads ? &target : nullptr;
-        if (call.targets->back().is_source) source = &call.targets->back();
+    static const Target* source_of(const Call& call) {
+        return reads_from(call, call.targets->back()) ? &call.targets->back() : nullptr;
+    }
 
+    // What the call would move if left alone, as far as is known.
+    std::uint64_t would_move(const Call& call) const {
+        const Target* source = source_of(call);
         std::uint64_t count = *call.bytes;
-        if (source != nullptr && source->type == Target::Type::regular && *source->size > 0) {
+        if (source == nullptr) return count;
+        if (source->type == Target::Type::regular && *source->size > 0) {
             count = std::min(count, trace::bytes_left_in(call, *source));
         }
-        if (!target.may_block() && (source == nullptr || !source->may_block())) return count;
-        context_.world.in_process(call.caller.pid, [&](trace::Remote& remote) {
-            if (target.type == Target::Type::socket &&
-                trace::socket_option(remote, target.fd, SO_TYPE) != SOCK_STREAM) {
-                count = 0;
-            } else if (source != nullptr && source->may_block() &&
-                       (call.message_flags() & MSG_WAITALL) == 0) {
+        if (source->may_block() &&
+            ((call.message_flags() & MSG_WAITALL) == 0 || is_nonblocking(call, *source))) {
+            ask_caller(call, context_.world, [&](trace::Remote& remote) {
                 const int ready = trace::queued_bytes(remote, source->fd, FIONREAD);
                 if (ready > 0) count = std::min<std::uint64_t>(count, ready);
-            }
-        });
+                return true;
+            });
+        }
         return count;
     }
 
+    // A socket makes a read wait for SO_RCVLOWAT bytes.
+    bool is_below_low_water(const Call& call, std::uint64_t limit) const {
+        const Target* source = source_of(call);
+        return source != nullptr && source->type == Target::Type::socket &&
+               ask_caller(call, context_.world, [&](trace::Remote& remote) {
+                   const int least =
+                       trace::socket_option(remote, source->fd, SO_RCVLOWAT).value_or(1);
+                   return limit < static_cast<std::uint64_t>(least);
+               });
+    }
+
     std::optional<std::uint64_t> bytes_;
+    bool is_named_;
+    mutable WholeTransfers whole_;
     std::map<std::uint64_t, std::pair<const Target*, std::uint64_t>> shortened_;
 };
 

@@ -87,6 +87,15 @@ bool can_move_more(const Call& call, Remote& remote) {
             (poll_now(remote, target.fd, 0) & POLLHUP) == 0);
 }
 
+std::optional<Duration> socket_timeout(Remote& remote, int fd, bool sends) {
+    const std::uint64_t value = remote.put(timeval{});
+    remote.call(SYS_getsockopt, fd, SOL_SOCKET, sends ? SO_SNDTIMEO : SO_RCVTIMEO, value,
+                remote.put(socklen_t{sizeof(timeval)}));
+    const auto time = remote.get<timeval>(value);
+    if (time.tv_sec == 0 && time.tv_usec == 0) return std::nullopt;
+    return duration_of(time.tv_sec, std::chrono::microseconds(time.tv_usec));
+}
+
 std::optional<Timeout> timeout_of(const Call& call, Remote& remote) {
     if (const Row* row = row_for(*call.syscall)) {
         if (row->timeout == sys::no_arg) return std::nullopt;
@@ -103,14 +112,10 @@ std::optional<Timeout> timeout_of(const Call& call, Remote& remote) {
         return std::nullopt;
     const sys::Family family = call.syscall->family;
     const bool sends = family == sys::Family::write || family == sys::Family::connect;
-    const std::uint64_t value = remote.put(timeval{});
-    remote.call(SYS_getsockopt, call.target()->fd, SOL_SOCKET, sends ? SO_SNDTIMEO : SO_RCVTIMEO,
-                value, remote.put(socklen_t{sizeof(timeval)}));
-    const auto time = remote.get<timeval>(value);
-    if (time.tv_sec == 0 && time.tv_usec == 0) return std::nullopt;
+    const auto duration = socket_timeout(remote, call.target()->fd, sends);
+    if (!duration) return std::nullopt;
     const bool over_network = family == sys::Family::connect && call.target()->path.empty();
-    return Timeout{duration_of(time.tv_sec, std::chrono::microseconds(time.tv_usec)),
-                   over_network ? -EINPROGRESS : -EAGAIN};
+    return Timeout{*duration, over_network ? -EINPROGRESS : -EAGAIN};
 }
 
 }  // namespace faultrun::trace

@@ -25,6 +25,9 @@ std::vector<Watch> timed_waits();
 /// reason of its own, such as an error on the socket or the end of a datagram.
 bool can_move_more(const Call& call, Remote& remote);
 
+/// A socket's SO_SNDTIMEO or SO_RCVTIMEO, if it is set.
+std::optional<Duration> socket_timeout(Remote& remote, int fd, bool sends);
+
 struct Timeout {
     Duration duration;
     long result;  ///< What the call gives when it runs out.
