@@ -1,11 +1,9 @@
 // `disk-full`: a disk with a fixed number of free pages, counted as tmpfs counts them.
 
 #include <fcntl.h>
-#include <linux/fs.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -14,13 +12,17 @@
 #include <map>
 #include <set>
 
+#include "faults/async_io.hpp"
+#include "faults/disk_space.hpp"
 #include "faults/edge.hpp"
 #include "faults/effect.hpp"
+#include "faults/mapped_holes.hpp"
 #include "faults/page_ledger.hpp"
 #include "faults/place.hpp"
 #include "sys/fd.hpp"
 #include "sys/glob.hpp"
 #include "trace/buffers.hpp"
+#include "trace/decoder.hpp"
 #include "trace/descriptors.hpp"
 #include "trace/proc.hpp"
 
@@ -37,37 +39,6 @@ namespace proc = trace::proc;
 // Deleted files whose space is not yet free each cost the tracer a descriptor.
 constexpr std::size_t deleted_before_sweep = 64;
 
-sys::Fd open_target(const Caller& caller, const Target& file, int flags) {
-    if (file.fd < 0) return sys::Fd(::open(file.path.c_str(), flags | O_CLOEXEC | O_NOFOLLOW));
-    return sys::Fd(::open(proc::fd_path(caller.tid, file.fd).c_str(), flags | O_CLOEXEC));
-}
-
-bool is_deleted(const sys::Fd& file) {
-    struct stat info {};
-    return ::fstat(file.get(), &info) == 0 && info.st_nlink == 0;
-}
-
-// SEEK_DATA takes preallocated space for a hole, so `reserved` supplies what fallocate was given.
-std::vector<Extent> space_of(const sys::Fd& file, std::uint64_t size,
-                             std::vector<Extent> reserved) {
-    struct stat info {};
-    if (!file || ::fstat(file.get(), &info) < 0) return {{0, size}};
-    const auto allocated = static_cast<std::uint64_t>(info.st_blocks) * 512;
-    std::vector<Extent> extents;
-    std::uint64_t data = 0;
-    for (off_t at = 0; (at = ::lseek(file.get(), at, SEEK_DATA)) >= 0;) {
-        const off_t end = ::lseek(file.get(), at, SEEK_HOLE);
-        if (end <= at) break;
-        extents.push_back({static_cast<std::uint64_t>(at), static_cast<std::uint64_t>(end)});
-        data += (end - at + page_size - 1) / page_size * page_size;
-        at = end;
-    }
-    if (allocated <= data) return extents;
-    if (reserved.empty() && allocated >= size) reserved.push_back({0, size});
-    extents.insert(extents.end(), reserved.begin(), reserved.end());
-    return extents;
-}
-
 class DiskFull final : public Effect {
 public:
     DiskFull(std::uint64_t free_bytes, const Context& context)
@@ -80,12 +51,17 @@ public:
 
     trace::Plan lasting_plan() const override {
         using enum Family;
-        return {
-            .interests = {{trace::Interest::Among::paths,
-                           trace::syscalls_of({write, open, truncate, remove},
-                                              {"statfs", "fstatfs", "mmap", "ioctl"}),
-                           [this](const Target& target) { return disk_.covers(target.path); }}}};
+        trace::Plan plan{
+            .watches = clone_watches(),
+            .interests = {
+                {trace::Interest::Among::paths,
+                 trace::syscalls_of({write, open, truncate, remove}, {"statfs", "fstatfs", "mmap"}),
+                 [this](const Target& target) { return disk_.covers(target.path); }}}};
+        plan.watch(AsyncIo::syscalls());
+        return plan;
     }
+
+    trace::Plan mapping_plan() const override { return MappedHoles::plan(); }
 
     bool counts(const Call& /*call*/, const Target* target) const override {
         return !began_ && target != nullptr && target->is_file() &&
@@ -108,22 +84,33 @@ public:
         for (const Held& held : held_descriptors(context_.world, Target::Type::regular)) {
             if (is_on_disk(held.target)) enter(held.holder, held.target);
         }
-        for (const Caller& process : context_.world.processes()) {
-            for (const sys::Region& mapping : proc::mappings(process.tid)) {
-                if (mapping.shared && mapping.writable && disk_.covers(mapping.path)) {
-                    note_mapping(mapping.path);
-                }
-            }
-        }
+        follow_mappings();
         return true;
     }
 
-    void end() override { full_ = false; }
+    void end() override {
+        full_ = false;
+        holes_.end();
+    }
+
+    void finish() override { aio_.finish(); }
+
+    void amend_signal(const Caller& thread, siginfo_t& info) override {
+        holes_.amend_signal(thread, info);
+    }
 
     trace::Decision govern(const Call& call) override {
         if (!full_) edge_.see(call);
         if (!began_) return {.wants_result = call.is("fallocate") && call.target() != nullptr};
+        if (holes_.call_started(call)) return {.wants_result = true};
+        if (AsyncIo::concerns(call)) {
+            return aio_.govern(call, [&](const auto& request, const Target& file) {
+                return judge(call, request, file);
+            });
+        }
         if (!full_ || call.syscall->family == Family::wait || call.target() == nullptr) return {};
+        note_touch(call);
+        if (const int error = clone_error(disk_, call); error != 0) return {trace::Return{-error}};
         if (crosses_edge(disk_, call)) return fail(call, EXDEV);
         const Target& file =
             call.syscall->family == Family::rename ? call.targets->back() : call.targets->front();
@@ -133,6 +120,7 @@ public:
         switch (call.syscall->family) {
             case Family::write: return govern_write(call, file);
             case Family::truncate:
+                holes_.reclaim();
                 if (call.is("fallocate")) return govern_fallocate(call, file);
                 return follow(call, file);
             case Family::open:
@@ -142,16 +130,20 @@ public:
             case Family::remove: return follow(call, file);
             default: break;
         }
-        if (call.is("mmap") && (call.args[3] & MAP_SHARED) != 0 &&
-            (call.args[2] & PROT_WRITE) != 0) {
-            note_mapping(file.path);
-        }
-        // A clone would share its source's blocks, which this disk cannot do.
-        const bool clones = call.is("ioctl") && static_cast<unsigned>(call.args[1]) == FICLONE;
-        return clones ? trace::Decision{trace::Return{-EOPNOTSUPP}} : trace::Decision{};
+        if (!call.is("mmap") || (call.args[3] & MAP_SHARED) == 0) return {};
+        // Once it is populated, a mapping no longer shows which pages were holes.
+        enter(call.caller, file);
+        return {.wants_result = true};
     }
 
     Amended amend(const Call& call, long result) override {
+        if (AsyncIo::concerns(call)) return aio_.amend(call, result);
+        holes_.call_returned(call, result);
+        if (full_ && result >= 0 && call.is("mmap") && (call.args[3] & MAP_SHARED) != 0 &&
+            call.target() != nullptr && is_on_disk(*call.target())) {
+            enter(call.caller, *call.target());
+            holes_.add(call, result, open_target(call.caller, *call.target(), O_RDONLY));
+        }
         if (!began_ && result == 0 && call.is("fallocate") && call.target() != nullptr &&
             (call.args[1] & FALLOC_FL_PUNCH_HOLE) == 0) {
             reserved_[call.target()->id].push_back({call.args[2], call.args[2] + call.args[3]});
@@ -160,7 +152,9 @@ public:
         auto entry = pending_.extract(call.id);
         if (!entry) return {result};
         Pending& pending = entry.mapped();
+        const std::uint64_t free_before = ledger_.free_bytes();
         settle(call, pending, result);
+        if (ledger_.free_bytes() > free_before) holes_.protect_all(pending.file.id);
         if (!pending.refused) return {result};
         return {result, call.target(), result_text(call, result)};
     }
@@ -177,6 +171,47 @@ private:
 
     bool is_on_disk(const Target& file) const {
         return file.type == Target::Type::regular && disk_.covers(file.path);
+    }
+
+    void note_touch(const Call& call) {
+        if (touched_ || std::ranges::none_of(
+                            *call.targets, [&](const Target& it) { return disk_.covers(it.path); }))
+            return;
+        touched_ = true;
+        context_.host.touched(context_.fault);
+    }
+
+    void follow_mappings() {
+        for (const Caller& process : context_.world.processes()) {
+            if (std::ranges::none_of(proc::mappings(process.tid), &sys::Region::shared)) continue;
+            for (const Mapping& mapping : mappings_in(disk_, process, context_.world)) {
+                if (!mapping.region.shared) continue;
+                sys::Fd opened = open_target(process, mapping.file, O_RDONLY);
+                if (mapping.file.fd < 0 &&
+                    trace::describe_path(mapping.file.path).id != mapping.file.id) {
+                    opened.reset();
+                    context_.world.pause();
+                    ledger_.enter(mapping.file.id,
+                                  space_behind(context_.world, process.pid, mapping.region));
+                }
+                enter(process, mapping.file);
+                holes_.add(process, mapping, std::move(opened));
+            }
+        }
+        holes_.protect_all();
+    }
+
+    // What an AIO request gives, if the disk changes that.
+    std::optional<long> judge(const Call& call, const trace::AioRequest& request,
+                              const Target& file) {
+        if (!full_ || !is_on_disk(file)) return std::nullopt;
+        note_touch(call);
+        if (request.family != Family::write) return std::nullopt;
+        const std::uint64_t offset = trace::write_offset(call.caller, request, file);
+        const std::uint64_t room = room_for(call.caller, file, {offset, offset + request.bytes()});
+        ledger_.take(file.id, {offset, offset + room});
+        if (room == request.bytes()) return std::nullopt;
+        return room == 0 ? -ENOSPC : static_cast<long>(room);
     }
 
     void enter(const Caller& caller, const Target& file) {
@@ -200,7 +235,7 @@ private:
 
     std::uint64_t room_for(const Caller& caller, const Target& file, Extent extent) {
         enter(caller, file);
-        if (ledger_.room_for(file.id, extent) < extent.end - extent.begin) sweep();
+        if (ledger_.room_for(file.id, extent) < extent.end - extent.begin) find_space();
         return ledger_.room_for(file.id, extent);
     }
 
@@ -264,6 +299,11 @@ private:
         }
     }
 
+    void find_space() {
+        holes_.reclaim();
+        sweep();
+    }
+
     // Frees the space of deleted files that nobody has open or mapped any more.
     void sweep() {
         if (deleted_.empty()) return;
@@ -273,7 +313,9 @@ private:
         }
         for (const Caller& process : context_.world.processes()) {
             for (const auto& mapping : proc::mappings(process.tid)) {
-                if (disk_.covers(mapping.path)) in_use.insert(mapping.inode);
+                if (deleted_.contains({mapping.device, mapping.inode}) ||
+                    disk_.covers(mapping.path))
+                    in_use.insert(mapping.inode);
             }
         }
         std::erase_if(deleted_, [&](const auto& entry) {
@@ -287,23 +329,20 @@ private:
     void amend_statfs(const Call& call) {
         auto info = trace::peek<struct statfs>(call.caller.tid, call.args[1]);
         if (!info || call.target() == nullptr || !disk_.covers(call.target()->path)) return;
-        sweep();
+        find_space();
         info->f_blocks = info->f_blocks * info->f_bsize / page_size;
         info->f_bsize = info->f_frsize = page_size;
         info->f_bfree = info->f_bavail = ledger_.free_bytes() / page_size;
         trace::poke(call.caller.tid, call.args[1], *info);
     }
 
-    void note_mapping(const std::string& path) const {
-        context_.host.notice(std::string(relative_to(context_.directory, path)) +
-                             " is written through a mapping, which takes no space here: on "
-                             "a real full disk, a store into a hole raises SIGBUS");
-    }
-
     PathPattern disk_;
     std::optional<Target> only_file_;  // Without a `path`, the disk holds just this.
     EdgeWatch edge_{context_};
     PageLedger ledger_;
+    MappedHoles holes_{context_, ledger_, [this] { find_space(); }};
+    AsyncIo aio_{context_};
+    bool touched_ = false;
     bool began_ = false;
     bool full_ = false;
     std::map<trace::FileId, std::vector<Extent>> reserved_;

@@ -1,8 +1,14 @@
 #include "faults/edge.hpp"
 
+#include <linux/fs.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <cerrno>
 #include <filesystem>
 
 #include "faults/place.hpp"
+#include "sys/long_path.hpp"
 
 namespace faultrun::faults {
 
@@ -17,7 +23,8 @@ bool crosses_edge(const PathPattern& area, const trace::Call& call) {
     };
     const auto has_folder = [](const Target& target) {
         std::error_code error;
-        return is_directory(std::filesystem::path(target.path).parent_path(), error);
+        return std::filesystem::is_directory(
+            sys::ShortPath(std::filesystem::path(target.path).parent_path()).text(), error);
     };
     // rename compares the two folders before it looks for its source; link looks first.
     const bool needs_source = call.syscall->family != sys::Family::rename;
@@ -25,6 +32,20 @@ bool crosses_edge(const PathPattern& area, const trace::Call& call) {
         return false;
     }
     return is_inside(from) != is_inside(to) && has_folder(from) && has_folder(to);
+}
+
+int clone_error(const PathPattern& area, const trace::Call& call) {
+    if (!trace::is_clone(call) || call.targets->size() != 2) return 0;
+    const auto inside = std::ranges::count_if(
+        *call.targets, [&](const Target& file) { return area.covers(file.path); });
+    if (inside < 2) return inside == 0 ? 0 : EXDEV;
+    return has_access(call) ? EOPNOTSUPP : EBADF;
+}
+
+std::vector<trace::Watch> clone_watches() {
+    using Test = trace::Condition::Test;
+    return {{SYS_ioctl, {}, {{1, Test::int_equals, FICLONE}}},
+            {SYS_ioctl, {}, {{1, Test::int_equals, FICLONERANGE}}}};
 }
 
 void EdgeWatch::add_to(trace::Plan& plan) {

@@ -11,6 +11,12 @@ namespace faultrun::faults {
 /// real kernel gives EXDEV.
 bool crosses_edge(const PathPattern& area, const trace::Call& call);
 
+/// Neither a tmpfs nor a FUSE mount can clone a file. Returns the errno of a clone that has a file
+/// inside `area`, or 0.
+int clone_error(const PathPattern& area, const trace::Call& call);
+/// A clone's source is not where a filter looks for a descriptor, so all clones must stop.
+std::vector<trace::Watch> clone_watches();
+
 /// Before and after its event the folder is an ordinary one, so that the run is like its baseline.
 /// This tells the report of a name that crossed the edge then, if the event ever begins.
 class EdgeWatch {

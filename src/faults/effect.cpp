@@ -22,6 +22,11 @@ std::string result_text(const trace::Call& call, long result) {
     return fmt::format("{} of {} bytes", trace::moved_bytes(call, result), *call.bytes);
 }
 
+void add_path(const PathPattern& path, trace::Plan& plan) {
+    if (!path.empty())
+        plan.paths.emplace_back([&path](std::string_view it) { return path.covers(it); });
+}
+
 std::vector<Held> held_descriptors(trace::World& world, trace::Target::Type type) {
     std::vector<Held> found;
     for (const trace::Caller& process : world.processes()) {

@@ -20,6 +20,8 @@ struct Context {
     const Matcher& matcher;
     trace::World& world;
     Host& host;
+    /// What to give World::watch for Effect::mapping_plan, as `fault` is for the lasting plan.
+    std::size_t mapping_plan = 0;
 };
 
 struct Hit {
@@ -46,6 +48,8 @@ public:
     virtual void add_to(trace::Plan& /*plan*/) const {}
     /// Calls that it must see once it has hit or begun. It is asked before the program starts.
     virtual trace::Plan lasting_plan() const { return {}; }
+    /// Calls that it must see only once one of its files is mapped into memory.
+    virtual trace::Plan mapping_plan() const { return {}; }
     /// Whether a call that the selectors match counts for this kind of fault.
     virtual bool counts(const trace::Call& /*call*/, const trace::Target* /*target*/) const {
         return true;
@@ -59,6 +63,8 @@ public:
     /// For an event: begins at this moment, wherever the selectors point. False if that is nowhere.
     virtual bool begin() { return false; }
     virtual void end() {}
+    /// The run is over.
+    virtual void finish() {}
 
     /// What the fault's lasting consequences do to a watched call, selected or not.
     virtual trace::Decision govern(const trace::Call& /*call*/) { return {}; }
@@ -87,6 +93,9 @@ std::unique_ptr<Effect> make(const scenario::PeerClosed& spec, const Context& co
 
 /// A call's result as reports give it: "ENOSPC", "5 of 10 bytes", "end of file", "0".
 std::string result_text(const trace::Call& call, long result);
+
+/// Has a file with several paths reported under one that `path` covers. The plan refers to `path`.
+void add_path(const PathPattern& path, trace::Plan& plan);
 
 struct Held {
     trace::Caller holder;

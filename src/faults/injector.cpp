@@ -16,14 +16,14 @@ using trace::Target;
 // One fault: its timing, in front of its effect.
 class Injector::Armed {
 public:
-    Armed(std::size_t index, const scenario::Fault& fault, const Setting& setting,
-          trace::World& world, Host& host)
+    Armed(std::size_t index, std::size_t mapping_plan, const scenario::Fault& fault,
+          const Setting& setting, trace::World& world, Host& host)
         : timing_(fault.timing),
           is_event_(scenario::is_event(fault.effect)),
           begins_at_trigger_(scenario::begins_at_trigger(fault)),
           dry_(setting.dry),
           matcher_(fault.selector, setting.directory),
-          context_{index, setting.directory, matcher_, world, host},
+          context_{index, setting.directory, matcher_, world, host, mapping_plan},
           effect_(make_effect(fault.effect, context_)),
           first_(timing_.nth.value_or(1)),
           turns_(timing_.times) {
@@ -41,6 +41,7 @@ public:
     bool is_event() const { return is_event_; }
 
     void add_to(trace::Plan& plan) const {
+        add_path(matcher_.path(), plan);
         if (!begins_at_trigger_) matcher_.add_to(plan);
         if (!dry_) effect_->add_to(plan);
         if (after_) after_->add_to(plan);
@@ -48,6 +49,8 @@ public:
     }
 
     trace::Plan lasting_plan() const { return dry_ ? trace::Plan{} : effect_->lasting_plan(); }
+    trace::Plan mapping_plan() const { return dry_ ? trace::Plan{} : effect_->mapping_plan(); }
+    void finish() { effect_->finish(); }
 
     bool needs_output() const {
         return (!tally_.opened && after_->needs_output()) ||
@@ -223,7 +226,8 @@ private:
 Injector::Injector(const std::vector<scenario::Fault>& faults, const Setting& setting,
                    trace::World& world, Host& host) {
     for (const scenario::Fault& fault : faults) {
-        faults_.push_back(std::make_unique<Armed>(faults_.size(), fault, setting, world, host));
+        faults_.push_back(std::make_unique<Armed>(faults_.size(), faults.size() + faults_.size(),
+                                                  fault, setting, world, host));
     }
 }
 
@@ -237,8 +241,9 @@ trace::Plan Injector::plan() const {
 
 std::vector<trace::Plan> Injector::lasting_plans() const {
     std::vector<trace::Plan> plans;
-    plans.reserve(faults_.size());
+    plans.reserve(2 * faults_.size());
     for (const auto& fault : faults_) plans.push_back(fault->lasting_plan());
+    for (const auto& fault : faults_) plans.push_back(fault->mapping_plan());
     return plans;
 }
 
@@ -291,7 +296,8 @@ void Injector::output_line(std::string_view line) {
     for (const auto& fault : faults_) fault->try_triggers(line);
 }
 
-std::vector<Tally> Injector::tallies() const {
+std::vector<Tally> Injector::tallies() {
+    for (const auto& fault : faults_) fault->finish();
     std::vector<Tally> list;
     list.reserve(faults_.size());
     for (const auto& fault : faults_) list.push_back(fault->tally());

@@ -48,7 +48,8 @@ public:
     void amend_signal(const trace::Caller& thread, siginfo_t& info);
     void output_line(std::string_view line);
 
-    std::vector<Tally> tallies() const;
+    /// For the end of the run. The faults first tell the host what only the end can show.
+    std::vector<Tally> tallies();
 
 private:
     class Armed;

@@ -13,13 +13,16 @@
 #include <filesystem>
 #include <map>
 
+#include "faults/async_io.hpp"
 #include "faults/edge.hpp"
 #include "faults/effect.hpp"
+#include "faults/lost_mappings.hpp"
 #include "faults/place.hpp"
 #include "faults/stand_in.hpp"
 #include "sys/fd.hpp"
 #include "trace/buffers.hpp"
 #include "trace/descriptors.hpp"
+#include "trace/paths.hpp"
 #include "trace/proc.hpp"
 
 namespace faultrun::faults {
@@ -92,19 +95,23 @@ public:
     void add_to(trace::Plan& plan) const override { EdgeWatch::add_to(plan); }
 
     trace::Plan lasting_plan() const override {
-        trace::Interest interest{trace::Interest::Among::paths, trace::syscalls_of({}, {"getcwd"}),
-                                 [this](const Target& target) {
-                                     return mount().covers(target.path) ||
-                                            stranded(target.path) != nullptr;
-                                 }};
+        trace::Interest interest{
+            trace::Interest::Among::paths, trace::syscalls_of({}, {"getcwd", "msync"}),
+            [this](const Target& target) {
+                return mount().covers(target.path) || stranded(target.path) != nullptr;
+            }};
         for (const sys::Syscall& syscall : sys::syscalls()) {
             const bool has_path = syscall.paths[0].path != sys::no_arg;
             if (has_path || (syscall.fd != sys::no_arg && !is_local(syscall))) {
                 interest.syscalls.push_back(syscall.number);
             }
         }
-        return {.interests = {interest}};
+        trace::Plan plan{.watches = clone_watches(), .interests = {interest}};
+        plan.watch(AsyncIo::syscalls());
+        return plan;
     }
+
+    trace::Plan mapping_plan() const override { return LostMappings::plan(); }
 
     bool counts(const Call& /*call*/, const Target* /*target*/) const override { return !began_; }
 
@@ -117,12 +124,17 @@ public:
         began_ = lost_ = true;
         edge_.event_began();
         context_.host.event_began(context_.fault, nullptr);
-        for (const trace::Caller& process : context_.world.processes()) {
-            for (const sys::Region& mapping : proc::mappings(process.tid)) {
-                if (mount().covers(mapping.path)) note_mapping(mapping.path);
-            }
-        }
+        mappings_.lose_all();
         return true;
+    }
+
+    void finish() override {
+        aio_.finish();
+        mappings_.finish();
+    }
+
+    void amend_signal(const trace::Caller& thread, siginfo_t& info) override {
+        mappings_.signalled(thread, info);
     }
 
     // What was open stays dead. Each such descriptor and working directory gets a stand-in, which
@@ -148,6 +160,18 @@ public:
         if (!lost_) edge_.see(call);
         if (!began_ || call.syscall->family == Family::wait) return {};
         if (call.is("getcwd")) return govern_getcwd(call);
+        if (call.syscall->number == SYS_mremap) return {.wants_result = true};
+        note_contact(call);
+        if (AsyncIo::concerns(call)) {
+            return aio_.govern(call, [&](const auto& /*request*/, const Target& file) {
+                return file.is_file() && is_dead(file.path) ? std::optional<long>(-ENOTCONN)
+                                                            : std::nullopt;
+            });
+        }
+        if (maps_lost_file(call)) return {.wants_result = true};
+        if (const int error = lost_ ? clone_error(mount(), call) : 0; error != 0)
+            return {trace::Return{-error}};
+        if (!call.is_typical() && call.is("msync")) return {};
         for (const Target& target : *call.targets) {
             if (makes_mount_point(call, target)) {
                 failed_ = {call.id, target};
@@ -163,6 +187,9 @@ public:
     }
 
     Amended amend(const Call& call, long result) override {
+        if (AsyncIo::concerns(call)) return aio_.amend(call, result);
+        if (result >= 0 && maps_lost_file(call)) mappings_.lose(call, result);
+        if (result == -EFAULT && call.syscall->number == SYS_mremap) mappings_.remap_failed(call);
         if (!failed_ || failed_->first != call.id) return {result};
         if (call.syscall->family == Family::mkdir && result == 0) result = -EEXIST;
         return {result, &failed_->second, result_text(call, result)};
@@ -172,12 +199,12 @@ private:
     const PathPattern& mount() const { return context_.matcher.path(); }
 
     static std::string working_directory(const trace::Caller& caller) {
-        return sys::without_deleted_mark(
-            sys::read_link(proc::path(caller.tid, "cwd")).value_or(""));
+        return trace::name_behind(proc::path(caller.tid, "cwd")).text;
     }
 
     // What was on the old mount in the place of a stand-in that `path` is, or starts from.
     const Target* stranded(std::string_view path) const {
+        if (const Target* mapped = mappings_.original(path)) return mapped;
         auto found = stand_ins_.upper_bound(path);
         if (found == stand_ins_.begin()) return nullptr;
         --found;
@@ -186,6 +213,23 @@ private:
 
     bool is_dead(std::string_view path) const {
         return (lost_ && mount().covers(path)) || stranded(path) != nullptr;
+    }
+
+    bool maps_lost_file(const Call& call) const {
+        return lost_ && call.is("mmap") && call.target() != nullptr &&
+               call.target()->type == Target::Type::regular && mount().covers(call.target()->path);
+    }
+
+    void note_contact(const Call& call) const {
+        for (const Target& target : *call.targets) {
+            if (!mount().covers(target.path)) continue;
+            if (lost_) return context_.host.touched(context_.fault);
+            if (!target.by_bind_mount) continue;
+            context_.host.cannot_imitate(
+                "after the remount, the program reached the mount through a bind mount, which "
+                "worked: "
+                "a real one that was made before the loss stays dead");
+        }
     }
 
     // A real mount point exists, even where the scenario did not make the folder. So it is made
@@ -214,7 +258,6 @@ private:
             if (!is_dead(target.path) && !was_overtaken(call, target)) return 0;
             const Target* original = stranded(target.path);
             const Target& file = original != nullptr ? *original : target;
-            if (call.is("mmap")) note_mapping(file.path);
             if (transfers_nothing(call)) return 0;
             const bool is_directory = file.type == Target::Type::directory;
             return reaches_daemon(call, target, is_directory) ? ENOTCONN : 0;
@@ -236,12 +279,6 @@ private:
         if (call.args[1] < text.size()) return {trace::Return{-ERANGE}};
         trace::poke_bytes(call.caller.tid, call.args[0], text);
         return {trace::Return{static_cast<long>(text.size())}};
-    }
-
-    void note_mapping(const std::string& path) const {
-        context_.host.notice(std::string(relative_to(context_.directory, path)) +
-                             " is mapped into memory, where it keeps working: on a real lost "
-                             "mount, a page that is not cached raises SIGBUS");
     }
 
     void strand(trace::Remote& remote, const Target& file) {
@@ -279,6 +316,8 @@ private:
     bool lost_ = false;
     std::optional<Time> remounted_;
     EdgeWatch edge_{context_};
+    LostMappings mappings_{context_};
+    AsyncIo aio_{context_};
     std::map<std::string, Target, std::less<>> stand_ins_;
     std::optional<std::pair<std::uint64_t, Target>> failed_;
 };

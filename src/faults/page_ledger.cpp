@@ -50,6 +50,15 @@ void PageLedger::enter(trace::FileId file, const std::vector<Extent>& extents) {
     for (const Extent& extent : extents) pages += touched_by(extent);
 }
 
+std::vector<Extent> PageLedger::holes(trace::FileId file, Extent extent) const {
+    const Pages gaps = books_->missing(file, extent);
+    std::vector<Extent> found;
+    found.reserve(gaps.iterative_size());
+    for (const Range& gap : gaps)
+        found.push_back({gap.lower() * page_size, gap.upper() * page_size});
+    return found;
+}
+
 std::uint64_t PageLedger::room_for(trace::FileId file, Extent extent) const {
     std::uint64_t left = books_->free;
     for (const Range& gap : books_->missing(file, extent)) {

@@ -28,6 +28,8 @@ public:
     /// Enters a file with the space that it already has, at no charge.
     void enter(trace::FileId file, const std::vector<Extent>& extents);
 
+    /// The pages that `extent` touches and the file does not have.
+    std::vector<Extent> holes(trace::FileId file, Extent extent) const;
     /// How many bytes from the start of `extent` there is room for.
     std::uint64_t room_for(trace::FileId file, Extent extent) const;
     /// Charges the file for `extent`, which must fit. Returns the parts that were new.

@@ -2,6 +2,7 @@
 
 #include <re2/re2.h>
 
+#include "faults/effect.hpp"
 #include "trace/buffers.hpp"
 
 namespace faultrun::faults {
@@ -21,7 +22,9 @@ Trigger::Trigger(const scenario::Trigger& spec, const std::string& directory) {
 }
 
 void Trigger::add_to(trace::Plan& plan) const {
-    if (matcher_) matcher_->add_to(plan);
+    if (!matcher_) return;
+    matcher_->add_to(plan);
+    add_path(matcher_->path(), plan);
 }
 
 bool Trigger::call_started(const trace::Call& call, Host& host) {

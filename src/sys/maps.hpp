@@ -17,6 +17,11 @@ struct Region {
     std::uint64_t offset = 0;
     std::uint64_t inode = 0;
     std::string path;  ///< Ends in " (deleted)" if the file has lost its name.
+    bool readable = false;
+    std::uint64_t device = 0;
+
+    /// As PROT_* bits.
+    int protection() const;
 };
 
 std::vector<Region> parse_maps(std::string_view text);

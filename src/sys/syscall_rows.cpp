@@ -181,6 +181,9 @@ std::vector<Syscall> syscall_rows() {
         {.name = "listxattrat", .paths = path_at(unless_flag), .flags = 2, .number = 465},
         {.name = "removexattrat", .paths = path_at(unless_flag), .flags = 2, .number = 466},
         {.name = "inotify_add_watch", .paths = path(always, 1)},
+        {.name = "open_tree",  .paths = path_at(unless_flag), .flags = 2},
+        {.name = "file_getattr", .paths = path_at(unless_flag), .flags = 4, .number = 468},
+        {.name = "file_setattr", .paths = path_at(unless_flag), .flags = 4, .number = 469},
         {.name = "name_to_handle_at", .paths = path_at(if_flag), .flags = 4},
     };
     // clang-format on

@@ -78,6 +78,8 @@ struct Target {
     Lazy<bool> writable = true;  ///< False for a descriptor that is not open for writing.
     /// "127.0.0.1:80", "[::1]:80" or "unix:/path". Empty if there is none.
     Lazy<std::string> peer;
+    /// The program reached it by another path than `path`, which a bind mount joins to that.
+    bool by_bind_mount = false;
 
     bool is_file() const { return type <= Type::device; }
     /// Whether a signal can interrupt a call on it.
@@ -108,11 +110,16 @@ struct Call {
     std::uint64_t message_flags() const;
     /// What the call acts on in the first place, if anything.
     const Target* target() const { return targets->empty() ? nullptr : &targets->front(); }
-    /// False for the forms of a call that are outside its family: a futex wake, a new thread.
+    /// False for the forms of a call that are outside its family: a futex wake, a new thread, an
+    /// msync that does not wait.
     bool is_typical() const;
 };
 
 /// For the open family, its O_* flags.
 std::uint64_t open_flags(const Call& call);
+
+/// Whether the call is an ioctl that makes one file share another's blocks. Its targets are the
+/// file that it changes and the source.
+bool is_clone(const Call& call);
 
 }  // namespace faultrun::trace

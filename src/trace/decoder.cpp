@@ -1,17 +1,23 @@
 #include "trace/decoder.hpp"
 
 #include <fcntl.h>
+#include <linux/fs.h>
+#include <linux/openat2.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "sys/fd.hpp"
+#include "sys/long_path.hpp"
 #include "trace/address.hpp"
+#include "trace/aio.hpp"
+#include "trace/mappings.hpp"
 #include "trace/memory.hpp"
 #include "trace/paths.hpp"
 #include "trace/proc.hpp"
@@ -41,7 +47,9 @@ Type type_of(mode_t mode) {
 Target describe(const std::string& path, int flags) {
     struct statx info {};
     constexpr unsigned wanted = STATX_TYPE | STATX_INO | STATX_SIZE;
-    if (::statx(AT_FDCWD, path.c_str(), flags | AT_STATX_DONT_SYNC, wanted, &info) < 0) return {};
+    if (::statx(AT_FDCWD, sys::ShortPath(path).c_str(), flags | AT_STATX_DONT_SYNC, wanted, &info) <
+        0)
+        return {};
     return {.type = type_of(info.stx_mode),
             .id = {makedev(info.stx_dev_major, info.stx_dev_minor), info.stx_ino},
             .size = std::uint64_t{info.stx_size}};
@@ -57,6 +65,18 @@ bool follows_last_link(const Call& call, sys::Follow follow) {
     }
     const std::uint64_t flags = open_flags(call);
     return (flags & O_NOFOLLOW) == 0 && (flags & (O_CREAT | O_EXCL)) != (O_CREAT | O_EXCL);
+}
+
+bool resolves_in_root(const Call& call) {
+    if (!call.is("openat2")) return false;
+    const auto how = peek<open_how>(call.caller.tid, call.args[2]);
+    return how && (how->resolve & RESOLVE_IN_ROOT) != 0;
+}
+
+int clone_source(const Call& call) {
+    if (static_cast<unsigned>(call.args[1]) == FICLONE) return call.int_arg(2);
+    const auto range = peek<file_clone_range>(call.caller.tid, call.args[2]);
+    return range ? static_cast<int>(range->src_fd) : -1;
 }
 
 std::string addressee_bytes(const Call& call) {
@@ -81,7 +101,7 @@ std::optional<std::string_view> socket_path(std::string_view address) {
 
 std::string absolute_address(const Caller& caller, const std::string& address) {
     const auto path = socket_path(address);
-    return path ? "unix:" + resolve_path(caller, AT_FDCWD, *path, true).path : address;
+    return path ? "unix:" + resolve_path(caller, *path).path : address;
 }
 
 }  // namespace
@@ -153,9 +173,10 @@ std::optional<Target> Decoder::descriptor(const Caller& caller, int fd) {
             return peer;
         });
     } else if (!target.drained) {
-        std::string text = sys::read_link(link).value_or("");
+        auto [text, unlinked] = name_behind(link);
         if (text.starts_with('/')) {
-            target.path = sys::without_deleted_mark(std::move(text));
+            target.path = std::move(text);
+            aliases_.choose_path(caller.tid, target, unlinked);
         } else if (target.type != Type::pipe) {
             target.type = Type::other;
             target.path = text.substr(text.find(':') + 1);
@@ -172,10 +193,12 @@ std::optional<Target> Decoder::path_target(const Call& call, const sys::PathArg&
     if (text->empty()) return descriptor(call.caller, dir);
 
     const bool follow = follows_last_link(call, arg.follow);
-    ResolvedPath resolved = resolve_path(call.caller, dir, *text, follow);
-    Target target = describe(resolved.path, follow ? 0 : AT_SYMLINK_NOFOLLOW);
+    ResolvedPath resolved = resolve_path(
+        call.caller, *text, {dir, follow, resolves_in_root(call), aliases_.mounts_changed()});
+    Target target = describe(resolved.for_tracer, follow ? 0 : AT_SYMLINK_NOFOLLOW);
     target.path = std::move(resolved.path);
     target.via = std::move(resolved.via);
+    aliases_.choose_path(call.caller.tid, target, resolved.unlinked);
     if (target.type == Type::pipe) mark_stream(target);
     return target;
 }
@@ -189,6 +212,31 @@ void Decoder::name_addressee(const Call& call, Target& socket) {
     socket.peer = absolute;
     // While a connection is being made, and after it is reset, getpeername has no answer.
     if (call.is("connect")) peers_[socket.id] = absolute;
+}
+
+// The files that a call names through memory: by a mapping, a request or an ioctl's argument.
+void Decoder::add_indirect_targets(const Call& call, std::vector<Target>& found) {
+    const pid_t tid = call.caller.tid;
+    if (is_clone(call)) {
+        if (auto source = descriptor(call.caller, clone_source(call))) {
+            found.push_back(std::move(*source));
+            found.back().is_source = true;
+        }
+    } else if (call.syscall->number == SYS_msync) {
+        for (const sys::Region& mapping : file_mappings(tid)) {
+            const bool is_named = call.args[1] > 0 && mapping.end > call.args[0] &&
+                                  mapping.start < call.args[0] + call.args[1];
+            if (!is_named || !writes_through(tid, mapping)) continue;
+            found.push_back(mapped_file(mapping));
+            aliases_.choose_path(tid, found.back(), found.back().path != mapping.path);
+        }
+    } else if (call.syscall->number == SYS_io_submit) {
+        for (const AioRequest& request : aio_requests(call)) {
+            const auto fd = static_cast<int>(request.block.aio_fildes);
+            if (std::ranges::count(found, fd, &Target::fd) > 0) continue;
+            if (auto file = descriptor(call.caller, fd)) found.push_back(std::move(*file));
+        }
+    }
 }
 
 std::vector<Target> Decoder::targets(const Call& call) {
@@ -213,6 +261,7 @@ std::vector<Target> Decoder::targets(const Call& call) {
         if (arg.path != sys::no_arg) add(path_target(call, arg));
     }
     for (const int fd : awaited_descriptors(call)) add(descriptor(call.caller, fd));
+    add_indirect_targets(call, found);
     return found;
 }
 

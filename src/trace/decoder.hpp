@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "trace/aliases.hpp"
 #include "trace/call.hpp"
 #include "trace/target_cache.hpp"
 
@@ -38,6 +39,7 @@ public:
     }
     /// It is consulted for each call, and filled by whoever can keep it true.
     TargetCache& cache() { return cache_; }
+    Aliases& aliases() { return aliases_; }
 
 private:
     struct Stream {
@@ -47,12 +49,14 @@ private:
     };
 
     std::optional<Target> path_target(const Call& call, const sys::PathArg& arg);
+    void add_indirect_targets(const Call& call, std::vector<Target>& found);
     void name_addressee(const Call& call, Target& socket);
     void mark_stream(Target& target) const;
 
     std::array<Stream, 3> streams_;
     AskPeer ask_peer_;
     TargetCache cache_;
+    Aliases aliases_;
     std::map<FileId, std::string> peers_;
 };
 

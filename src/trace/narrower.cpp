@@ -81,6 +81,8 @@ bool is_last_chance(const Call& call) {
 
 std::vector<Watch> Narrower::start(Watching watching, const Launch& launch) {
     watching_ = std::move(watching);
+    decoder_.aliases().prefer(watching_.now.paths);
+    append(watching_.now.watches, decoder_.aliases().watches());
     wide_ = whole(watching_.now);
     for (const Plan& plan : watching_.later) append(wide_, whole(plan));
     narrows_ =
@@ -169,7 +171,8 @@ void Narrower::add_watches_for(const Caller& holder, int held, int fd,
     }
 }
 
-// An open file's path changes with its name, or with that of any folder above it.
+// An open file's path changes with its name, or with that of any folder above it. A link
+// gives it a second path.
 bool Narrower::may_move_into_view(const Call& rename) const {
     if (rename.targets->size() != 2) return false;
     const auto moves = [&](const Target& from, const Target& to) {
@@ -199,9 +202,10 @@ void Narrower::cover_number(Process& process, const Target& target, int fd) {
 }
 
 bool Narrower::call_started(Task& task, const Call& call) {
+    decoder_.aliases().see(call);
     if (!narrows_ || gave_up_) return false;
     Process& process = *task.process;
-    const bool renames = call.syscall->family == sys::Family::rename;
+    const bool renames = gives_name(call);
     if (renames || may_remove(call)) decoder_.cache().clear();
     if (renames) return may_move_into_view(call);
     if (process.wide || call.by_loader) return false;
@@ -251,7 +255,7 @@ void Narrower::speed_up(Process& process, const Call& call) {
 
 void Narrower::call_returned(Task& task, const Call& call, long result) {
     if (result < 0) return;
-    if (call.syscall->family == sys::Family::rename) return review_all({});
+    if (gives_name(call)) return review_all({});
     Process& process = *task.process;
     std::vector<Watch> watches;
     for (const int fd : arrived(call, result)) add_watches_for(call.caller, fd, fd, watches);

@@ -46,10 +46,14 @@ struct Interest {
     bool only_writable = false;
 };
 
+using PathTest = std::function<bool(std::string_view)>;
+
 /// The listener hears of these calls, and may hear of others.
 struct Plan {
     std::vector<Watch> watches;
     std::vector<Interest> interests;
+    /// The paths that rules name. A file with several paths is reported under one of these.
+    std::vector<PathTest> paths;
 
     bool empty() const { return watches.empty() && interests.empty(); }
     /// Adds every call of these numbers.

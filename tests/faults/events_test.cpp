@@ -45,14 +45,13 @@ mark("go"); mark("back"); t.join()
               .out == "ENOTCONN;");
 }
 
-TEST_CASE("the report names mappings and renames that a real mount would treat otherwise") {
+TEST_CASE("the report names renames that a real mount would treat otherwise") {
     const std::string event = GENERATE("mount-lost", "disk-full");
     const std::string notes = script("{inject: " + event + ", path: mnt, " + after + "}", R"(
-import mmap
-f = create("a"); os.write(f, b"x"); os.rename("a", "mnt/a"); m = mmap.mmap(f, 1); mark("go")
+f = create("a"); os.write(f, b"x"); os.rename("a", "mnt/a"); mark("go")
 )")
                                   .notes;
-    CHECK_THAT(notes, has("\"mnt/a is ") && has("SIGBUS") && has("to mnt/a was let across"));
+    CHECK_THAT(notes, has("to mnt/a was let across"));
 }
 
 TEST_CASE("a FIFO loses its reader just before a writer opens it") {

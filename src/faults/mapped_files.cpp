@@ -1,0 +1,70 @@
+#include "faults/mapped_files.hpp"
+
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "trace/aliases.hpp"
+#include "trace/mappings.hpp"
+#include "trace/proc.hpp"
+#include "trace/remote.hpp"
+
+namespace faultrun::faults {
+
+using trace::Caller;
+using trace::Target;
+
+std::vector<Mapping> mappings_in(const PathPattern& area, const Caller& process,
+                                 trace::World& world) {
+    const std::vector<sys::Mount> theirs = trace::mounts_of(process.tid);
+    const std::vector<sys::Mount> ours = trace::mounts_of(::getpid());
+    const std::vector<Target> held = world.descriptors(process);
+    const auto covers = [&](const std::string& path) { return area.covers(path); };
+    std::vector<Mapping> found;
+    for (sys::Region& region : trace::file_mappings(process.tid)) {
+        Target file = trace::mapped_file(region);
+        const auto open = std::ranges::find_if(held, [&](const Target& it) {
+            return it.id == file.id || (it.id.inode == file.id.inode && it.path == file.path);
+        });
+        if (open != held.end()) file = *open;
+        if (!covers(file.path)) {
+            const auto others = sys::other_paths(file.path, theirs, ours);
+            const auto inside = std::ranges::find_if(others, covers);
+            if (inside == others.end()) continue;
+            file.path = *inside;
+        }
+        if (file.type == Target::Type::regular)
+            found.push_back({std::move(region), std::move(file)});
+    }
+    return found;
+}
+
+void record_bus_error(const Context& context, const Caller& thread, const Target& file) {
+    static constexpr sys::Syscall page_fault{.name = "page fault"};
+    const trace::Call access{.caller = thread,
+                             .syscall = &page_fault,
+                             .started = Clock::now(),
+                             .targets = std::vector{file},
+                             .thread_name = trace::proc::thread_name(thread.tid)};
+    context.host.injected(context.fault, access, access.target(), "SIGBUS", 0);
+}
+
+void force_bus_error(trace::World& world, const Caller& thread, siginfo_t& info) {
+    constexpr std::uint64_t bit = 1ULL << (SIGBUS - 1);
+    info.si_signo = SIGBUS;
+    info.si_code = BUS_ADRERR;
+    // The signal of a page fault that is blocked or ignored gets its default action.
+    const trace::proc::Status status = trace::proc::status(thread.tid);
+    if (((status.blocked | status.ignored) & bit) == 0) return;
+    world.in_process(thread.pid, [](trace::Remote& remote) {
+        const std::array<std::uint64_t, 4> by_default{};
+        remote.call(SYS_rt_sigaction, SIGBUS, remote.put(by_default), 0, sizeof bit);
+    });
+    const std::uint64_t mask = status.blocked & ~bit;
+    ::ptrace(PTRACE_SETSIGMASK, thread.tid, sizeof mask, &mask);
+}
+
+}  // namespace faultrun::faults
