@@ -69,7 +69,7 @@ std::string main_thread_text(const Observation& run, Duration hit) {
     const auto by_main = [&](const auto& it) { return it.thread == "1:1" && it.time >= hit; };
     if (std::ranges::any_of(run.injections, by_main)) return "";
     const auto noticed = [&](Duration time) {
-        return "the main thread noticed within " + duration_text(time - hit);
+        return "the main thread noticed within " + duration_text(time - hit) + " of the first hit";
     };
     if (const auto raised = std::ranges::find_if(run.exceptions, by_main);
         raised != run.exceptions.end())
