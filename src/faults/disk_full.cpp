@@ -17,6 +17,7 @@
 #include "faults/edge.hpp"
 #include "faults/effect.hpp"
 #include "faults/mapped_holes.hpp"
+#include "faults/overlay_watch.hpp"
 #include "faults/page_ledger.hpp"
 #include "faults/place.hpp"
 #include "sys/fd.hpp"
@@ -46,6 +47,7 @@ public:
 
     void add_to(trace::Plan& plan) const override {
         EdgeWatch::add_to(plan);
+        OverlayWatch::add_to(plan);
         plan.watch(trace::syscalls_of({}, {"fallocate"}));
     }
 
@@ -80,6 +82,7 @@ public:
     bool begin() override {
         began_ = full_ = true;
         edge_.event_began();
+        overlays_.event_began();
         context_.host.event_began(context_.fault, only_file_ ? &*only_file_ : nullptr);
         for (const Held& held : held_descriptors(context_.world, Target::Type::regular)) {
             if (is_on_disk(held.target)) enter(held.holder, held.target);
@@ -101,6 +104,7 @@ public:
 
     trace::Decision govern(const Call& call) override {
         if (!full_) edge_.see(call);
+        overlays_.see(call);
         if (!began_) return {.wants_result = call.is("fallocate") && call.target() != nullptr};
         if (holes_.call_started(call)) return {.wants_result = true};
         if (AsyncIo::concerns(call)) {
@@ -339,6 +343,7 @@ private:
     PathPattern disk_;
     std::optional<Target> only_file_;  // Without a `path`, the disk holds just this.
     EdgeWatch edge_{context_};
+    OverlayWatch overlays_{context_};
     PageLedger ledger_;
     MappedHoles holes_{context_, ledger_, [this] { find_space(); }};
     AsyncIo aio_{context_};

@@ -1,17 +1,46 @@
 #include "faults/injector.hpp"
 
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
 #include <algorithm>
 #include <map>
 #include <random>
 
 #include "faults/effect.hpp"
 #include "faults/trigger.hpp"
+#include "trace/aio.hpp"
 
 namespace faultrun::faults {
 
 using trace::Call;
 using trace::Decision;
 using trace::Target;
+
+namespace {
+
+// A disk that is to be full at its first write must be so too for a program that writes through a
+// mapping or by AIO. Those calls are not counted, so `nth` keeps its meaning.
+std::optional<scenario::Selector> indirect_writes(const scenario::Fault& fault) {
+    const scenario::Timing& timing = fault.timing;
+    scenario::Selector selector = fault.selector;
+    if (!std::holds_alternative<scenario::DiskFull>(fault.effect) || selector.path.empty() ||
+        std::ranges::count(selector.families, sys::Family::write) == 0 || timing.after ||
+        timing.nth || timing.last || timing.probability)
+        return std::nullopt;
+    selector.families.clear();
+    selector.syscalls = {SYS_mmap, SYS_io_submit};
+    return selector;
+}
+
+bool may_write(const Call& call) {
+    if (call.syscall->number == SYS_mmap)
+        return (call.args[3] & MAP_SHARED) != 0 && (call.args[2] & PROT_WRITE) != 0;
+    return std::ranges::count(trace::aio_requests(call), sys::Family::write,
+                              &trace::AioRequest::family) > 0;
+}
+
+}  // namespace
 
 // One fault: its timing, in front of its effect.
 class Injector::Armed {
@@ -27,6 +56,8 @@ public:
           effect_(make_effect(fault.effect, context_)),
           first_(timing_.nth.value_or(1)),
           turns_(timing_.times) {
+        if (auto selector = indirect_writes(fault); selector && !dry_)
+            indirect_writes_.emplace(std::move(*selector), setting.directory);
         if (timing_.after) after_.emplace(*timing_.after, setting.directory);
         if (timing_.until) until_.emplace(*timing_.until, setting.directory);
         if (timing_.last && !dry_) first_ = std::max<std::uint64_t>(setting.totals.at(index), 1);
@@ -43,6 +74,7 @@ public:
     void add_to(trace::Plan& plan) const {
         add_path(matcher_.path(), plan);
         if (!begins_at_trigger_) matcher_.add_to(plan);
+        if (indirect_writes_) indirect_writes_->add_to(plan);
         if (!dry_) effect_->add_to(plan);
         if (after_) after_->add_to(plan);
         if (until_) until_->add_to(plan);
@@ -70,6 +102,9 @@ public:
         if (!tally_.closed && until_ && until_->call_started(call, context_.host))
             wants_result = true;
         if (call.restarted || !is_open() || begins_at_trigger_) return std::nullopt;
+        if (tally_.fired == 0 && indirect_writes_ && indirect_writes_->match(call, context_.host) &&
+            may_write(call))
+            begin_event();
         const auto match = matcher_.match(call, context_.host);
         if (!match || !effect_->counts(call, match->target)) return std::nullopt;
         // A call that sleeps may be restarted with no stop to tell of it, and counted twice.
@@ -145,7 +180,11 @@ private:
     void open() {
         tally_.opened = true;
         if (!begins_at_hit()) begin_lasting();
-        if (!begins_at_trigger_ || !is_open() || dry_ || !effect_->begin()) return;
+        if (begins_at_trigger_ && is_open() && !dry_) begin_event();
+    }
+
+    void begin_event() {
+        if (!effect_->begin()) return;
         count_firing();
         context_.world.watch(context_.fault);
     }
@@ -215,6 +254,7 @@ private:
     const std::unique_ptr<Effect> effect_;
     std::uint64_t first_;
     std::uint64_t turns_;
+    std::optional<Matcher> indirect_writes_;
     std::optional<Trigger> after_;
     std::optional<Trigger> until_;
     std::optional<Duration> blocked_;

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 
+#include "sys/fd.hpp"
 #include "trace/aliases.hpp"
 #include "trace/mappings.hpp"
 #include "trace/proc.hpp"
@@ -21,21 +22,28 @@ std::vector<Mapping> mappings_in(const PathPattern& area, const Caller& process,
                                  trace::World& world) {
     const std::vector<sys::Mount> theirs = trace::mounts_of(process.tid);
     const std::vector<sys::Mount> ours = trace::mounts_of(::getpid());
-    const std::vector<Target> held = world.descriptors(process);
-    const auto covers = [&](const std::string& path) { return area.covers(path); };
+    trace::Lazy<std::vector<Target>> held;
+    held.defer([&] { return world.descriptors(process); });
+    const auto path_inside = [&](const std::string& path) -> std::optional<std::string> {
+        if (area.covers(path)) return path;
+        for (std::string& other : sys::other_paths(path, theirs, ours)) {
+            if (area.covers(other)) return std::move(other);
+        }
+        return std::nullopt;
+    };
     std::vector<Mapping> found;
     for (sys::Region& region : trace::file_mappings(process.tid)) {
+        // A file that has lost one name may have another, which its descriptor shows.
+        const bool is_marked = sys::without_deleted_mark(region.path) != region.path;
+        if (!is_marked && !path_inside(region.path)) continue;
         Target file = trace::mapped_file(region);
-        const auto open = std::ranges::find_if(held, [&](const Target& it) {
+        const auto open = std::ranges::find_if(*held, [&](const Target& it) {
             return it.id == file.id || (it.id.inode == file.id.inode && it.path == file.path);
         });
-        if (open != held.end()) file = *open;
-        if (!covers(file.path)) {
-            const auto others = sys::other_paths(file.path, theirs, ours);
-            const auto inside = std::ranges::find_if(others, covers);
-            if (inside == others.end()) continue;
-            file.path = *inside;
-        }
+        if (open != held->end()) file = *open;
+        auto path = path_inside(file.path);
+        if (!path) continue;
+        file.path = std::move(*path);
         if (file.type == Target::Type::regular)
             found.push_back({std::move(region), std::move(file)});
     }

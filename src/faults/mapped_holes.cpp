@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <climits>
 #include <set>
 
@@ -26,7 +27,8 @@ using trace::Caller;
 using trace::memory_page;
 using trace::Span;
 
-// A page fault costs several stops, so while space is plentiful each is granted this much.
+// A page fault costs several stops, so while there is space each is granted a block of pages.
+constexpr std::uint64_t least_block = 1 << 15;
 constexpr std::uint64_t window = 1 << 20;
 // Each followed file costs the tracer a descriptor.
 constexpr std::size_t files_before_pruning = 64;
@@ -49,6 +51,13 @@ Extent extent_in_file(const Region& region) {
 std::uint64_t size_of(const sys::Fd& file) {
     struct stat info {};
     return ::fstat(file.get(), &info) == 0 ? pages_around(0, info.st_size).end : UINT64_MAX;
+}
+
+// A process that is not traced may have filled the hole.
+bool has_data(const sys::Fd& file, Extent extent) {
+    std::string bytes(extent.end - extent.begin, '\0');
+    return ::pread(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(extent.begin)) > 0 &&
+           bytes.find_first_not_of('\0') != std::string::npos;
 }
 
 bool populates(const Call& call) {
@@ -243,13 +252,11 @@ void MappedHoles::give_up(const File& file) {
         fmt::format("the holes in the mapping of {} are too scattered to follow, so stores into "
                     "mappings took no more space: on a real full disk they raise SIGBUS",
                     relative_to(context_.directory, file.target.path)));
-    full_ = false;
-    context_.world.at(Clock::now(), [this] { protect_all(); });
+    context_.world.at(Clock::now(), [this] { end(); });
 }
 
 void MappedHoles::end() {
-    full_ = false;
-    protect_all();
+    if (std::exchange(full_, false)) protect_all();
 }
 
 // Returns how many bytes from the start of `extent` the file now has pages for.
@@ -344,19 +351,22 @@ void MappedHoles::amend_signal(const Caller& thread, siginfo_t& info) {
         is_second ? void(retried_.erase(thread.tid)) : void(info.si_signo = 0);
         return;
     }
-    if (asked_at(*file, thread.pid, region, page.begin).protection == PROT_NONE) return;
-    if (full_) {
-        const Extent extent = extent_in_file(region);
-        const std::uint64_t size = size_of(file->opened);
-        if (extent.begin >= size) return force_bus_error(context_.world, thread, info);
-        context_.host.touched(context_.fault);
-        if (grant(*file, extent, true) < memory_page()) {
+    if (!full_ || asked_at(*file, thread.pid, region, page.begin).protection == PROT_NONE) return;
+    const Extent extent = extent_in_file(region);
+    const std::uint64_t size = size_of(file->opened);
+    if (extent.begin >= size) return force_bus_error(context_.world, thread, info);
+    context_.host.touched(context_.fault);
+    if (grant(*file, extent, true) < memory_page()) {
+        if (!has_data(file->opened, extent)) {
             record_bus_error(context_, thread, file->target);
             return force_bus_error(context_.world, thread, info);
         }
-        const std::uint64_t first = extent.begin / window * window;
-        if (file->opened && ledger_.free_bytes() > 2 * window)
-            grant(*file, {first, std::min(first + window, size)}, false);
+        ledger_.enter(file->target.id, {extent});
+    }
+    const std::uint64_t block = std::bit_floor(std::min(window, ledger_.free_bytes() / 2));
+    if (file->opened && block >= std::max(least_block, memory_page())) {
+        const std::uint64_t first = extent.begin / block * block;
+        grant(*file, {first, std::min(first + block, size)}, false);
     }
     protect(thread.pid, {page.begin - std::min(page.begin, window), page.begin + window});
     info.si_signo = 0;

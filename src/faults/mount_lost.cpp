@@ -17,6 +17,7 @@
 #include "faults/edge.hpp"
 #include "faults/effect.hpp"
 #include "faults/lost_mappings.hpp"
+#include "faults/overlay_watch.hpp"
 #include "faults/place.hpp"
 #include "faults/stand_in.hpp"
 #include "sys/fd.hpp"
@@ -92,7 +93,10 @@ class MountLost final : public Effect {
 public:
     using Effect::Effect;
 
-    void add_to(trace::Plan& plan) const override { EdgeWatch::add_to(plan); }
+    void add_to(trace::Plan& plan) const override {
+        EdgeWatch::add_to(plan);
+        OverlayWatch::add_to(plan);
+    }
 
     trace::Plan lasting_plan() const override {
         trace::Interest interest{
@@ -123,6 +127,7 @@ public:
     bool begin() override {
         began_ = lost_ = true;
         edge_.event_began();
+        overlays_.event_began();
         context_.host.event_began(context_.fault, nullptr);
         mappings_.lose_all();
         return true;
@@ -158,6 +163,7 @@ public:
 
     trace::Decision govern(const Call& call) override {
         if (!lost_) edge_.see(call);
+        overlays_.see(call);
         if (!began_ || call.syscall->family == Family::wait) return {};
         if (call.is("getcwd")) return govern_getcwd(call);
         if (call.syscall->number == SYS_mremap) return {.wants_result = true};
@@ -316,6 +322,7 @@ private:
     bool lost_ = false;
     std::optional<Time> remounted_;
     EdgeWatch edge_{context_};
+    OverlayWatch overlays_{context_};
     LostMappings mappings_{context_};
     AsyncIo aio_{context_};
     std::map<std::string, Target, std::less<>> stand_ins_;

@@ -87,7 +87,14 @@ std::vector<Watch> Narrower::start(Watching watching, const Launch& launch) {
     for (const Plan& plan : watching_.later) append(wide_, whole(plan));
     narrows_ =
         watching_.narrow && wide_.size() > watching_.now.watches.size() && has_room_for_chain();
-    if (!narrows_) return wide_;
+    if (!narrows_) {
+        // A file that was linked to another name keeps its old one in /proc through any renames.
+        if (std::ranges::count(watching_.now.interests, Among::paths, &Interest::among) == 0)
+            return wide_;
+        Plan renames{wide_};
+        renames.watch(syscalls_of({sys::Family::rename}));
+        return renames.watches;
+    }
 
     put_in_force(watching_.now);
     std::vector<Watch> watches = standing_watches(watching_.now);

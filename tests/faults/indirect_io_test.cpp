@@ -125,3 +125,35 @@ TEST_CASE("an event tests something only if a call or a store meets it") {
     INFO(event << ": " << code << '\n' << ran.out << ran.err);
     CHECK(ran.run().at("verdict") == verdict);
 }
+
+TEST_CASE("mapped shared memory on a disk with no timing kills a worker, and the run replays") {
+    const Workspace folder;
+    folder.write("t.py", R"(import mmap, os
+def batch():
+    f = os.open("shm/a", os.O_RDWR | os.O_CREAT); os.unlink("shm/a"); os.ftruncate(f, 4096)
+    mmap.mmap(f, 0).write(b"x"); os.close(f)
+if os.fork() == 0:
+    for _ in range(70): batch()
+    print("reused", flush=True)
+    f = os.open("shm/b", os.O_RDWR | os.O_CREAT); os.write(f, b"x"); batch()
+print(os.wait()[1] & 127)
+)");
+    const Ran ran = folder.scenario("run: " PYTHON
+                                    " t.py\nfiles: t.py\nsetup: mkdir shm\nbaseline: false\n"
+                                    "faults: [{inject: disk-full, path: shm, bytes: 4KiB}]\n");
+    const auto report = ran.run().at("report").get<std::string>();
+    CHECK(folder.read(report + "/stdout.txt") == "reused\n7\n");
+    const Ran again = folder.shell("faultrun replay " + report + " --out again");
+    INFO(again.out << again.err);
+    CHECK_THAT(again.out + again.err, has("page fault") && has("shm/a"));
+}
+
+TEST_CASE("mapped pages that the program protects after the event stay protected") {
+    const Script result =
+        script("{inject: disk-full, until: {call: mkdir, path: back}, " + at_go, R"(
+import ctypes, mmap
+f = create("mnt/a"); os.ftruncate(f, 1); m = mmap.mmap(f, 0); mark("go"); mark("back"); m[0] = 1
+ctypes.CDLL(None).mprotect(ctypes.byref(ctypes.c_char.from_buffer(m)), 1, 0); m[0] = 2
+)");
+    CHECK_THAT(result.exit, has("SIGSEGV"));
+}

@@ -100,3 +100,13 @@ bind(b"mnt", b"view"); mark("go"); say(create, "view/a"); mark("back"); create("
                    .notes,
                has("through a bind mount"));
 }
+
+TEST_CASE("names: an overlay on an event's path is owned up to") {
+    if (!can_bind()) return;
+    CHECK_THAT(script(at_go("disk-full"), in_namespace + R"(
+for name in ("low", "mnt/up", "mnt/work", "view"): os.mkdir(name)
+libc.mount(b"none", b"view", b"overlay", 0, b"lowerdir=low,upperdir=mnt/up,workdir=mnt/work"); mark("go")
+)")
+                   .notes,
+               has("mnt/up is a layer of an overlay"));
+}
