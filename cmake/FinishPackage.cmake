@@ -11,5 +11,5 @@ endif()
 # carries them. The others keep theirs. packaging/copyright has a notice for each that is carried.
 file(GLOB programs "${top}/${CPACK_FAULTRUN_BIN_DIR}/*")
 file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} RESOLVED_DEPENDENCIES_VAR libraries
-     PRE_INCLUDE_REGEXES "^lib(fmt|pugixml|re2|yaml-cpp)\\.so" PRE_EXCLUDE_REGEXES ".")
+     PRE_INCLUDE_REGEXES "^lib(fmt|fyaml|pugixml|re2)\\.so" PRE_EXCLUDE_REGEXES ".")
 file(COPY ${libraries} DESTINATION "${top}/${CPACK_FAULTRUN_CARRIED_DIR}" FOLLOW_SYMLINK_CHAIN)

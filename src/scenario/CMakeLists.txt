@@ -1,2 +1,2 @@
 faultrun_library(scenario
-  USES faultrun_sys fmt::fmt PkgConfig::RE2 PkgConfig::YAML_CPP)
+  USES faultrun_sys cereal::cereal fmt::fmt PkgConfig::FYAML PkgConfig::RE2)

@@ -1,11 +1,9 @@
-// yaml-cpp's own emitter replaces invalid UTF-8, and its literal blocks change a text's line
-// breaks.
 #include "scenario/emit.hpp"
 
 #include <fmt/core.h>
-#include <yaml-cpp/binary.h>
 
 #include <algorithm>
+#include <cereal/external/base64.hpp>
 
 #include "scenario/encoding.hpp"
 #include "sys/text.hpp"
@@ -66,7 +64,7 @@ std::string double_quoted(std::string_view text) {
 std::string scalar(std::string_view text, bool quoted, bool in_brackets) {
     if (find_invalid_utf8(text) != npos) {
         const auto* bytes = reinterpret_cast<const unsigned char*>(text.data());
-        return fmt::format("!!binary '{}'", YAML::EncodeBase64(bytes, text.size()));
+        return fmt::format("!!binary '{}'", cereal::base64::encode(bytes, text.size()));
     }
     if (!is_visible(text, false)) return double_quoted(text);
     if (!quoted && can_be_plain(text, in_brackets)) return std::string(text);

@@ -196,7 +196,7 @@ std::vector<Scenario> load_file(const std::string& file, const Variables& enviro
 std::vector<Scenario> load_text(std::string_view text, const std::string& file,
                                 const Variables& environment) {
     check_size(text, file);
-    const std::string source = join_surrogate_escapes(normalise_text(text));
+    const std::string source = normalise_text(text);
     Problems problems(file, source);
     return Loader(file, environment, problems).load();
 }

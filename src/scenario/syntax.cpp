@@ -1,10 +1,8 @@
 #include "scenario/syntax.hpp"
 
 #include <fmt/core.h>
-#include <yaml-cpp/exceptions.h>
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 
 #include "scenario/encoding.hpp"
@@ -15,7 +13,6 @@ namespace faultrun::scenario {
 
 namespace {
 
-namespace said = YAML::ErrorMsg;
 constexpr auto npos = std::string_view::npos;
 constexpr const char* use_quotes = "put the whole value in single quotes";
 
@@ -78,7 +75,7 @@ std::optional<std::size_t> find_open_quote(std::string_view source, std::size_t 
     return std::nullopt;
 }
 
-Problem explain_flow(std::string_view source, std::size_t offset, std::size_t open) {
+Problem explain_flow(std::string_view source, std::size_t offset, std::size_t bracket) {
     const std::size_t start = line_start(source, offset);
     const std::string_view before = source.substr(start, offset - start);
     const std::string_view rest = line_from(source, offset);
@@ -87,13 +84,15 @@ Problem explain_flow(std::string_view source, std::size_t offset, std::size_t op
         return {offset - 1, "inside [ ] or { }, a value with ${...} needs quotes",
                 fmt::format("put the whole item in quotes, as in {}", quote(reference))};
     }
-    const std::size_t bracket = skip_properties(source, open);
+    if (rest.starts_with(',')) {
+        return {offset, "this item is empty", "remove it, or write '' for empty text"};
+    }
     const bool is_list = source.substr(bracket, 1) == "[";
     if (source.find(is_list ? ']' : '}', offset) > offset + rest.size()) {
         return {bracket, "this bracket is never closed", is_list ? "add ']'" : "add '}'"};
     }
     return {offset, "a comma or the closing bracket should come here",
-            "an item that holds any of , ? [ ] { } needs quotes"};
+            "an item that holds any of , [ ] { } needs quotes"};
 }
 
 Problem explain_colon(std::string_view source, std::size_t offset) {
@@ -111,18 +110,18 @@ Problem explain_colon(std::string_view source, std::size_t offset) {
             "line it up with its neighbours, and check that the line above has 'key: '"};
 }
 
-std::optional<char32_t> surrogate_at(std::string_view text, char32_t first) {
-    if (text.size() < 6 || !text.starts_with("\\u")) return std::nullopt;
-    unsigned code = 0;
-    std::from_chars(text.data() + 2, text.data() + 6, code, 16);
-    if (code < first || code > first + 0x3ff) return std::nullopt;
-    return code - first;
+// Where a value starts, past its anchor and its tag.
+std::size_t skip_properties(std::string_view source, std::size_t offset) {
+    while (offset < source.size() && (source[offset] == '&' || source[offset] == '!')) {
+        offset = source.find_first_not_of(" \t\n", source.find_first_of(" \t\n,]}", offset));
+    }
+    return std::min(offset, source.size());
 }
 
 }  // namespace
 
 void check_characters(std::string_view text, std::size_t offset, Problems& problems) {
-    // yaml-cpp scans a whole run of brackets, at hundreds of bytes each, before it reports the
+    // The parser scans a whole run of brackets, at hundreds of bytes each, before it reports the
     // first. This count includes brackets in strings, hence the wide margin.
     constexpr std::size_t most_brackets = 100 * limits::nesting;
     std::size_t brackets = 0;
@@ -138,15 +137,11 @@ void check_characters(std::string_view text, std::size_t offset, Problems& probl
     }
 }
 
-void check_scalar(const Node& node, Problems& problems) {
+void check_scalar(const Node& node, std::size_t end, Problems& problems) {
     const std::size_t start = skip_properties(problems.source(), node.offset);
-    const std::string_view written = problems.source().substr(start);
-    // yaml-cpp takes an open quote if the file ends with a line break.
-    if ((written.starts_with('"') || written.starts_with('\'')) && !is_closed(written)) {
-        problems.stop(unclosed_quote(start));
-    }
-    if (find_invalid_utf8(node.text) != npos) {
-        const std::size_t stray = find_invalid_utf8(written);
+    const std::size_t stray =
+        find_invalid_utf8(problems.source().substr(start, std::max(start, end) - start));
+    if (stray != npos || find_invalid_utf8(node.text) != npos) {
         problems.stop({stray == npos ? start : start + stray, "this is not UTF-8 text",
                        "save the file as UTF-8"});
     }
@@ -154,8 +149,8 @@ void check_scalar(const Node& node, Problems& problems) {
     if (!node.quoted && starts_with_curly_quote(node.text)) problems.stop(curly_quote(start));
 }
 
-Problem explain_syntax_error(std::string_view source, std::size_t offset, std::size_t open,
-                             const std::string& message) {
+Problem explain_syntax_error(std::string_view source, std::size_t offset,
+ const std::vector<std::size_t>& open, const std::string& message) {
     const std::size_t start = line_start(source, offset);
     const std::string_view line = sys::trim(line_from(source, start));
     if (line.starts_with("```")) {
@@ -163,56 +158,40 @@ Problem explain_syntax_error(std::string_view source, std::size_t offset, std::s
     }
     if (sys::trim(source).starts_with("//")) return false_comment(source.find('/'));
     if (line.starts_with("//")) return false_comment(source.find('/', start));
-    if (message == said::END_OF_SEQ_FLOW || message == said::END_OF_MAP_FLOW) {
-        return explain_flow(source, offset, open);
-    }
-    if (message.starts_with(said::INVALID_ESCAPE) || message == said::INVALID_HEX) {
-        return {source.substr(0, offset).rfind('\\'), "in double quotes, '\\' starts an escape",
+    const auto says = [&](const char* words) { return message.find(words) != npos; };
+    if (says("escape")) {
+        return {source.rfind('\\', offset), "in double quotes, '\\' starts an escape",
                 "use single quotes, or write \\\\"};
     }
-    if (auto problem = find_lookalike(source, start)) return *problem;
-    if (message.starts_with(said::UNKNOWN_ANCHOR) || message == said::ALIAS_NOT_FOUND ||
-        message == said::CHAR_IN_ALIAS) {
-        return {source.rfind('*', offset),
-                "YAML reads a leading '*' as an alias, and has no such anchor",
-                "if it is a glob, put it in quotes"};
-    }
+    if (says("alias")) return unknown_alias(std::min(source.rfind('*', offset), offset));
     if (const auto open_quote = find_open_quote(source, offset)) return unclosed_quote(*open_quote);
-    if (message == said::EOF_IN_SCALAR) return unclosed_quote(source.find_last_of("'\""));
-    if (message == said::MAP_VALUE) return explain_colon(source, offset);
-    if (message == said::END_OF_MAP || message == said::END_OF_SEQ) {
-        if (sys::trim(source.substr(start, offset - start)).empty()) {
+    if (says("closing quote")) return unclosed_quote(source.find_last_of("'\"", offset));
+    for (auto it = open.rbegin(); it != open.rend() && says("flow"); ++it) {
+        const std::size_t bracket = skip_properties(source, *it);
+        if (source.find_first_of("[{", bracket) == bracket)
+            return explain_flow(source, offset, bracket);
+    }
+    if (auto problem = find_lookalike(source, start)) return *problem;
+    if (says("trailing")) return {offset, "text follows a closing quote or bracket", use_quotes};
+    if (!open.empty() && sys::trim(source.substr(start, offset - start)).empty()) {
+        if (offset - start < open.front() - line_start(source, open.front()))
+            return second_document(source, offset);
+        if (!says("multiline plain key")) {
             return {offset, "this line does not fit the lines above",
                     "line it up with the keys or the dashes that it belongs to"};
         }
-        return {offset, "text follows a closing quote or bracket", use_quotes};
     }
+    if (says("multiline plain key")) {
+        const std::size_t colon = source.find(':', source.find('\n', offset));
+        return explain_colon(source, colon == npos ? offset : colon);
+    }
+    if (source.substr(offset, 1) == ":") return explain_colon(source, offset);
     return {offset, "this is not valid YAML: " + message, "if it is text, put it in single quotes"};
 }
 
-std::size_t skip_properties(std::string_view source, std::size_t offset) {
-    while (offset < source.size() && (source[offset] == '&' || source[offset] == '!')) {
-        offset = source.find_first_not_of(" \t\n", source.find_first_of(" \t\n,]}", offset));
-    }
-    return std::min(offset, source.size());
-}
-
-std::string join_surrogate_escapes(std::string text) {
-    const std::string_view body = sys::trim(text);
-    if (!body.starts_with('{') || !sys::trim(body.substr(1)).starts_with('"')) return text;
-    std::string joined;
-    for (std::string_view rest = text; !rest.empty();) {
-        const auto high = surrogate_at(rest, 0xd800);
-        const auto low = high ? surrogate_at(rest.substr(6), 0xdc00) : std::nullopt;
-        const std::string_view piece = rest.substr(0, low ? 12 : rest[0] == '\\' ? 2 : 1);
-        if (low) {
-            joined += fmt::format("\\U{:08x}", 0x10000U + (*high << 10 | *low));
-        } else {
-            joined += piece;
-        }
-        rest.remove_prefix(piece.size());
-    }
-    return joined;
+Problem unknown_alias(std::size_t offset) {
+    return {offset, "YAML reads a leading '*' as an alias, and has no such anchor",
+            "if it is a glob, put it in quotes"};
 }
 
 Problem second_document(std::string_view source, std::size_t offset) {

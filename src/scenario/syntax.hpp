@@ -4,29 +4,24 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "scenario/problems.hpp"
 #include "scenario/tree.hpp"
 
 namespace faultrun::scenario {
 
-/// Stops at what yaml-cpp must not be given. `text` starts at `offset` in the source.
+/// Stops at what the parser must not be given. `text` starts at `offset` in the source.
 void check_characters(std::string_view text, std::size_t offset, Problems& problems);
 
-/// Reports a scalar that yaml-cpp took, but that cannot be what its author meant.
-void check_scalar(const Node& node, Problems& problems);
+/// Reports a scalar that is valid, but that cannot be what its author meant. It ends at `end`.
+void check_scalar(const Node& node, std::size_t end, Problems& problems);
 
-/// yaml-cpp said `message` at `offset`, inside the collection that starts at `open`.
-Problem explain_syntax_error(std::string_view source, std::size_t offset, std::size_t open,
-                             const std::string& message);
+/// The parser said `message` at `offset`, inside the collections that start at `open`.
+Problem explain_syntax_error(std::string_view source, std::size_t offset,
+                             const std::vector<std::size_t>& open, const std::string& message);
 
-/// Where a value starts, past its anchor and its tag.
-std::size_t skip_properties(std::string_view source, std::size_t offset);
-
-/// JSON spells a character above U+FFFF as two \u escapes, which yaml-cpp refuses: this joins them.
-/// Text that is not JSON comes back as it is.
-std::string join_surrogate_escapes(std::string text);
-
+Problem unknown_alias(std::size_t offset);
 Problem second_document(std::string_view source, std::size_t offset);
 Problem too_deep(std::size_t offset);
 Problem false_space(std::size_t offset);

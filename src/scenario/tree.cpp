@@ -1,22 +1,17 @@
 #include "scenario/tree.hpp"
 
 #include <fmt/core.h>
-#include <yaml-cpp/binary.h>
-#include <yaml-cpp/eventhandler.h>
-#include <yaml-cpp/exceptions.h>
-#include <yaml-cpp/node/node.h>
-#include <yaml-cpp/parser.h>
 
 #include <algorithm>
 #include <array>
+#include <cereal/external/base64.hpp>
 #include <map>
 #include <optional>
-#include <sstream>
 #include <utility>
 
-#include "scenario/encoding.hpp"
 #include "scenario/limits.hpp"
 #include "scenario/syntax.hpp"
+#include "scenario/yaml_events.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::scenario {
@@ -28,121 +23,91 @@ constexpr std::string_view standard_tag = "tag:yaml.org,2002:";
 constexpr std::string_view base64_characters =
     "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/= \t\n";
 
-// For the escapes \_ and \N, which PyYAML writes, yaml-cpp gives a byte of Latin-1.
-std::string with_escapes_mended(std::string_view value) {
-    std::string text;
-    for (std::size_t at = 0; (at = find_invalid_utf8(value)) != std::string_view::npos;
-         value.remove_prefix(at + 1)) {
-        text.append(value.substr(0, at)).append(1, '\xc2').append(1, value[at]);
-    }
-    return text.append(value);
-}
-
-// yaml-cpp's own tree takes duplicate keys and alias bombs, and loses the spelling of `null`.
-class Builder : public YAML::EventHandler {
+// Makes the tree, within limits that keep aliases from multiplying it without bound.
+class Builder {
 public:
     Builder(std::string_view text, std::size_t base, Problems& problems)
         : source_(problems.source().substr(0, base + text.size())),
           base_(base),
-          is_utf8_(find_invalid_utf8(text) == std::string_view::npos),
           problems_(problems) {}
 
     Node take() { return root_ ? std::move(*root_) : Node{.offset = base_}; }
 
-    /// Where the innermost unfinished collection starts.
-    std::size_t open_offset() const { return open_.empty() ? base_ : open_.back().node.offset; }
-
-    void OnDocumentStart(const YAML::Mark& mark) override {
-        // At a stray comma, yaml-cpp reports empty documents for ever.
-        if (document_ == at(mark)) throw YAML::ParserException(mark, "unexpected text");
-        document_ = at(mark);
+    /// Where the unfinished collections start, the outermost first.
+    std::vector<std::size_t> open_offsets() const {
+        std::vector<std::size_t> offsets;
+        offsets.reserve(open_.size());
+        for (const Open& open : open_) offsets.push_back(open.node.offset);
+        return offsets;
     }
-    void OnDocumentEnd() override {}
 
-    void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-        Node node{.text = std::string(null_word_at(at(mark))), .offset = at(mark)};
-        if (node.text.empty() && !open_.empty()) {
-            // The mark is on whatever comes next, which may be lines away.
-            const auto& key = open_.back().key;
-            node.offset = key ? key->offset : source_.find_last_not_of(" \t\n", at(mark) - 1);
+    void add(YamlEvent event) {
+        event.offset += base_;
+        event.end += base_;
+        check_properties(event);
+        switch (event.type) {
+            case YamlEvent::Type::document: document_ = event.offset; break;
+            case YamlEvent::Type::scalar: add_scalar(event); break;
+            case YamlEvent::Type::alias: add_alias(event); break;
+            case YamlEvent::Type::list: open(Node::Type::list, event); break;
+            case YamlEvent::Type::map: open(Node::Type::map, event); break;
+            case YamlEvent::Type::end: close(); break;
         }
-        if (node.text.empty() && open_.empty()) return;
-        count(node, open_.size());
-        finish(std::move(node), anchor);
     }
-
-    void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
-                  const std::string& value) override {
-        Node node{.text = value, .offset = at(mark), .quoted = tag != "?"};
-        check_tag(node.offset, tag);
-        if (tag == std::string(standard_tag) + "binary") {
-            // yaml-cpp reads outside its table at a byte above 127.
-            if (value.find_first_not_of(base64_characters) != std::string::npos)
-                problems_.stop({node.offset, "this is not base64", "remove '!!binary' from text"});
-            const auto bytes = YAML::DecodeBase64(value);
-            node.text.assign(bytes.begin(), bytes.end());
-        } else {
-            if (is_utf8_) node.text = with_escapes_mended(value);
-            check_scalar(node, problems_);
-        }
-        count(node, open_.size());
-        finish(std::move(node), anchor);
-    }
-
-    void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
-        const auto found = anchors_.find(anchor);
-        if (found == anchors_.end()) {
-            problems_.stop({at(mark), "this alias is inside the value that it stands for"});
-        }
-        count(found->second, open_.size(), at(mark));
-        finish(found->second, YAML::NullAnchor);
-    }
-
-    // `setup: &>log make` would otherwise lose its redirection.
-    void OnAnchor(const YAML::Mark& mark, const std::string& name) override {
-        if (!name.starts_with('>') && !name.starts_with('&')) return;
-        problems_.add(
-            {at(mark), "YAML reads a leading '&' as an anchor", "put the value in quotes"});
-    }
-
-    void OnSequenceStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
-                         YAML::EmitterStyle::value /*style*/) override {
-        open({.type = Node::Type::list, .offset = at(mark)}, tag, anchor);
-    }
-    void OnMapStart(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
-                    YAML::EmitterStyle::value /*style*/) override {
-        open({.type = Node::Type::map, .offset = at(mark)}, tag, anchor);
-    }
-    void OnSequenceEnd() override { close(); }
-    void OnMapEnd() override { close(); }
 
 private:
     struct Open {
         Node node;
-        YAML::anchor_t anchor;
+        std::string anchor;
         std::optional<Node> key;  ///< Waiting for its value.
         std::map<std::string, std::size_t> key_offsets;
         std::vector<Node> merges;
     };
 
-    std::size_t at(const YAML::Mark& mark) const {
-        return std::min(base_ + std::max(mark.pos, 0), source_.size());
+    // `check: ! grep x log` would otherwise lose its `!`, and `setup: &>log make` its redirection.
+    void check_properties(const YamlEvent& event) {
+        const char* hint = "put the value in quotes";
+        if (!event.tag.empty() && !event.tag.starts_with(standard_tag))
+            problems_.add({event.offset, "YAML reads a leading '!' as a tag", hint});
+        if (event.anchor.starts_with('>') || event.anchor.starts_with('&'))
+            problems_.add({event.offset, "YAML reads a leading '&' as an anchor", hint});
     }
 
-    std::string_view null_word_at(std::size_t offset) const {
-        const bool is_key = !open_.empty() && open_.back().node.is_map() && !open_.back().key;
-        const std::string_view rest = source_.substr(skip_properties(source_, offset));
-        const std::string_view word = rest.substr(0, rest.find_first_of(" \t\n,]}:"));
-        const bool names_next_key = !is_key && rest.substr(word.size(), 1) == ":";
-        const bool known = std::count(null_words.begin(), null_words.end(), word) > 0;
-        return known && !names_next_key ? word : "";
+    void add_scalar(const YamlEvent& event) {
+        Node node{.text = event.text,
+                  .offset = event.offset,
+                  .quoted = !event.plain || !event.tag.empty()};
+        if (node.is_blank()) {
+            if (open_.empty()) return;
+            // Nothing was written, so it goes by its key or its dash.
+            const auto& key = open_.back().key;
+            node.offset = key ? key->offset : dash_from(event.offset);
+        } else if (event.tag == std::string(standard_tag) + "binary") {
+            if (node.text.find_first_not_of(base64_characters) != std::string::npos)
+                problems_.stop({node.offset, "this is not base64", "remove '!!binary' from text"});
+            std::erase_if(node.text, [](char c) { return c <= ' '; });
+            node.text = cereal::base64::decode(node.text);
+        } else {
+            check_scalar(node, event.end, problems_);
+        }
+        count(node, open_.size());
+        finish(std::move(node), event.anchor);
     }
 
-    // `check: ! grep x log` would otherwise lose its `!`, and mean the opposite.
-    void check_tag(std::size_t offset, const std::string& tag) {
-        const bool written = source_.substr(offset, 1) == "!" || (tag != "?" && tag != "!");
-        if (!written || tag.empty() || tag.starts_with(standard_tag)) return;
-        problems_.add({offset, "YAML reads a leading '!' as a tag", "put the value in quotes"});
+    std::size_t dash_from(std::size_t offset) const {
+        const std::size_t dash = open_.back().node.is_list() ? source_.find('-', offset) : offset;
+        return dash < source_.size() ? dash : offset;
+    }
+
+    void add_alias(const YamlEvent& event) {
+        const auto found = anchors_.find(event.text);
+        if (found == anchors_.end()) {
+            if (std::ranges::count(open_, event.text, &Open::anchor) == 0)
+                problems_.stop(unknown_alias(event.offset));
+            problems_.stop({event.offset, "this alias is inside the value that it stands for"});
+        }
+        count(found->second, open_.size(), event.offset);
+        finish(found->second, "");
     }
 
     void count(const Node& node, std::size_t depth, std::optional<std::size_t> alias = {}) {
@@ -170,10 +135,11 @@ private:
         for (const Node& child : node.children) spend_on_copy(child);
     }
 
-    void open(Node node, const std::string& tag, YAML::anchor_t anchor) {
-        check_tag(node.offset, tag);
+    void open(Node::Type type, const YamlEvent& event) {
+        Node node{.type = type, .offset = event.offset};
         count(node, open_.size());
-        open_.push_back({std::move(node), anchor});
+        anchors_.erase(event.anchor);
+        open_.push_back({std::move(node), event.anchor});
     }
 
     void close() {
@@ -189,13 +155,14 @@ private:
         finish(std::move(done.node), done.anchor);
     }
 
-    void finish(Node node, YAML::anchor_t anchor) {
-        if (anchor != YAML::NullAnchor) {
+    void finish(Node node, const std::string& anchor) {
+        if (!anchor.empty()) {
             spend_on_copy(node);
             anchors_[anchor] = node;
         }
         if (open_.empty()) {
-            if (root_) problems_.stop(second_document(source_, *document_));
+            if (root_) problems_.stop(second_document(
+                source_, source_.substr(document_).starts_with("---") ? document_ : node.offset));
             root_ = std::move(node);
         } else if (Open& parent = open_.back(); parent.node.is_list()) {
             parent.node.children.push_back(std::move(node));
@@ -235,12 +202,11 @@ private:
 
     std::string_view source_;
     std::size_t base_;
-    bool is_utf8_;
     Problems& problems_;
     std::vector<Open> open_;
-    std::map<YAML::anchor_t, Node> anchors_;
+    std::map<std::string, Node> anchors_;
     std::optional<Node> root_;
-    std::optional<std::size_t> document_;
+    std::size_t document_ = 0;
     std::size_t nodes_ = 0;
     std::size_t bytes_ = 0;
 };
@@ -274,16 +240,13 @@ std::vector<const Node*> items(const Node& node) {
 Node parse_yaml(std::string_view text, std::size_t offset, Problems& problems) {
     check_characters(text, offset, problems);
     Builder builder(text, offset, problems);
-    try {
-        std::istringstream stream{std::string(text)};
-        YAML::Parser parser(stream);
-        for (bool more = true; more;) more = parser.HandleNextDocument(builder);
-    } catch (const YAML::Exception& error) {
-        // yaml-cpp has no position for what goes wrong at the end of the text.
-        const std::size_t position = error.mark.pos < 0 ? text.size() : error.mark.pos;
+    // A node has at most two events, so the builder meets its own limit first.
+    YamlEvents read = read_yaml_events(text, 3 * limits::nodes);
+    for (YamlEvent& event : read.events) builder.add(std::move(event));
+    if (read.error) {
         problems.stop(explain_syntax_error(problems.source().substr(0, offset + text.size()),
-                                           offset + std::min(position, text.size()),
-                                           builder.open_offset(), error.msg));
+                                           offset + read.error->offset, builder.open_offsets(),
+                                           read.error->message));
     }
     return builder.take();
 }

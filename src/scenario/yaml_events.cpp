@@ -1,0 +1,171 @@
+#include "scenario/yaml_events.hpp"
+
+#include <libfyaml.h>
+
+#include <algorithm>
+#include <memory>
+#include <new>
+
+#include "scenario/encoding.hpp"
+
+namespace faultrun::scenario {
+
+namespace {
+
+using Type = YamlEvent::Type;
+constexpr auto npos = std::string_view::npos;
+
+// Each correction costs one more reading of the text.
+constexpr std::size_t most_corrections = 200;
+
+std::string text_of(fy_token* token) {
+    std::size_t size = 0;
+    const char* text = token != nullptr ? fy_token_get_text(token, &size) : nullptr;
+    return text != nullptr ? std::string(text, size) : "";
+}
+
+std::optional<Type> type_of(const fy_event& event) {
+    switch (event.type) {
+        case FYET_DOCUMENT_START: return Type::document;
+        case FYET_SCALAR: return Type::scalar;
+        case FYET_ALIAS: return Type::alias;
+        case FYET_SEQUENCE_START: return Type::list;
+        case FYET_MAPPING_START: return Type::map;
+        case FYET_SEQUENCE_END:
+        case FYET_MAPPING_END: return Type::end;
+        default: return std::nullopt;
+    }
+}
+
+// libfyaml's marks leave out a token's indicator: the quote, or the `*`, `&`, `|` or `>`.
+YamlEvent convert(fy_event& from, Type type, std::string_view text, std::size_t last_end) {
+    const fy_mark* start = fy_event_start_mark(&from);
+    const fy_mark* end = fy_event_end_mark(&from);
+    YamlEvent event{.type = type,
+                    .offset = start != nullptr ? start->input_pos : last_end,
+                    .end = end != nullptr ? end->input_pos : last_end};
+    const auto back_to = [&](const char* indicators, std::size_t offset) {
+        return std::min(text.substr(0, offset).find_last_of(indicators), offset);
+    };
+    if (type == Type::alias) {
+        event.text = text_of(from.alias.anchor);
+        event.offset = back_to("*", event.offset);
+        return event;
+    }
+    if (type == Type::scalar && from.scalar.value != nullptr) {
+        const fy_scalar_style style = fy_token_scalar_style(from.scalar.value);
+        const bool is_block = style == FYSS_LITERAL || style == FYSS_FOLDED;
+        event.text = text_of(from.scalar.value);
+        event.plain = style == FYSS_PLAIN;
+        if (!event.plain) event.offset = back_to(is_block ? "|>" : "'\"", event.offset);
+        // libfyaml gives the last line a line break even where the text ends without one.
+        const std::string_view last_line = text.substr(is_block ? text.rfind('\n') + 1 : 0);
+        if (is_block && event.end >= text.size() && event.text.ends_with('\n') &&
+            last_line.find_first_not_of(' ') != npos)
+            event.text.pop_back();
+    }
+    const auto start_at = [&](std::size_t offset) {
+        event.offset = start != nullptr ? std::min(event.offset, offset) : offset;
+    };
+    if (fy_token* anchor = fy_event_get_anchor_token(&from)) {
+        event.anchor = text_of(anchor);
+        start_at(back_to("&", fy_token_start_mark(anchor)->input_pos));
+    }
+    if (fy_token* tag = fy_event_get_tag_token(&from)) {
+        event.tag = text_of(tag);
+        start_at(fy_token_start_mark(tag)->input_pos);
+    }
+    return event;
+}
+
+YamlEvents parse(std::string_view text, std::size_t most) {
+    fy_diag_cfg silent{};
+    fy_diag_cfg_default(&silent);
+    silent.fp = nullptr;
+    const std::unique_ptr<fy_diag, decltype(&fy_diag_destroy)> errors(fy_diag_create(&silent),
+                                                                      fy_diag_destroy);
+    if (!errors) throw std::bad_alloc();
+    fy_diag_set_collect_errors(errors.get(), true);
+    fy_parse_cfg options{};
+    options.flags = static_cast<fy_parse_cfg_flags>(
+        FYPCF_QUIET | FYPCF_DEFAULT_VERSION_1_2 | FYPCF_JSON_NONE | FYPCF_SLOPPY_FLOW_INDENTATION);
+    options.diag = errors.get();
+    const std::unique_ptr<fy_parser, decltype(&fy_parser_destroy)> parser(
+        fy_parser_create(&options), fy_parser_destroy);
+    if (!parser || fy_parser_set_string(parser.get(), text.data(), text.size()) != 0)
+        throw std::bad_alloc();
+
+    YamlEvents read;
+    std::size_t last_end = 0;
+    const auto release = [&](fy_event* event) { fy_parser_event_free(parser.get(), event); };
+    while (read.events.size() <= most) {
+        const std::unique_ptr<fy_event, decltype(release)> event(fy_parser_parse(parser.get()),
+                                                                 release);
+        if (!event) break;
+        if (event->type == FYET_STREAM_END) return read;
+        if (const auto type = type_of(*event))
+            last_end = read.events.emplace_back(convert(*event, *type, text, last_end)).end;
+    }
+    read.error = {last_end, "it cannot be read beyond this point"};
+    void* position = nullptr;
+    if (const fy_diag_error* error = fy_diag_errors_iterate(errors.get(), &position)) {
+        const fy_mark* mark = fy_token_start_mark(error->fyt);
+        read.error = {mark != nullptr ? mark->input_pos : last_end, error->msg};
+    }
+    return read;
+}
+
+// `length` bytes at `offset` give way to `text`.
+struct Correction {
+    std::size_t offset;
+    std::size_t length;
+    std::string_view text;
+
+    std::size_t undo(std::size_t place) const {
+        if (place <= offset) return place;
+        return place < offset + text.size() ? offset : place - text.size() + length;
+    }
+};
+
+// For an error at `offset` whose meaning is in no doubt.
+std::optional<Correction> correction_at(std::string_view text, std::size_t offset) {
+    const std::string_view rest = text.substr(std::min(offset, text.size()), 2);
+    if (rest == "-," || rest == "-]" || rest == "-}") return Correction{offset, 1, "'-'"};
+    if (rest == "\\'") return Correction{offset, 1, ""};
+    if (rest.starts_with('#') && text.substr(0, offset).find_last_of(" \t\n") + 1 != offset)
+        return Correction{offset, 0, " "};
+    return std::nullopt;
+}
+
+}  // namespace
+
+YamlEvents read_yaml_events(std::string_view text, std::size_t most) {
+    std::string corrected(text);
+    // libfyaml takes such a byte in a comment for the end of the text.
+    for (std::size_t at = 0, next = 0; (next = find_invalid_utf8(text.substr(at))) != npos;
+         at += next + 1)
+        corrected[at + next] = 'x';
+
+    std::vector<Correction> corrections;
+    YamlEvents read = parse(corrected, most);
+    while (read.error && corrections.size() < most_corrections) {
+        const auto correction = correction_at(corrected, read.error->offset);
+        if (!correction) break;
+        corrected.replace(correction->offset, correction->length, correction->text);
+        corrections.push_back(*correction);
+        read = parse(corrected, most);
+    }
+    const auto restore = [&](std::size_t& place) {
+        for (auto it = corrections.rbegin(); it != corrections.rend(); ++it)
+            place = it->undo(place);
+        place = std::min(place, text.size());
+    };
+    for (YamlEvent& event : read.events) {
+        restore(event.offset);
+        restore(event.end);
+    }
+    if (read.error) restore(read.error->offset);
+    return read;
+}
+
+}  // namespace faultrun::scenario
