@@ -9,6 +9,7 @@
 #include "report/digest.hpp"
 #include "report/html.hpp"
 #include "report/junit.hpp"
+#include "report/masked_run.hpp"
 #include "report/pins.hpp"
 #include "sys/fd.hpp"
 #include "sys/files.hpp"
@@ -176,8 +177,7 @@ Json OutFolder::fill_run(const Finished& finished, const fs::path& draft, const 
     }
     const auto& [cargo, secrets] = prepared_.at(&scenario);
 
-    Json run = run_json(finished, folder);
-    secrets.hide(run);
+    Json run = run_json(MaskedRun(finished, secrets).finished(), folder);
     const std::string& hash = finished.run.executable_hash;
     run["inputs"]["program"] = {
         {"name", secrets.hidden(fs::path(finished.run.executable).filename())},

@@ -1,9 +1,15 @@
 #include "report/secrets.hpp"
 
 #include <algorithm>
+#include <array>
+#include <filesystem>
 
+#include "judge/observation.hpp"
+#include "scenario/keys.hpp"
 #include "scenario/variables.hpp"
 #include "scenario/write.hpp"
+#include "sys/names.hpp"
+#include "sys/syscalls.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::report {
@@ -22,17 +28,35 @@ bool names_a_credential(const std::string& name) {
         [&](const char* part) { return lower.find(part) != std::string::npos; });
 }
 
+// SSH_AUTH_SOCK and KEY_FILE say where a credential is, and reports are of little use without
+// paths. But one key in 64 that is written in base64 begins with a slash too.
+bool is_existing_path(const std::string& value) {
+    std::error_code error;
+    return value.starts_with('/') && std::filesystem::exists(value, error);
+}
+
+// The words that a run's record is written in.
+bool is_term(std::string_view value) {
+    constexpr std::array<std::string_view, 4> phrases{judge::a_timer, judge::end_of_delay,
+                                                      judge::continuation, "KeyboardInterrupt"};
+    const auto is_in = [&](const auto& words) { return std::ranges::count(words, value) > 0; };
+    return is_in(phrases) || is_in(scenario::outcome_names) || is_in(scenario::stream_names) ||
+           is_in(scenario::kind_names) || is_in(scenario::target_names) ||
+           is_in(sys::family_names()) || is_in(sys::syscall_names()) || is_in(sys::errno_names()) ||
+           is_in(sys::signal_names()) ||
+           std::ranges::count(scenario::fault_types(), value, &scenario::FaultType::name) > 0;
+}
+
 }  // namespace
 
 Secrets::Secrets(const scenario::Scenario& scenario, const scenario::Variables& environment) {
     const std::string text = scenario::to_yaml(scenario, {});
     for (const auto& [name, value] : environment) {
         if (value.size() < shortest_secret) continue;
-        // Paths say where things are, and reports are of little use without them.
-        const bool credential = names_a_credential(name) && !value.starts_with('/');
+        const bool credential = names_a_credential(name) && !is_existing_path(value);
         const bool token = value.size() >= shortest_token && value.find('/') == std::string::npos;
         if (credential || token || scenario::mentions(text, name))
-            values_.push_back({name, value, credential});
+            values_.push_back({name, value, credential, is_term(value)});
     }
     std::ranges::sort(values_, std::greater{}, [](const Value& it) { return it.text.size(); });
 }
@@ -54,9 +78,25 @@ void Secrets::hide(sys::Ends& output) const {
     }
 }
 
-std::string Secrets::hidden(std::string text) const {
-    for (const Value& value : values_) text = sys::replaced(text, value.text, value.reference());
-    return text;
+// Each value is looked for between the longer ones, so that no reference is rewritten in turn.
+std::string Secrets::hidden(std::string_view text, std::size_t first, bool terms_too) const {
+    std::string result;
+    for (std::size_t i = first; i < values_.size(); ++i) {
+        const Value& value = values_[i];
+        if (value.is_term && !terms_too) continue;
+        for (std::size_t at = 0; (at = text.find(value.text)) != text.npos;
+             text.remove_prefix(at + value.text.size()))
+            result.append(hidden(text.substr(0, at), i + 1, terms_too)).append(value.reference());
+    }
+    return result.append(text);
+}
+
+std::string Secrets::hidden(std::string_view text) const {
+    return hidden(text, 0, true);
+}
+
+std::string Secrets::hidden_in_sentence(std::string_view text) const {
+    return hidden(text, 0, false);
 }
 
 std::string Secrets::to_yaml(
@@ -68,18 +108,6 @@ std::string Secrets::to_yaml(
     for (const Value& value : values_)
         text = sys::replaced(text, '$' + value.reference(), value.reference());
     return text;
-}
-
-void Secrets::hide(Json& run) const {
-    if (values_.empty()) return;
-    constexpr std::array own{"name",     "report",    "replay_command", "verdict",      "outcome",
-                             "findings", "signature", "kind",           "syscall",      "label",
-                             "inject",   "inputs",    "scenario",       "scenario_dir", "ran_in"};
-    if (run.is_string()) run = hidden(run.get<std::string>());
-    if (!run.is_structured() || (run.contains("label") && run["label"] == "replay")) return;
-    for (const auto& item : run.items()) {
-        if (std::ranges::find(own, item.key()) == own.end()) hide(item.value());
-    }
 }
 
 }  // namespace faultrun::report

@@ -3,8 +3,9 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
+#include <vector>
 
-#include "report/json.hpp"
 #include "scenario/scenario.hpp"
 #include "sys/ends.hpp"
 
@@ -16,13 +17,15 @@ class Secrets {
 public:
     Secrets(const scenario::Scenario& scenario, const scenario::Variables& environment);
 
-    std::string hidden(std::string text) const;
+    /// For text that is all the user's: a path, a message, a name.
+    std::string hidden(std::string_view text) const;
+    /// For a sentence of faultrun's that quotes such text. A value that is one of faultrun's own
+    /// terms, such as "mount-lost", stays.
+    std::string hidden_in_sentence(std::string_view text) const;
     /// The scenario as YAML. In a command line that the caller's shell filled in, the references
     /// come back.
     std::string to_yaml(scenario::Scenario scenario,
                         const std::function<std::string(const scenario::Scenario&)>& write) const;
-    /// In each string of a report that the program or the file system had a say in.
-    void hide(Json& run) const;
     /// In captured output, which otherwise stays as it was: only the credentials.
     void hide(sys::Ends& output) const;
 
@@ -31,8 +34,11 @@ private:
         std::string name;
         std::string text;
         bool credential;  ///< To go by its name.
+        bool is_term;     ///< faultrun says it too.
         std::string reference() const { return "${" + name + '}'; }
     };
+    std::string hidden(std::string_view text, std::size_t first, bool terms_too) const;
+
     std::vector<Value> values_;
 };
 

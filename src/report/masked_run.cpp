@@ -1,0 +1,109 @@
+#include "report/masked_run.hpp"
+
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace faultrun::report {
+
+namespace {
+
+// Lists, for each type, the members in which the user or the program has a say.
+class Masker {
+public:
+    explicit Masker(const Secrets& secrets) : secrets_(secrets) {}
+
+    template <class... Values>
+    void all(Values&... values) const {
+        (mask(values), ...);
+    }
+
+private:
+    void sentence(std::string& text) const { text = secrets_.hidden_in_sentence(text); }
+    void mask(std::string& text) const { text = secrets_.hidden(text); }
+
+    template <class Item>
+    void mask(std::vector<Item>& items) const {
+        for (Item& item : items) mask(item);
+    }
+    template <class Value>
+    void mask(std::optional<Value>& value) const {
+        if (value) mask(*value);
+    }
+    template <class... Choices>
+    void mask(std::variant<Choices...>& value) const {
+        std::visit([this](auto& choice) { this->mask(choice); }, value);
+    }
+
+    void mask(stacks::Frame& it) const { all(it.function, it.file, it.module); }
+    void mask(stacks::Stack& it) const {
+        mask(it.frames);
+        sentence(it.note);
+    }
+
+    void mask(judge::Hit& it) const { mask(it.path); }
+    void mask(judge::FaultRecord& it) const { all(it.began_on, it.hits, it.paths); }
+    void mask(judge::ProcessRecord& it) const { all(it.program, it.stack); }
+    void mask(judge::ErrorLine& it) const { mask(it.text); }
+    void mask(judge::CheckResult& it) const { mask(it.said); }
+    void mask(judge::Injection& it) const {
+        all(it.thread_name, it.target, it.place, it.stack);
+    }
+    void mask(judge::CallCount& it) const {
+        all(it.program, it.target);
+    }
+    void mask(judge::RaisedException& it) const {
+        all(it.exception.message, it.exception.location, it.exception.thread_name);
+        sentence(it.exception.type);
+    }
+    void mask(judge::BlockedThread& it) const {
+        all(it.thread_name, it.stack);
+        sentence(it.waits_for);
+    }
+    void mask(judge::Happening& it) const {
+        using enum judge::Happening::Kind;
+        if (it.kind == exception) return mask(it.text);
+        if (it.kind != signal && it.kind != thread_end && it.kind != process_end) sentence(it.text);
+    }
+    void mask(judge::Observation& it) const {
+        all(it.executable, it.faults, it.injections, it.processes, it.timeline, it.exceptions,
+            it.error_lines, it.blocked, it.calls, it.check, it.invariant, it.missing_in_stdout,
+            it.missing_in_stderr);
+        sentence(it.error);
+        sentence(it.activity.repeating);
+        for (std::string& note : it.notes) sentence(note);
+    }
+
+    void mask(scenario::Selector& it) const {
+        all(it.path, it.address, it.program, it.thread, it.stack);
+    }
+    void mask(scenario::CallTrigger& it) const { mask(it.selector); }
+    void mask(scenario::OutputTrigger& it) const { mask(it.regex); }
+    void mask(scenario::TimeTrigger& /*it*/) const {}
+    void mask(scenario::ShellCommand& it) const { mask(it.text); }
+    void mask(scenario::Fault& it) const {
+        all(it.selector, it.timing.after, it.timing.until);
+        sentence(it.text);
+    }
+    void mask(scenario::Scenario& it) const {
+        all(it.description, it.run, it.workdir, it.stdin_file, it.stdout_file, it.stderr_file,
+            it.faults, it.expect.stdout_patterns, it.expect.stderr_patterns, it.expect.check,
+            it.expect.invariant);
+    }
+
+    const Secrets& secrets_;
+};
+
+}  // namespace
+
+MaskedRun::MaskedRun(const Finished& finished, const Secrets& secrets)
+    : scenario_(finished.scenario), run_(finished.run), judgement_(finished.judgement) {
+    if (finished.baseline != nullptr) baseline_ = *finished.baseline;
+    Masker(secrets).all(scenario_, run_, baseline_);
+    // The reason may quote the user's text, so it is worded again from the masked values.
+    const judge::Judgement again = judge::judge(scenario_, run_, baseline_ ? &*baseline_ : nullptr);
+    const bool agrees = again.verdict == judgement_.verdict && again.findings == judgement_.findings;
+    judgement_.reason = agrees ? again.reason : secrets.hidden_in_sentence(judgement_.reason);
+}
+
+}  // namespace faultrun::report
