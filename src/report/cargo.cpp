@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "report/relocatable.hpp"
 #include "sys/fd.hpp"
 #include "sys/files.hpp"
 #include "sys/glob.hpp"
@@ -28,12 +29,30 @@ bool is_report_file(const std::string& path) {
 std::string program_named_by(const scenario::Scenario& scenario) {
     if (const auto* argv = std::get_if<scenario::Argv>(&scenario.run)) return argv->front();
     const std::string_view text = sys::trim(std::get<scenario::ShellCommand>(scenario.run).text);
-    return std::string(text.substr(0, text.find_first_of(" \t")));
+    return std::string(text.substr(0, text.find_first_of(" \t\n")));
+}
+
+// The paths that follow $SCENARIO_DIR/, as views into the text.
+std::vector<std::string_view> paths_named_in(const std::string& text) {
+    static const re2::RE2 reference(R"re(\$\{?SCENARIO_DIR\}?\\?"?/([^\s"'\\;|&<>(),\]}]+))re",
+                                    re2::RE2::Latin1);
+    std::vector<std::string_view> paths;
+    re2::StringPiece rest(text);
+    for (re2::StringPiece found; re2::RE2::FindAndConsume(&rest, reference, &found);) {
+        std::string_view path(found.data(), found.size());
+        // What is chosen at run time lies somewhere in the folder before it.
+        if (const auto open = path.find_first_of("$*?["); open != path.npos) {
+            const auto slash = path.rfind('/', open);
+            path = path.substr(0, slash == path.npos ? 0 : slash);
+        }
+        paths.push_back(path);
+    }
+    return paths;
 }
 
 }  // namespace
 
-Cargo::Cargo(const scenario::Scenario& scenario, fs::path reports)
+Cargo::Cargo(const scenario::Scenario& scenario, const fs::path& executable, fs::path reports)
     : directory_(scenario.directory), reports_(std::move(reports)) {
     for (const scenario::CarriedFile& file : scenario.files) {
         if (std::error_code error; fs::equivalent(file.source, reports_, error)) continue;
@@ -47,14 +66,18 @@ Cargo::Cargo(const scenario::Scenario& scenario, fs::path reports)
     bool uses_folder = false;
     if (const std::string program = program_named_by(scenario);
         program.find('/') != std::string::npos) {
-        add_from_beside(program);
         uses_folder =
-            !program.starts_with('/') && scenario.build.empty() &&
+            add_program(program, executable) && !program.starts_with('/') && scenario.build.empty() &&
             fs::exists(directory_ / program) &&
             std::ranges::count(scenario.files, fs::path(program).lexically_normal().native(),
                                &scenario::CarriedFile::destination) == 0;
     }
-    add_from_beside(scenario.stdin_file);
+    // The run directory comes first, and a `workdir` is the same one in a replay.
+    if (std::error_code error; scenario.workdir.empty() ||
+                               !fs::exists(fs::path(scenario.workdir) / scenario.stdin_file, error)) {
+        add_from_beside(scenario.stdin_file);
+        stdin_file_ = new_path_of(scenario.stdin_file);
+    }
     const std::string text = scenario::to_yaml(scenario, {.files = std::vector<std::string>{}});
     add_named_in(text);
     // The list grows as it is read.
@@ -91,33 +114,56 @@ void Cargo::add_neighbours() {
     }
 }
 
-void Cargo::add_named_in(const std::string& text) {
-    static const re2::RE2 reference(R"re(\$\{?SCENARIO_DIR\}?\\?"?/([^\s"'\\;|&<>(),\]}]+))re",
-                                    re2::RE2::Latin1);
-    re2::StringPiece rest(text);
-    for (std::string path; re2::RE2::FindAndConsume(&rest, reference, &path);) {
-        // What is chosen at run time lies somewhere in the folder before it.
-        if (const auto open = path.find_first_of("$*?["); open != std::string::npos) {
-            const auto slash = path.rfind('/', open);
-            path.resize(slash == std::string::npos ? 0 : slash);
+bool Cargo::add_program(const std::string& program, const fs::path& executable) {
+    const fs::path file = directory_ / program;
+    if (!program.starts_with('/') && executable == file) {
+        std::error_code error;
+        // A script in the scenario's folder travels with its neighbours.
+        const bool is_outside = !sys::is_beneath(fs::canonical(file, error), directory_);
+        if (environment_holding(file, directory_) || loads_libraries_beside_it(file) ||
+            (is_outside && uses_own_path(file))) {
+            // A virtualenv's python is a link, which must not be resolved.
+            program_ = fs::canonical(file.parent_path(), error) / file.filename();
+            return false;
         }
-        add_from_beside(path);
     }
+    add_from_beside(program);
+    if (executable == file) program_ = new_path_of(program);
+    return true;
+}
+
+void Cargo::add_named_in(const std::string& text) {
+    for (const std::string_view path : paths_named_in(text)) add_from_beside(std::string(path));
+}
+
+std::string Cargo::place_for(const std::string& relative) {
+    std::string path = fs::path(relative).lexically_normal();
+    if (path.ends_with('/')) path.pop_back();
+    if (path == "." || path.ends_with("..") || is_report_file(path)) return "";
+    std::size_t levels = 0;
+    for (; path.starts_with("../"); ++levels) path.erase(0, 3);
+    if (levels == 0) return path;
+    // ../data and ../../data are two things.
+    const std::string next = outside_.empty() ? "outside" : "outside-" + std::to_string(levels);
+    return outside_.emplace(levels, next).first->second + '/' + path;
 }
 
 void Cargo::add_from_beside(const std::string& relative) {
     std::error_code error;
-    if (relative.empty() || relative.starts_with('/') || !fs::exists(directory_ / relative, error))
-        return;
-    std::string path = fs::path(relative).lexically_normal();
-    if (path.ends_with('/')) path.pop_back();
-    if (path == "." || path.ends_with("..") || is_report_file(path)) return;
-    if (path.starts_with("../")) {
-        while (path.starts_with("../")) path.erase(0, 3);
-        path.insert(0, "outside/");
-        moved_.emplace_back(relative, path);
-    }
-    add(directory_ / relative, path);
+    const fs::path file = directory_ / relative;
+    if (relative.empty() || relative.starts_with('/') || !fs::exists(file, error)) return;
+    const std::string path = place_for(relative);
+    if (path.empty()) return;
+    if (fs::path(relative).lexically_normal().native().starts_with("../"))
+        moved_.emplace(relative, relative.ends_with('/') ? path + '/' : path);
+
+    // Scripts name these too, and are carried as they are, so a link leads back to the original.
+    auto original = environment_holding(file, directory_);
+    if (!original && loads_libraries_beside_it(file)) original = file;
+    if (!original) return add(file, path);
+    const std::string link = place_for(original->lexically_relative(directory_));
+    if (!link.empty() && std::ranges::count(items_, link, &Item::path) == 0)
+        items_.push_back({fs::canonical(*original, error), link, "", false});
 }
 
 void Cargo::add(const fs::path& source, const std::string& path,
@@ -167,12 +213,29 @@ void Cargo::add(const fs::path& source, const std::string& path,
 std::string Cargo::replay_yaml(const scenario::Scenario& scenario,
                                scenario::Rewrite rewrite) const {
     if (!scenario.files.empty()) rewrite.files = files_;
-    std::string text = scenario::to_yaml(scenario, rewrite);
-    // The longest first, since ../data is part of ../../data.
-    auto moved = moved_;
-    std::ranges::stable_sort(moved, std::greater{}, [](const auto& it) { return it.first.size(); });
-    for (const auto& [from, to] : moved) text = sys::replaced(text, from, to);
-    return text;
+    rewrite.program = program_;
+    rewrite.stdin_file = stdin_file_;
+    if (!moved_.empty())
+        rewrite.each_value = [this](const std::string& it) { return with_references_moved(it); };
+    return scenario::to_yaml(scenario, rewrite);
+}
+
+std::optional<std::string> Cargo::new_path_of(const std::string& relative) const {
+    const auto found = moved_.find(relative);
+    return found != moved_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::string Cargo::with_references_moved(const std::string& text) const {
+    std::string result;
+    std::size_t done = 0;
+    for (const std::string_view path : paths_named_in(text)) {
+        const auto moved = new_path_of(std::string(path));
+        if (!moved) continue;
+        const auto at = static_cast<std::size_t>(path.data() - text.data());
+        result.append(text, done, at - done).append(*moved);
+        done = at + path.size();
+    }
+    return result.append(text, done);
 }
 
 Json Cargo::put_into(const fs::path& folder) const {

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,10 +20,11 @@ inline constexpr std::size_t cargo_files = 2000;
 
 /// A scenario's `files`, and what it uses from beside itself: its program, its stdin, and whatever
 /// it or its scripts name through SCENARIO_DIR. They keep their places, next to replay.yaml.
+/// A program that works only where it stands is left there.
 class Cargo {
 public:
-    /// Nothing beneath `reports` is carried.
-    Cargo(const scenario::Scenario& scenario, std::filesystem::path reports);
+    /// Nothing beneath `reports` is carried. `executable` is the file that `run` was found to name.
+    Cargo(const scenario::Scenario& scenario, const std::filesystem::path& executable, std::filesystem::path reports);
 
     /// The scenario for a folder that holds the cargo.
     std::string replay_yaml(const scenario::Scenario& scenario, scenario::Rewrite rewrite) const;
@@ -40,7 +43,13 @@ private:
     void add(const std::filesystem::path& source, const std::string& path,
              std::optional<std::uintmax_t> budget = std::nullopt);
     void add_neighbours();
+    /// Returns whether it is carried, and may need what lies beside it.
+    bool add_program(const std::string& program, const std::filesystem::path& executable);
     void add_from_beside(const std::string& relative);
+    /// Where a file beside the scenario goes. Empty if it cannot be carried.
+    std::string place_for(const std::string& relative);
+    std::optional<std::string> new_path_of(const std::string& relative) const;
+    std::string with_references_moved(const std::string& text) const;
     void add_named_in(const std::string& text);
 
     std::filesystem::path directory_;
@@ -49,7 +58,12 @@ private:
     std::uintmax_t bytes_ = 0;
     std::vector<std::string> files_;
     /// Paths that climb out of the scenario's folder, and where they lead instead.
-    std::vector<std::pair<std::string, std::string>> moved_;
+    std::map<std::string, std::string> moved_;
+    /// The folder that stands for so many `../`.
+    std::map<std::size_t, std::string> outside_;
+    /// For `run` and `stdin`, where those change.
+    std::optional<std::string> program_;
+    std::optional<std::string> stdin_file_;
 };
 
 }  // namespace faultrun::report

@@ -171,7 +171,7 @@ Json OutFolder::fill_run(const Finished& finished, const fs::path& draft, const 
                          const fs::path& capture_folder) {
     const scenario::Scenario& scenario = finished.scenario;
     if (!prepared_.contains(&scenario)) {
-        Cargo cargo(scenario, path_);
+        Cargo cargo(scenario, finished.run.executable, path_);
         Secrets secrets(scenario, environment_);
         prepared_.emplace(&scenario, Prepared{std::move(cargo), std::move(secrets)});
     }

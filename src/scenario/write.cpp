@@ -201,6 +201,21 @@ Node faults_node(const std::vector<Fault>& faults, const std::vector<FaultRewrit
     return list;
 }
 
+void rewrite_values(Node& node, const Rewrite& rewrite) {
+    if (node.is_scalar()) node.text = rewrite.each_value(node.text);
+    for (Node& child : node.children) rewrite_values(child, rewrite);
+}
+
+void set_program(Node& run, const std::string& program) {
+    if (run.is_list()) {
+        run.children.front() = literal(program);
+        return;
+    }
+    const std::size_t start = run.text.find_first_not_of(" \t\n");
+    run.text.replace(start, run.text.find_first_of(" \t\n", start) - start,
+                     sys::shell_quote(program));
+}
+
 }  // namespace
 
 std::string to_yaml(const Scenario& scenario, const Rewrite& rewrite) {
@@ -220,6 +235,13 @@ std::string to_yaml(const Scenario& scenario, const Rewrite& rewrite) {
         if (!rewrite.workdir->empty()) erase(root, "files");
     }
     set(root, "faults", faults_node(scenario.faults, rewrite.faults));
+    for (Node& child : root.children) {
+        const bool is_given = child.key == "files" && rewrite.files;
+        if (rewrite.each_value && !is_given && child.key != "name" && child.key != "description")
+            rewrite_values(child, rewrite);
+    }
+    if (rewrite.program) set_program(*root.find("run"), *rewrite.program);
+    if (rewrite.stdin_file) set(root, "stdin", literal(*rewrite.stdin_file));
     return emit_yaml(tidy(root, Level::scenario));
 }
 

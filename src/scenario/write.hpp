@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -39,6 +40,11 @@ struct Rewrite {
     /// scenario cannot have both.
     std::optional<std::vector<std::string>> files;
     std::optional<std::string> workdir;
+    /// The first word of `run`, and `stdin`. ${NAME} in them is plain text.
+    std::optional<std::string> program;
+    std::optional<std::string> stdin_file;
+    /// Gives the new text of each value as its author wrote it, but for the name and description.
+    std::function<std::string(const std::string&)> each_value;
     /// By position in Scenario::faults. Faults past the end are kept as written.
     std::vector<FaultRewrite> faults;
 };

@@ -217,3 +217,43 @@ TEST_CASE("files from several folders above the scenario are replayed") {
     CHECK(here.shell("faultrun a/b/s.yaml && rm -r a data && faultrun replay reports/s").status ==
           0);
 }
+
+TEST_CASE("replay.yaml changes only the entries that name what moved") {
+    const Workspace here;
+    here.write("data", "far\n");
+    here.write("a/data", "near\n");
+    here.write("a/b/s.yaml", R"(
+description: reads ../data
+run: cat - "$SCENARIO_DIR/../../data"; cat ../data; echo ../data ../database
+stdin: ../data
+)");
+    REQUIRE(here.shell("faultrun a/b/s.yaml && rm -r a data && faultrun replay reports/s").status == 0);
+    CHECK_THAT(here.read("reports/s/replay.yaml"),
+               has("reads ../data") && has("; cat ../data;") && has("stdin: outside/data"));
+    CHECK(here.read("reports/s-replay/stdout.txt") == "near\nfar\n../data ../database\n");
+}
+
+TEST_CASE("a virtualenv's python is replayed where it stands") {
+    const Workspace here;
+    const std::string run = GENERATE("[.venv/bin/python, -c, import own]",
+                                     "../a/.venv/bin/python -c 'import own' > out",
+                                     "['${SCENARIO_DIR}/.venv/bin/python', -c, import own]");
+    here.write("it's/a/s.yaml", "run: " + run);
+    REQUIRE(here.shell("cd it*/a; /usr/bin/python3 -m venv --without-pip .venv && "
+                       "cd .venv/lib/*/site-packages && touch own.py").status == 0);
+    REQUIRE(here.shell("faultrun it*/a/s.yaml --json").run()["outcome"] == "survived");
+    CHECK(here.shell("mv reports/s moved; faultrun replay moved").status == 0);
+}
+
+TEST_CASE("programs that find their files by their own path are replayed where they stand") {
+    const Workspace here;
+    here.write("lib/own.c", "int own(void) { return 0; }");
+    here.write("bin/binary.c", "int own(void); int main(void) { return own(); }");
+    here.write("bin/script", "#!/bin/sh\ncd \"$(dirname \"$0\")/..\" && test -e lib/own.c\n");
+    here.write("tests/s.yaml", "run: ['../bin/${APP}']\nmatrix: {APP: [binary, script]}");
+    REQUIRE(here.shell("chmod +x bin/script; cc -shared -fPIC lib/own.c -o lib/libown.so && cc "
+                       "bin/binary.c -o bin/binary -Llib -lown -Wl,-rpath,'$ORIGIN/../lib' && "
+                       "faultrun tests").status == 0);
+    CHECK(here.shell("faultrun replay reports/s-app-binary").status == 0);
+    CHECK(here.shell("faultrun replay reports/s-app-script").status == 0);
+}
