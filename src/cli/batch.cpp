@@ -98,6 +98,8 @@ judge::Verdict Batch::finish(const Json& extra, const std::string& totals) {
     for (auto& [position, run] : runs_) summary["runs"].push_back(std::move(run));
     if (runs_.size() < planned_) summary["unfinished"] = planned_ - runs_.size();
     summary.update(extra);
+    if (const std::string removed = out_.note_removed_runs(summary); !removed.empty() && !failure_)
+        failure_ = std::make_exception_ptr(std::runtime_error(removed));
     out_.write_summary(summary);
     if (json_stream_)
         sys::write_all(json_stream_.get(), report::summary_text(summary), "to stdout");

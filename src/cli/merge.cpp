@@ -101,14 +101,15 @@ int merge(const Arguments& arguments) try {
     }
 
     report::OutFolder out(arguments.out, {});
-    const auto [summary, worst] =
+    auto [summary, worst] =
         report::merge(given.parts, missing, [&](const Json& run, const fs::path& part) {
             const fs::path from = part / report::folder_name(run);
             const bool is_there = report::read_report(from).has_value();
-            if (!is_there) warn(from.native() + " is gone, so that run cannot be replayed");
             return report::adopt_run(out, run, is_there ? from : fs::path());
         });
+    const std::string removed = out.note_removed_runs(summary);
     out.write_summary(summary);
+    if (!removed.empty()) throw std::runtime_error(removed);
 
     Console console(arguments.json ? STDERR_FILENO : STDOUT_FILENO);
     if (arguments.json) Console(STDOUT_FILENO).print(report::summary_text(summary));

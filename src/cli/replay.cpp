@@ -17,6 +17,8 @@ using report::Json;
 Json recorded_run(const fs::path& folder) {
     auto recorded = report::read_report(folder);
     if (!recorded) {
+        if (const std::string damage = report::report_damage(folder); !damage.empty())
+            throw UsageError(damage);
         const bool is_parent = fs::exists(folder / "summary.json");
         throw UsageError(fmt::format("{} has no report.json of faultrun's{}", folder.native(),
                                      is_parent ? ": name one of the folders in it" : ""));

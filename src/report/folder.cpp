@@ -154,6 +154,7 @@ Json OutFolder::publish(const fs::path& wanted, const Fill& fill) try {
     Json run = fill(draft, folder);
     const bool replaces = fs::exists(folder);
     move_in(draft, folder, run);
+    published_.push_back(folder);
     replaced_a_run_ = replaced_a_run_ || replaces;
     return run;
 } catch (const std::system_error& failure) {
@@ -213,6 +214,22 @@ Json OutFolder::fill_run(const Finished& finished, const fs::path& draft, const 
         run["left_out"][stream] = output.left_out;
     }
     return run;
+}
+
+std::string OutFolder::note_removed_runs(Json& summary) const {
+    std::vector<fs::path> removed = published_;
+    std::erase_if(removed, [](const fs::path& folder) {
+        std::error_code error;
+        return fs::exists(folder / "report.json", error);
+    });
+    if (removed.empty()) return "";
+    std::string text =
+        fmt::format("{} removed from {} while faultrun was running: {}{}",
+                    sys::counted(removed.size(), "report") + (removed.size() == 1 ? " was" : " were"),
+                    path_.native(), removed.front().filename().native(),
+                    removed.size() == 1 ? "" : " and more");
+    summary["missing"].push_back({{"text", text}, {"parts", Json::array()}});
+    return text;
 }
 
 void OutFolder::write_summary(const Json& summary) try {

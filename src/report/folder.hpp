@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "report/cargo.hpp"
 #include "report/json.hpp"
@@ -39,6 +40,9 @@ public:
                                     const std::filesystem::path& folder)>;
     /// What write_run does, for a report that is made in any other way.
     Json publish(const std::filesystem::path& wanted, const Fill& fill);
+    /// If reports that were written here have since been removed, says so under the summary's
+    /// "missing", and returns that sentence.
+    std::string note_removed_runs(Json& summary) const;
     /// `summary` has "format" and "runs". It joins that of any faultrun that was here meanwhile.
     void write_summary(const Json& summary);
 
@@ -57,6 +61,7 @@ private:
     bool replaced_a_run_ = false;
     scenario::Variables environment_;
     std::set<std::string> reserved_;
+    std::vector<std::filesystem::path> published_;
     std::map<const scenario::Scenario*, Prepared> prepared_;
 };
 

@@ -9,6 +9,7 @@
 #include "report/digest.hpp"
 #include "report/html.hpp"
 #include "report/junit.hpp"
+#include "report/run_folder.hpp"
 #include "report/terminal.hpp"
 #include "sys/fd.hpp"
 #include "sys/hash.hpp"
@@ -20,6 +21,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t most_parts = 100'000;
+constexpr std::size_t lacks_shown = 3;
 
 void require(bool sound, const char* what) {
     if (!sound) throw std::invalid_argument(what);
@@ -157,6 +159,27 @@ void add_interruptions(const Part& part, Json& gaps) {
     if (summary.contains("unfinished")) gaps.push_back(gap(name + " was interrupted"));
 }
 
+void add_incomplete_runs(const Part& part, Json& gaps) {
+    for (const Json& run : part.summary.at("runs")) {
+        const fs::path folder = part.folder / folder_name(run);
+        if (const std::string damage = report_damage(folder); !damage.empty())
+            throw BadParts(damage);
+        std::vector<std::string> lacks = replay_lacks(folder, run);
+        if (std::error_code error; !fs::is_directory(folder, error)) {
+            lacks = {"is gone"};
+        } else if (!fs::is_regular_file(folder / "report.json", error)) {
+            lacks.insert(lacks.begin(), "lacks report.json");
+        }
+        if (lacks.empty()) continue;
+        if (lacks.size() > lacks_shown + 1) {
+            lacks[lacks_shown] = fmt::format("and {} more", lacks.size() - lacks_shown);
+            lacks.resize(lacks_shown + 1);
+        }
+        gaps.push_back(gap(fmt::format("{} {}, so that run cannot be replayed as it was",
+                                       folder.native(), fmt::join(lacks, ", "))));
+    }
+}
+
 }  // namespace
 
 std::optional<Part> read_part(const fs::path& folder) {
@@ -198,7 +221,10 @@ Json find_missing(const std::vector<Part>& parts, const std::vector<std::string>
             gaps[0]["text"] = field(gaps[0], "text") + "; " + text;
         }
     }
-    for (const Part& part : parts) add_interruptions(part, gaps);
+    for (const Part& part : parts) {
+        add_interruptions(part, gaps);
+        add_incomplete_runs(part, gaps);
+    }
     return gaps;
 }
 

@@ -38,7 +38,7 @@ struct Part {
 std::optional<Part> read_part(const std::filesystem::path& folder);
 
 /// A summary's `missing`: all that keeps the parts from being whole. `unread` are folders without a
-/// summary. Throws BadParts if the parts overlap.
+/// summary. Throws BadParts if the parts overlap, or a run's report.json is damaged.
 Json find_missing(const std::vector<Part>& parts, const std::vector<std::string>& unread);
 
 }  // namespace faultrun::report

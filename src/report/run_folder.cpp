@@ -71,6 +71,41 @@ std::optional<Json> read_report(const fs::path& folder) {
     return is_ours ? std::optional(std::move(json)) : std::nullopt;
 }
 
+std::string report_damage(const fs::path& folder) {
+    const fs::path file = folder / "report.json";
+    if (std::error_code error; !fs::is_regular_file(file, error) || read_report(folder)) return "";
+    const auto text = sys::read_file(file);
+    if (!text) {
+        const std::string cause = std::generic_category().message(errno);
+        return "cannot read " + file.native() + ": " + cause;
+    }
+    return file.native() + (Json::accept(*text) ? " is not a report of faultrun's"
+                                                : " is damaged: it is not JSON, or it is cut short");
+}
+
+std::vector<std::string> replay_lacks(const fs::path& folder, const Json& report) {
+    std::vector<std::string> lacks;
+    std::error_code error;
+    if (!fs::is_regular_file(folder / "replay.yaml", error)) {
+        lacks.emplace_back("lacks replay.yaml");
+    } else if (fs::is_empty(folder / "replay.yaml", error)) {
+        lacks.emplace_back("has an empty replay.yaml");
+    }
+    for (const Json& file : report.value(Json::json_pointer("/inputs/files"), Json::array())) {
+        const std::string path = field(file, "path");
+        const std::string hash = field(file, "hash");
+        const fs::file_status status = fs::symlink_status(folder / path, error);
+        // A link may lead to a file on the machine that made the run, so it is not followed.
+        if (!fs::exists(status)) {
+            lacks.push_back("lacks " + path);
+        } else if (fs::is_regular_file(status) && !hash.empty() &&
+                   sys::hash_file(folder / path) != hash) {
+            lacks.push_back("has a changed " + path);
+        }
+    }
+    return lacks;
+}
+
 bool is_free(const fs::path& folder) {
     std::error_code error;
     const fs::file_status status = fs::symlink_status(folder, error);

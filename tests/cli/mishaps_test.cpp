@@ -195,3 +195,18 @@ head -n {} <&3 > pids
     CHECK_THAT(here.read("reports/junit.xml"), has("unfinished"));
     check_whole(here, "reports");
 }
+
+TEST_CASE("removing --out in mid-batch is an error, once a report is lost by it") {
+    const Workspace here;
+    // Each run removes the folder if there is a report in it.
+    here.write("s.yaml", R"(run: 'true'
+setup: if ls "$OUT"/*/report.json; then rm -r "$OUT"; fi
+)");
+    REQUIRE(here.shell("OUT=$PWD/out faultrun s.yaml --out first").status == 0);
+    for (const std::string command : {"s.yaml --repeat 4", "replay first/s --repeat 4"}) {
+        const Ran ran = here.shell("rm -rf out; OUT=$PWD/out faultrun " + command + " --out out");
+        CHECK(ran.status == 4);
+        CHECK_THAT(ran.err, has("removed from out while faultrun was running"));
+        CHECK_THAT(here.read("out/junit.xml"), has(R"(type="incomplete")"));
+    }
+}

@@ -261,3 +261,31 @@ TEST_CASE("merging again replaces the earlier runs, and a run's lost folder is n
     CHECK(here.read("reports/s/notes.txt") == "mine");
     CHECK_THAT(here.shell("rm -r p1/s; faultrun merge p1").err, has("p1/s is gone"));
 }
+
+TEST_CASE("a run that can no longer be replayed makes the merge incomplete") {
+    const auto [damage, says] = GENERATE(table<std::string, std::string>(
+        {{"rm p1/s/replay.yaml", "p1/s lacks replay.yaml"},
+         {"rm p1/s/data/in", "p1/s lacks data/in"},
+         {"truncate -s 2 p1/s/data/in", "p1/s has a changed data/in"},
+         {"rm p1/s/report.json", "p1/s lacks report.json"},
+         {"rm -r p1/s", "p1/s is gone"}}));
+    const Workspace here;
+    here.write("data/in", "carried");
+    here.write("s.yaml", "run: 'true'\nfiles: data");
+    const Ran ran = here.shell("faultrun s.yaml --out p1; " + damage + "; faultrun merge p1");
+    CHECK(ran.status == 3);
+    CHECK_THAT(ran.err, has(says));
+    CHECK_THAT(here.read("reports/junit.xml"), has(R"(type="incomplete")") && has(says));
+}
+
+TEST_CASE("a cut report.json is called damaged") {
+    const Workspace here;
+    here.write("s.yaml", "run: 'true'");
+    here.shell("faultrun s.yaml --out p1; truncate -s 100 p1/s/report.json");
+    for (const char* command : {"merge p1", "replay p1/s", "shrink p1/s"}) {
+        const Ran ran = here.shell(std::string("faultrun ") + command);
+        CHECK(ran.status == 2);
+        CHECK_THAT(ran.err, has("p1/s/report.json is damaged") && has("cut short"));
+    }
+    CHECK(here.shell("test -e reports").status == 1);
+}
