@@ -57,6 +57,7 @@ void add_to_tally(Json& tally, const std::string& program, const explore::Explor
              {"fault", cell.fault},
              {"occurrence", cell.occurrence},
              {"outcome", cell.outcome},
+             {"suspected", cell.suspected.empty() ? Json() : Json(cell.suspected)},
              {"report", report == reports.end() ? Json() : Json(report->second)}});
     }
 }

@@ -16,6 +16,7 @@
 #include "explore/reproduce.hpp"
 #include "explore/shrink.hpp"
 #include "report/digest.hpp"
+#include "report/explore_doubts.hpp"
 #include "report/terminal.hpp"
 #include "run/command.hpp"
 #include "scenario/load.hpp"
@@ -224,9 +225,14 @@ int explore_program(const Arguments& arguments) {
         if (search.is_interrupted()) break;
     }
     tally["runs"] = search.runs();
+    const std::vector<std::string> doubts = report::explore_doubts({{"explore", tally}});
+    tally["inconclusive"] = doubts;
+    for (const std::string& doubt : doubts)
+        search.say("inconclusive: " + sys::printable(doubt) + '\n');
+    if (!doubts.empty()) trouble = std::max(trouble, exit_status(Verdict::inconclusive));
     search.finish(
         {{"parts", parts_json(arguments, programs)}, {"explore", tally}},
-        fmt::format("{} in {}", failures == 0 ? "no failure" : sys::counted(failures, "failure"),
+        fmt::format("{} in {}", failures > 0 ? sys::counted(failures, "failure") : doubts.empty() ? "no failure" : "no verdict",
                     sys::counted(search.runs(), "run")));
     if (failures == 0 && some_unmade) return exit_status(Verdict::error);
     return failures > 0 && trouble != exit_status(Verdict::error) ? exit_status(Verdict::fail)

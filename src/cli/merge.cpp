@@ -11,6 +11,7 @@
 #include "cli/github.hpp"
 #include "report/adopt.hpp"
 #include "report/digest.hpp"
+#include "report/explore_doubts.hpp"
 #include "report/merge.hpp"
 #include "report/terminal.hpp"
 #include "sys/text.hpp"
@@ -83,6 +84,8 @@ void tell(const Json& summary, Console& console) {
         "explore tried {} of {} at {}, in {}\n", points - explore.at("untested").get<std::size_t>(),
         sys::counted(points, "fault"), sys::counted(explore.at("places"), "place"),
         sys::counted(explore.at("runs"), "run")));
+    for (const std::string& doubt : report::explore_doubts(summary))
+        console.say("inconclusive: " + sys::printable(doubt) + '\n');
 }
 
 }  // namespace

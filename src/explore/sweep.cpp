@@ -4,7 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
+#include <utility>
 
 #include "explore/critic.hpp"
 #include "explore/healthy.hpp"
@@ -41,6 +43,13 @@ struct Lead {
     int attempts = 0;
 };
 using LeadPtr = std::shared_ptr<Lead>;
+
+// A failure that waits to see whether another with its signature is confirmed.
+struct Suspect {
+    LeadPtr lead;
+    RanPtr ran;
+    Failure failure;
+};
 
 bool is_stuck(const Ran& ran) {
     return ran.seen.ending == judge::Ending::timeout;
@@ -112,6 +121,7 @@ public:
             if (const auto alias = aliases_.find(cell.signature); alias != aliases_.end())
                 cell.signature = alias->second;
             if (findings_.contains(cell.signature)) continue;
+            cell.suspected = cell.outcome;
             cell.outcome =
                 maybe_slow_.contains(&cell - result_.cells.data()) ? "timeout" : "unconfirmed";
             cell.signature.clear();
@@ -237,7 +247,11 @@ private:
     void suspect(const LeadPtr& lead, const RanPtr& ran, const Failure& failure) {
         const std::pair size(lead->faults.size(), last_nth(ran->scenario));
         const auto [known, is_new] = simplest_.emplace(failure.signature, size);
-        if (!is_new && size >= known->second) return;
+        if (!is_new && size >= known->second) {
+            if (!findings_.contains(failure.signature))
+                waiting_[failure.signature].push_back({lead, ran, failure});
+            return;
+        }
         known->second = size;
         // Crashes that name their cause are all of one kind, and the least urgent.
         const std::string kind = names_its_cause(*ran) ? "" : lead->trial.mishap.name;
@@ -313,10 +327,14 @@ private:
         if (!findings_.contains(failure.signature)) simplest_.erase(failure.signature);
         kinds_.erase({failure.outcome, lead->trial.mishap.name});
         if (++lead->attempts <= most_attempts) consider(lead, ran);
+        // What became of this failure settles nothing for the others that looked like it.
+        for (const Suspect& other : std::exchange(waiting_[failure.signature], {}))
+            suspect(other.lead, other.ran, other.failure);
     }
 
     void keep(const Failure& failure, const RanPtr& ran) {
         const std::string& signature = ran->judgement.signature;
+        waiting_.erase(failure.signature);
         if (!findings_.contains(failure.signature)) aliases_[failure.signature] = signature;
         const auto [entry, is_new] = findings_.emplace(signature, ran);
         const auto size = [](const Ran& it) {
@@ -339,6 +357,7 @@ private:
     std::map<std::string, std::vector<std::uint64_t>> namesakes_;
     std::map<std::string, std::pair<std::size_t, std::uint64_t>> simplest_;
     std::set<std::pair<Outcome, std::string>> kinds_;
+    std::map<std::string, std::vector<Suspect>> waiting_;
     std::set<std::size_t> maybe_slow_;
     std::set<std::string> valid_checks_;
     std::map<std::string, std::string> aliases_;  // Where the second run's signature was another.

@@ -28,6 +28,7 @@ struct Cell {
     std::string occurrence;
     /// An outcome; or "untested", "not-reached", "unconfirmed" or "error".
     std::string outcome = "untested";
+    std::string suspected;  ///< The outcome of a failure that was neither confirmed nor dismissed.
     std::string signature;  ///< Of the finding that it belongs to, if any.
     std::string text;       ///< Its faults as `--inject` takes them, once it has been tried.
 };

@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "report/digest.hpp"
+#include "report/explore_doubts.hpp"
 #include "report/terminal.hpp"
 #include "sys/fd.hpp"
 #include "sys/text.hpp"
@@ -129,6 +130,11 @@ std::string github_annotations(const Json& summary, const std::string& workspace
                            as_data(both_ends(missing, message_limit)));
         ++count;
     }
+    for (const std::string& doubt : explore_doubts(summary)) {
+        if (++count > annotation_limit) break;
+        text += fmt::format("::warning title=inconclusive::{}\n",
+                            as_data(both_ends(doubt, message_limit)));
+    }
     for (const Group& group : groups_of(summary.at("runs"))) {
         const Json& run = *group.front();
         if (run.at("verdict") == "pass" || ++count > annotation_limit) break;
@@ -154,6 +160,8 @@ void append_step_summary(const Json& summary, const std::string& file) {
                            ? fmt::format("\n### faultrun: {}\n\n", totals_of(summary))
                            : fmt::format("\n### faultrun: {}; incomplete\n\n<p>{}</p>\n\n",
                                          totals_line(summary.at("runs")), html_text(missing));
+    for (const std::string& doubt : explore_doubts(summary))
+        text += fmt::format("<p>inconclusive: {}</p>\n\n", html_text(sys::printable(doubt)));
     std::size_t shown = 0;
     std::size_t left_out = 0;
     for (const Group& group : groups_of(summary.at("runs"))) {

@@ -1,6 +1,7 @@
 #include "report/junit.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -9,6 +10,7 @@
 #include <sstream>
 
 #include "report/digest.hpp"
+#include "report/explore_doubts.hpp"
 #include "report/terminal.hpp"
 
 namespace faultrun::report {
@@ -102,6 +104,10 @@ std::string junit_xml(const Json& summary, const std::string& out) {
         add_lack("every part is there", "incomplete", missing);
     } else if (summary.contains("unfinished")) {
         add_lack("every run finishes", "unfinished", totals_of(summary));
+    }
+    if (const auto doubts = explore_doubts(summary); !doubts.empty()) {
+        add_lack("explore comes to a verdict", "inconclusive",
+                 fmt::format("{}", fmt::join(doubts, "; ")));
     }
     const std::size_t errors = verdicts["error"] + verdicts["inconclusive"];
     for (const pugi::xml_node& node : {suites, suite}) {

@@ -1,5 +1,7 @@
 #include "report/merge.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <map>
@@ -7,6 +9,7 @@
 #include <tuple>
 
 #include "report/digest.hpp"
+#include "report/explore_doubts.hpp"
 
 namespace faultrun::report {
 
@@ -150,7 +153,16 @@ Merged merge(const std::vector<Part>& parts, const Json& missing, const Adopt& a
         const auto is_unmade = [](const Json& cell) { return field(cell, "outcome") == "error"; };
         if (merged.worst != Verdict::fail && std::ranges::any_of(explore["grid"], is_unmade))
             merged.worst = Verdict::error;
+        // One machine's trials do not make up for another's that were never made.
+        Json& doubts = explore["inconclusive"] = Json::array();
+        for (const Part& part : parts) {
+            for (const std::string& doubt : explore_doubts(part.summary))
+                doubts.push_back(fmt::format("{} (in {})", doubt, part.folder.native()));
+        }
         summary["explore"] = std::move(explore);
+        summary["explore"]["inconclusive"] = explore_doubts(summary);
+        if (!summary["explore"]["inconclusive"].empty())
+            merged.worst = std::max(merged.worst, Verdict::inconclusive);
     }
     return merged;
 }

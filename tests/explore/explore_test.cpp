@@ -219,6 +219,35 @@ TEST_CASE("what the budget leaves out is counted and named") {
     CHECK_THAT(ran.err, has("since the budget ran out"));
 }
 
+TEST_CASE("a search that tried nothing is inconclusive, and so is a merge with it") {
+    const Workspace here;
+    const std::string words = " --allow crash,silent-loss -- explored careless";
+    const Ran ran = here.shell("faultrun explore --budget 1ms --partition 1/2 --out p1" + words);
+    CHECK(ran.status == 3);
+    CHECK_THAT(ran.out, has("tried none") && !has("no failure"));
+    CHECK(explore(here, "--partition 2/2 --out p2" + words).status == 0);
+    CHECK(here.shell("faultrun merge p1 p2 --out both").status == 3);
+    CHECK(here.shell("faultrun merge both --out again").status == 3);
+    for (const std::string folder : {"p1", "both", "again"}) {
+        CHECK_THAT(here.read(folder + "/junit.xml"),
+                   has(R"(errors="1")") && has(R"(type="inconclusive")") && has("tried none"));
+    }
+    // An empty share has left nothing undone.
+    CHECK(here.shell("faultrun explore --budget 1ms --partition 77/99999" + words).status == 0);
+}
+
+TEST_CASE("a failure that comes only once leaves the search inconclusive") {
+    const Workspace here;
+    here.write("s.yaml", R"(run: |
+  echo x > out || { test -d "$MARK" || { mkdir "$MARK" && kill -SEGV $$; }; exit 1; }
+  exit 0
+env: {MARK: '${SCENARIO_DIR}/mark'}
+)");
+    const Ran ran = explore(here, "s.yaml --allow silent-loss,orphans");
+    CHECK(ran.status == 3);
+    CHECK_THAT(here.read("reports/junit.xml"), has("neither confirm nor dismiss"));
+}
+
 TEST_CASE("an interruption keeps what was found") {
     const Workspace here;
     // Once a failure is out, each further run waits in its setup.
