@@ -8,6 +8,7 @@
 #include "scenario/inject.hpp"
 #include "scenario/selector.hpp"
 #include "sys/names.hpp"
+#include "sys/text.hpp"
 
 namespace faultrun::scenario {
 
@@ -112,7 +113,11 @@ std::optional<Trigger> read_trigger(const Node* node, Reader& reader) {
     std::optional<Trigger> trigger;
     reader.each(fields, "output",
                 [&](const Value& v) { trigger = OutputTrigger{reader.regex(v)}; });
-    reader.each(fields, "time", [&](const Value& v) { trigger = TimeTrigger{parse_duration(v)}; });
+    reader.each(fields, "time", [&](const Value& v) {
+        // Anywhere else a plus sign is only a sign.
+        const bool relative = sys::lower(node->key) == "until" && v.word().starts_with('+');
+        trigger = TimeTrigger{.time = parse_duration(v), .relative = relative};
+    });
     return trigger;
 }
 
