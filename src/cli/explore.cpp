@@ -230,10 +230,12 @@ int explore_program(const Arguments& arguments) {
     for (const std::string& doubt : doubts)
         search.say("inconclusive: " + sys::printable(doubt) + '\n');
     if (!doubts.empty()) trouble = std::max(trouble, exit_status(Verdict::inconclusive));
-    search.finish(
-        {{"parts", parts_json(arguments, programs)}, {"explore", tally}},
-        fmt::format("{} in {}", failures > 0 ? sys::counted(failures, "failure") : doubts.empty() ? "no failure" : "no verdict",
-                    sys::counted(search.runs(), "run")));
+    search.finish({{"parts", parts_json(arguments, programs)}, {"explore", tally}},
+                  fmt::format("{} in {}",
+                              failures > 0     ? sys::counted(failures, "failure")
+                              : doubts.empty() ? "no failure"
+                                               : "no verdict",
+                              sys::counted(search.runs(), "run")));
     if (failures == 0 && some_unmade) return exit_status(Verdict::error);
     return failures > 0 && trouble != exit_status(Verdict::error) ? exit_status(Verdict::fail)
                                                                   : trouble;

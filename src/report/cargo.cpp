@@ -67,14 +67,15 @@ Cargo::Cargo(const scenario::Scenario& scenario, const fs::path& executable, fs:
     if (const std::string program = program_named_by(scenario);
         program.find('/') != std::string::npos) {
         uses_folder =
-            add_program(program, executable) && !program.starts_with('/') && scenario.build.empty() &&
-            fs::exists(directory_ / program) &&
+            add_program(program, executable) && !program.starts_with('/') &&
+            scenario.build.empty() && fs::exists(directory_ / program) &&
             std::ranges::count(scenario.files, fs::path(program).lexically_normal().native(),
                                &scenario::CarriedFile::destination) == 0;
     }
     // The run directory comes first, and a `workdir` is the same one in a replay.
-    if (std::error_code error; scenario.workdir.empty() ||
-                               !fs::exists(fs::path(scenario.workdir) / scenario.stdin_file, error)) {
+    if (std::error_code error;
+        scenario.workdir.empty() ||
+        !fs::exists(fs::path(scenario.workdir) / scenario.stdin_file, error)) {
         add_from_beside(scenario.stdin_file);
         stdin_file_ = new_path_of(scenario.stdin_file);
     }

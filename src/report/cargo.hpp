@@ -24,7 +24,8 @@ inline constexpr std::size_t cargo_files = 2000;
 class Cargo {
 public:
     /// Nothing beneath `reports` is carried. `executable` is the file that `run` was found to name.
-    Cargo(const scenario::Scenario& scenario, const std::filesystem::path& executable, std::filesystem::path reports);
+    Cargo(const scenario::Scenario& scenario, const std::filesystem::path& executable,
+          std::filesystem::path reports);
 
     /// The scenario for a folder that holds the cargo.
     std::string replay_yaml(const scenario::Scenario& scenario, scenario::Rewrite rewrite) const;

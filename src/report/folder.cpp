@@ -181,7 +181,7 @@ Json OutFolder::fill_run(const Finished& finished, const fs::path& draft, const 
     Json run = run_json(MaskedRun(finished, secrets).finished(), folder);
     const std::string& hash = finished.run.executable_hash;
     run["inputs"]["program"] = {
-        {"name", secrets.hidden(fs::path(finished.run.executable).filename())},
+        {"name", secrets.hidden(fs::path(finished.run.executable).filename().native())},
         {"hash", hash.empty() ? Json() : Json(hash)}};
     run["inputs"]["files"] = cargo.put_into(draft);
 
@@ -223,11 +223,11 @@ std::string OutFolder::note_removed_runs(Json& summary) const {
         return fs::exists(folder / "report.json", error);
     });
     if (removed.empty()) return "";
-    std::string text =
-        fmt::format("{} removed from {} while faultrun was running: {}{}",
-                    sys::counted(removed.size(), "report") + (removed.size() == 1 ? " was" : " were"),
-                    path_.native(), removed.front().filename().native(),
-                    removed.size() == 1 ? "" : " and more");
+    std::string text = fmt::format(
+        "{} removed from {} while faultrun was running: {}{}",
+        sys::counted(removed.size(), "report") + (removed.size() == 1 ? " was" : " were"),
+        path_.native(), removed.front().filename().native(),
+        removed.size() == 1 ? "" : " and more");
     summary["missing"].push_back({{"text", text}, {"parts", Json::array()}});
     return text;
 }

@@ -46,12 +46,8 @@ private:
     void mask(judge::ProcessRecord& it) const { all(it.program, it.stack); }
     void mask(judge::ErrorLine& it) const { mask(it.text); }
     void mask(judge::CheckResult& it) const { mask(it.said); }
-    void mask(judge::Injection& it) const {
-        all(it.thread_name, it.target, it.place, it.stack);
-    }
-    void mask(judge::CallCount& it) const {
-        all(it.program, it.target);
-    }
+    void mask(judge::Injection& it) const { all(it.thread_name, it.target, it.place, it.stack); }
+    void mask(judge::CallCount& it) const { all(it.program, it.target); }
     void mask(judge::RaisedException& it) const {
         all(it.exception.message, it.exception.location, it.exception.thread_name);
         sentence(it.exception.type);
@@ -68,10 +64,11 @@ private:
     void mask(judge::Observation& it) const {
         all(it.executable, it.faults, it.injections, it.processes, it.timeline, it.exceptions,
             it.error_lines, it.blocked, it.calls, it.check, it.invariant, it.missing_in_stdout,
-            it.missing_in_stderr);
+            it.missing_in_stderr, it.files);
         sentence(it.error);
         sentence(it.activity.repeating);
         for (std::string& note : it.notes) sentence(note);
+        for (std::string& note : it.unimitated) sentence(note);
     }
 
     void mask(scenario::Selector& it) const {
@@ -102,7 +99,8 @@ MaskedRun::MaskedRun(const Finished& finished, const Secrets& secrets)
     Masker(secrets).all(scenario_, run_, baseline_);
     // The reason may quote the user's text, so it is worded again from the masked values.
     const judge::Judgement again = judge::judge(scenario_, run_, baseline_ ? &*baseline_ : nullptr);
-    const bool agrees = again.verdict == judgement_.verdict && again.findings == judgement_.findings;
+    const bool agrees =
+        again.verdict == judgement_.verdict && again.findings == judgement_.findings;
     judgement_.reason = agrees ? again.reason : secrets.hidden_in_sentence(judgement_.reason);
 }
 

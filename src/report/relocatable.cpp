@@ -31,8 +31,8 @@ bool loads_libraries_beside_it(const fs::path& file) {
     if (std::error_code error; !fs::is_regular_file(file, error)) return false;
     const sys::Fd fd(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
     ::elf_version(EV_CURRENT);
-    const std::unique_ptr<Elf, decltype(&::elf_end)> elf(
-        ::elf_begin(fd.get(), ELF_C_READ, nullptr), ::elf_end);
+    const std::unique_ptr<Elf, decltype(&::elf_end)> elf(::elf_begin(fd.get(), ELF_C_READ, nullptr),
+                                                         ::elf_end);
     for (Elf_Scn* section = nullptr; (section = ::elf_nextscn(elf.get(), section)) != nullptr;) {
         GElf_Shdr header{};
         if (::gelf_getshdr(section, &header) == nullptr || header.sh_type != SHT_DYNAMIC) continue;

@@ -79,8 +79,9 @@ std::string report_damage(const fs::path& folder) {
         const std::string cause = std::generic_category().message(errno);
         return "cannot read " + file.native() + ": " + cause;
     }
-    return file.native() + (Json::accept(*text) ? " is not a report of faultrun's"
-                                                : " is damaged: it is not JSON, or it is cut short");
+    return file.native() + (Json::accept(*text)
+                                ? " is not a report of faultrun's"
+                                : " is damaged: it is not JSON, or it is cut short");
 }
 
 std::vector<std::string> replay_lacks(const fs::path& folder, const Json& report) {

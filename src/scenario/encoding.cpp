@@ -34,16 +34,6 @@ constexpr std::array<Range, 13> widths{{
     {0x20000, 0x3fffd, 2},
 }};
 
-void append_utf8(std::string& text, char32_t code) {
-    if (code < 0x80) {
-        text += static_cast<char>(code);
-        return;
-    }
-    const int tail = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    text += static_cast<char>(0xff80U >> tail | code >> 6 * tail);
-    for (int i = tail - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> 6 * i & 0x3f));
-}
-
 // What is malformed comes out as invalid UTF-8, which the reader then points at.
 std::string from_wide(std::string_view bytes, std::size_t unit, bool big_endian) {
     const auto unit_at = [&](std::size_t at) {
@@ -79,6 +69,16 @@ std::string to_utf8(std::string_view bytes) {
 }
 
 }  // namespace
+
+void append_utf8(std::string& text, char32_t code) {
+    if (code < 0x80) {
+        text += static_cast<char>(code);
+        return;
+    }
+    const int tail = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    text += static_cast<char>(0xff80U >> tail | code >> 6 * tail);
+    for (int i = tail - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> 6 * i & 0x3f));
+}
 
 std::size_t find_invalid_utf8(std::string_view text) {
     for (std::size_t at = 0; at < text.size();) {

@@ -7,6 +7,8 @@
 
 namespace faultrun::scenario {
 
+void append_utf8(std::string& text, char32_t code);
+
 /// Where the first byte that is not UTF-8 is, or npos.
 std::size_t find_invalid_utf8(std::string_view text);
 

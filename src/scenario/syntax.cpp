@@ -85,7 +85,8 @@ Problem explain_flow(std::string_view source, std::size_t offset, std::size_t br
                 fmt::format("put the whole item in quotes, as in {}", quote(reference))};
     }
     if (rest.starts_with(',')) {
-        return {offset, "this item is empty", "remove it, or write '' for empty text"};
+        return {source.find_last_not_of(" \t\n", offset - 1), "this item is empty",
+                "remove it, or write '' for empty text"};
     }
     const bool is_list = source.substr(bracket, 1) == "[";
     if (source.find(is_list ? ']' : '}', offset) > offset + rest.size()) {
@@ -150,7 +151,7 @@ void check_scalar(const Node& node, std::size_t end, Problems& problems) {
 }
 
 Problem explain_syntax_error(std::string_view source, std::size_t offset,
- const std::vector<std::size_t>& open, const std::string& message) {
+                             const std::vector<std::size_t>& open, const std::string& message) {
     const std::size_t start = line_start(source, offset);
     const std::string_view line = sys::trim(line_from(source, start));
     if (line.starts_with("```")) {
@@ -173,8 +174,8 @@ Problem explain_syntax_error(std::string_view source, std::size_t offset,
     }
     if (auto problem = find_lookalike(source, start)) return *problem;
     if (says("trailing")) return {offset, "text follows a closing quote or bracket", use_quotes};
-    if (!open.empty() && sys::trim(source.substr(start, offset - start)).empty()) {
-        if (offset - start < open.front() - line_start(source, open.front()))
+    if (sys::trim(source.substr(start, offset - start)).empty() && start > 0) {
+        if (open.empty() || offset - start < open.front() - line_start(source, open.front()))
             return second_document(source, offset);
         if (!says("multiline plain key")) {
             return {offset, "this line does not fit the lines above",

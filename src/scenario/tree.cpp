@@ -161,8 +161,10 @@ private:
             anchors_[anchor] = node;
         }
         if (open_.empty()) {
-            if (root_) problems_.stop(second_document(
-                source_, source_.substr(document_).starts_with("---") ? document_ : node.offset));
+            if (root_)
+                problems_.stop(second_document(source_, source_.substr(document_).starts_with("---")
+                                                            ? document_
+                                                            : node.offset));
             root_ = std::move(node);
         } else if (Open& parent = open_.back(); parent.node.is_list()) {
             parent.node.children.push_back(std::move(node));

@@ -7,6 +7,7 @@
 #include <new>
 
 #include "scenario/encoding.hpp"
+#include "scenario/scalar_text.hpp"
 
 namespace faultrun::scenario {
 
@@ -37,44 +38,54 @@ std::optional<Type> type_of(const fy_event& event) {
     }
 }
 
+// The `|` or `>` that comes next, outside comments.
+std::size_t find_block_header(std::string_view text, std::size_t from) {
+    std::size_t at = text.find_first_of("|>#", from);
+    while (at != npos && text[at] == '#') at = text.find_first_of("|>#", text.find('\n', at));
+    return std::min(at, text.size());
+}
+
 // libfyaml's marks leave out a token's indicator: the quote, or the `*`, `&`, `|` or `>`.
-YamlEvent convert(fy_event& from, Type type, std::string_view text, std::size_t last_end) {
+// `indent` is the column of the collection that the event is in.
+YamlEvent convert(fy_event& from, Type type, std::string_view text, std::size_t last_end,
+                  std::size_t indent) {
     const fy_mark* start = fy_event_start_mark(&from);
     const fy_mark* end = fy_event_end_mark(&from);
     YamlEvent event{.type = type,
                     .offset = start != nullptr ? start->input_pos : last_end,
                     .end = end != nullptr ? end->input_pos : last_end};
-    const auto back_to = [&](const char* indicators, std::size_t offset) {
-        return std::min(text.substr(0, offset).find_last_of(indicators), offset);
-    };
     if (type == Type::alias) {
         event.text = text_of(from.alias.anchor);
-        event.offset = back_to("*", event.offset);
+        --event.offset;
         return event;
     }
-    if (type == Type::scalar && from.scalar.value != nullptr) {
-        const fy_scalar_style style = fy_token_scalar_style(from.scalar.value);
-        const bool is_block = style == FYSS_LITERAL || style == FYSS_FOLDED;
-        event.text = text_of(from.scalar.value);
-        event.plain = style == FYSS_PLAIN;
-        if (!event.plain) event.offset = back_to(is_block ? "|>" : "'\"", event.offset);
-        // libfyaml gives the last line a line break even where the text ends without one.
-        const std::string_view last_line = text.substr(is_block ? text.rfind('\n') + 1 : 0);
-        if (is_block && event.end >= text.size() && event.text.ends_with('\n') &&
-            last_line.find_first_not_of(' ') != npos)
-            event.text.pop_back();
-    }
-    const auto start_at = [&](std::size_t offset) {
-        event.offset = start != nullptr ? std::min(event.offset, offset) : offset;
-    };
+    std::size_t properties = npos;
     if (fy_token* anchor = fy_event_get_anchor_token(&from)) {
         event.anchor = text_of(anchor);
-        start_at(back_to("&", fy_token_start_mark(anchor)->input_pos));
+        properties = fy_token_start_mark(anchor)->input_pos - 1;
+        last_end = fy_token_end_mark(anchor)->input_pos;
     }
     if (fy_token* tag = fy_event_get_tag_token(&from)) {
         event.tag = text_of(tag);
-        start_at(fy_token_start_mark(tag)->input_pos);
+        properties = std::min(properties, fy_token_start_mark(tag)->input_pos);
+        last_end = std::max(last_end, fy_token_end_mark(tag)->input_pos);
     }
+    if (type == Type::scalar && from.scalar.value != nullptr) {
+        const fy_scalar_style style = fy_token_scalar_style(from.scalar.value);
+        event.plain = style == FYSS_PLAIN;
+        if (event.plain) {
+            event.text = text_of(from.scalar.value);
+        } else if (style == FYSS_LITERAL || style == FYSS_FOLDED) {
+            event.offset = find_block_header(text, last_end);
+            event.text = block_text(text.substr(event.offset), indent);
+        } else {
+            event.text = quoted_text(text.substr(event.offset, event.end - event.offset),
+                                     style == FYSS_SINGLE_QUOTED ? '\'' : '"');
+            --event.offset;
+        }
+    }
+    if (properties != npos) event.offset = properties;
+    event.end = std::max(event.end, last_end);
     return event;
 }
 
@@ -97,14 +108,22 @@ YamlEvents parse(std::string_view text, std::size_t most) {
 
     YamlEvents read;
     std::size_t last_end = 0;
+    std::vector<std::size_t> indents{0};
     const auto release = [&](fy_event* event) { fy_parser_event_free(parser.get(), event); };
     while (read.events.size() <= most) {
         const std::unique_ptr<fy_event, decltype(release)> event(fy_parser_parse(parser.get()),
                                                                  release);
         if (!event) break;
         if (event->type == FYET_STREAM_END) return read;
-        if (const auto type = type_of(*event))
-            last_end = read.events.emplace_back(convert(*event, *type, text, last_end)).end;
+        const auto type = type_of(*event);
+        if (!type) continue;
+        last_end =
+            read.events.emplace_back(convert(*event, *type, text, last_end, indents.back())).end;
+        if (type == Type::end) indents.pop_back();
+        if (type == Type::list || type == Type::map) {
+            const fy_mark* start = fy_event_start_mark(event.get());
+            indents.push_back(start != nullptr ? start->column : indents.back());
+        }
     }
     read.error = {last_end, "it cannot be read beyond this point"};
     void* position = nullptr;
@@ -127,8 +146,14 @@ struct Correction {
     }
 };
 
-// For an error at `offset` whose meaning is in no doubt.
-std::optional<Correction> correction_at(std::string_view text, std::size_t offset) {
+// For an error whose meaning is in no doubt.
+std::optional<Correction> correction_for(const YamlError& error, std::string_view text) {
+    const std::size_t offset = error.offset;
+    const std::size_t line = text.substr(0, offset).rfind('\n') + 1;
+    // A tab that continues a quoted text, and one that is all of the last line.
+    if (error.message == "invalid tab used as indentation") return Correction{line, 0, " "};
+    if (text.find_first_not_of(" \t", line) == npos && line < text.size())
+        return Correction{text.size(), 0, "\n"};
     const std::string_view rest = text.substr(std::min(offset, text.size()), 2);
     if (rest == "-," || rest == "-]" || rest == "-}") return Correction{offset, 1, "'-'"};
     if (rest == "\\'") return Correction{offset, 1, ""};
@@ -149,7 +174,7 @@ YamlEvents read_yaml_events(std::string_view text, std::size_t most) {
     std::vector<Correction> corrections;
     YamlEvents read = parse(corrected, most);
     while (read.error && corrections.size() < most_corrections) {
-        const auto correction = correction_at(corrected, read.error->offset);
+        const auto correction = correction_for(*read.error, corrected);
         if (!correction) break;
         corrected.replace(correction->offset, correction->length, correction->text);
         corrections.push_back(*correction);

@@ -227,7 +227,8 @@ description: reads ../data
 run: cat - "$SCENARIO_DIR/../../data"; cat ../data; echo ../data ../database
 stdin: ../data
 )");
-    REQUIRE(here.shell("faultrun a/b/s.yaml && rm -r a data && faultrun replay reports/s").status == 0);
+    REQUIRE(here.shell("faultrun a/b/s.yaml && rm -r a data && faultrun replay reports/s").status ==
+            0);
     CHECK_THAT(here.read("reports/s/replay.yaml"),
                has("reads ../data") && has("; cat ../data;") && has("stdin: outside/data"));
     CHECK(here.read("reports/s-replay/stdout.txt") == "near\nfar\n../data ../database\n");
@@ -240,7 +241,8 @@ TEST_CASE("a virtualenv's python is replayed where it stands") {
                                      "['${SCENARIO_DIR}/.venv/bin/python', -c, import own]");
     here.write("it's/a/s.yaml", "run: " + run);
     REQUIRE(here.shell("cd it*/a; /usr/bin/python3 -m venv --without-pip .venv && "
-                       "cd .venv/lib/*/site-packages && touch own.py").status == 0);
+                       "cd .venv/lib/*/site-packages && touch own.py")
+                .status == 0);
     REQUIRE(here.shell("faultrun it*/a/s.yaml --json").run()["outcome"] == "survived");
     CHECK(here.shell("mv reports/s moved; faultrun replay moved").status == 0);
 }
@@ -253,7 +255,8 @@ TEST_CASE("programs that find their files by their own path are replayed where t
     here.write("tests/s.yaml", "run: ['../bin/${APP}']\nmatrix: {APP: [binary, script]}");
     REQUIRE(here.shell("chmod +x bin/script; cc -shared -fPIC lib/own.c -o lib/libown.so && cc "
                        "bin/binary.c -o bin/binary -Llib -lown -Wl,-rpath,'$ORIGIN/../lib' && "
-                       "faultrun tests").status == 0);
+                       "faultrun tests")
+                .status == 0);
     CHECK(here.shell("faultrun replay reports/s-app-binary").status == 0);
     CHECK(here.shell("faultrun replay reports/s-app-script").status == 0);
 }

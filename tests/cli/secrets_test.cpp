@@ -29,8 +29,13 @@ expect: {outcome: survived}
 )");
     const auto words = [&](const std::string& variables) {
         const Json run = here.shell(variables + " faultrun s.yaml --json").run();
-        return Json{run["headline"], run["baseline"]["outcome"], run["signature"], run["faults"],
-                    run["story"][0], run["timeline"][0]["text"], run["injections"][0]["result"]};
+        return Json{run["headline"],
+                    run["baseline"]["outcome"],
+                    run["signature"],
+                    run["faults"],
+                    run["story"][0],
+                    run["timeline"][0]["text"],
+                    run["injections"][0]["result"]};
     };
     const Json plain = words("");
     CHECK(plain[0] == "clean-failure, expected survived");
@@ -44,8 +49,10 @@ run: 'true'
 expect: {stdout: '${X}', check: 'echo "$X $LONG_NAME_OF_IT"'}
 )");
     const Json run =
-        here.shell("X=clean-failure LONG_NAME_OF_IT=a-rather-long-value Y=LONG_NAME_OF_IT "
-                   "faultrun s.yaml --json").run();
+        here.shell(
+                "X=clean-failure LONG_NAME_OF_IT=a-rather-long-value Y=LONG_NAME_OF_IT "
+                "faultrun s.yaml --json")
+            .run();
     CHECK(run["headline"] == "survived, but stdout has no '${X}'");
     CHECK(run["check"]["said"] == "${X} ${LONG_NAME_OF_IT}");
 }

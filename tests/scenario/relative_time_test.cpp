@@ -10,13 +10,15 @@ using namespace std::chrono_literals;
 TEST_CASE("a plus sign in until counts from the fault's start, and is written back") {
     const Trigger relative = TimeTrigger{.time = 3s, .relative = true};
     for (const std::string until : {"until: {time: +3s}", "Until: {TIME: ' +3'}"}) {
-        Scenario scenario = load("run: a\nfaults: [{inject: EIO, after: {time: 5s}, " + until + "}]");
+        Scenario scenario =
+            load("run: a\nfaults: [{inject: EIO, after: {time: 5s}, " + until + "}]");
         CHECK(scenario.faults[0].timing.until == relative);
         CHECK(parse_inject(scenario.faults[0].text).timing.until == relative);
         const Rewrite pinned{.faults = {std::vector{Pin{.nth = 2, .without = {"after"}}}}};
         CHECK(load(to_yaml(scenario, pinned)).faults[0].timing.until == relative);
 
-        scenario.faults = {parse_inject("EIO until.time=+3s"), parse_inject("EIO until={time: +3s}")};
+        scenario.faults = {parse_inject("EIO until.time=+3s"),
+                           parse_inject("EIO until={time: +3s}")};
         for (const Fault& fault : load(to_yaml(scenario, {})).faults)
             CHECK(fault.timing.until == relative);
     }

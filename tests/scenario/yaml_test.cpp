@@ -18,7 +18,8 @@ void check_each_runs(const std::vector<std::pair<std::string, Argv>>& cases) {
 
 TEST_CASE("all of YAML 1.2 and JSON is read") {
     check_each_runs({
-        {"run: [echo, a?.txt, http://h/y?z=1, ?b, :c]", {"echo", "a?.txt", "http://h/y?z=1", "?b", ":c"}},
+        {"run: [echo, a?.txt, http://h/y?z=1, ?b, :c]",
+         {"echo", "a?.txt", "http://h/y?z=1", "?b", ":c"}},
         {"{\n\"run\"\n:\n[\"a\"]\n}", {"a"}},
         {"{run\n  : [a]}", {"a"}},
         {"\t{\n\t\"run\"\t:\t[\n\t\t\"a\"\n\t]\n}", {"a"}},
@@ -29,6 +30,10 @@ TEST_CASE("all of YAML 1.2 and JSON is read") {
         {"%YAML 1.2\n---\n? run\n: [a]\n...\n", {"a"}},
         {"x-a: &a b\nx-b: &a c\nrun: [*a, !!str 1, null]", {"c", "1", "null"}},
         {"run:\n- |\n  a\n- |\n  b", {"a\n", "b"}},
+        {"{\"run\": [\"a\"]}\n\t", {"a"}},
+        {"run: ['''''?', \"a \\ \n  b\\\n  \\ c\"]", {"''?", "a   b c"}},
+        {"run:\n- >-\n  a\n  b\n\n   c\n  d\n\n  e\n", {"a b\n\n c\nd\ne"}},
+        {"run:\n  - # a > b\n    |1+ # c | d\n    e\n\n  - |\n", {" e\n\n", ""}},
         {"run:\n- !!binary |\n  Y2Fm\n  6Q==\n", {"caf\xe9"}},
     });
 }
