@@ -53,6 +53,7 @@ public:
             case YamlEvent::Type::map: open(Node::Type::map, event); break;
             case YamlEvent::Type::end: close(); break;
         }
+        last_end_ = event.type == YamlEvent::Type::list ? event.offset : event.end;
     }
 
 private:
@@ -95,7 +96,8 @@ private:
     }
 
     std::size_t dash_from(std::size_t offset) const {
-        const std::size_t dash = open_.back().node.is_list() ? source_.find('-', offset) : offset;
+        const std::size_t dash =
+            open_.back().node.is_list() ? source_.find('-', last_end_) : offset;
         return dash < source_.size() ? dash : offset;
     }
 
@@ -209,6 +211,7 @@ private:
     std::map<std::string, Node> anchors_;
     std::optional<Node> root_;
     std::size_t document_ = 0;
+    std::size_t last_end_ = 0;
     std::size_t nodes_ = 0;
     std::size_t bytes_ = 0;
 };

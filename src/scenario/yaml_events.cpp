@@ -16,8 +16,8 @@ namespace {
 using Type = YamlEvent::Type;
 constexpr auto npos = std::string_view::npos;
 
-// Each correction costs one more reading of the text.
-constexpr std::size_t most_corrections = 200;
+// Each correction costs one more reading of the text, so there is a limit on the bytes read again.
+constexpr std::size_t correction_budget = 1 << 20;
 
 std::string text_of(fy_token* token) {
     std::size_t size = 0;
@@ -159,6 +159,10 @@ std::optional<Correction> correction_for(const YamlError& error, std::string_vie
     if (rest == "\\'") return Correction{offset, 1, ""};
     if (rest.starts_with('#') && text.substr(0, offset).find_last_of(" \t\n") + 1 != offset)
         return Correction{offset, 0, " "};
+    // libfyaml refuses a last item that is empty, if its dash is not indented. An anchor fills it.
+    const std::size_t last = text.substr(0, line).find_last_not_of(" \t\n");
+    if (error.message == "did not find expected node content" && last != npos && text[last] == '-')
+        return Correction{last + 1, 0, " &-"};
     return std::nullopt;
 }
 
@@ -173,7 +177,7 @@ YamlEvents read_yaml_events(std::string_view text, std::size_t most) {
 
     std::vector<Correction> corrections;
     YamlEvents read = parse(corrected, most);
-    while (read.error && corrections.size() < most_corrections) {
+    while (read.error && corrections.size() * text.size() < correction_budget) {
         const auto correction = correction_for(*read.error, corrected);
         if (!correction) break;
         corrected.replace(correction->offset, correction->length, correction->text);

@@ -54,6 +54,7 @@ TEST_CASE("a mistake in a value of any style is located") {
     CHECK_THAT(mistake("run: a\ntimeout: &t soon"), has("t.yaml:2:10: "));
     CHECK_THAT(mistake("run: a\ntimeout: >\n  soon\n"), has("t.yaml:2:10: "));
     CHECK_THAT(mistake("run:\n  - a\n  -\n  - b\n"), has("t.yaml:3:3: this item is empty"));
+    CHECK_THAT(mistake("run:\n- a\n-\nname: b\n"), has("t.yaml:3:1: this item is empty"));
     CHECK_THAT(mistake("run: a\n\"seedd\": 1"), has("t.yaml:2:1: "));
 }
 
