@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "run/subreaper.hpp"
 #include "sys/interrupts.hpp"
 #include "sys/wait_status.hpp"
 #include "trace/proc.hpp"
@@ -24,7 +25,7 @@ constexpr int result_too_large = 3;
 constexpr Duration between_calls = std::chrono::milliseconds(50);
 
 [[noreturn]] void be_child(pid_t parent, int result, const std::function<std::string()>& work) {
-    ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+    ::prctl(PR_SET_PDEATHSIG, sys::end_request());
     if (::getppid() != parent) ::_exit(lost_result);
     int status = 0;
     std::string bytes;
@@ -51,9 +52,12 @@ Forked::Forked(const std::function<std::string()>& work)
     sigset_t shielded;
     sigset_t before;
     ::sigemptyset(&shielded);
-    for (const int signal : {SIGINT, SIGHUP, SIGTERM, SIGCHLD, SIGTSTP, SIGTTIN, SIGTTOU}) {
+    for (const int signal :
+         {SIGINT, SIGHUP, SIGTERM, SIGCHLD, SIGTSTP, SIGTTIN, SIGTTOU, sys::end_request()}) {
         ::sigaddset(&shielded, signal);
     }
+    // Under an inherited SIG_IGN the kernel would reap the child, and free its id for a stranger.
+    ::signal(SIGCHLD, SIG_DFL);
     const pid_t parent = ::getpid();
     ::sigprocmask(SIG_BLOCK, &shielded, &before);
     pid_ = ::fork();
@@ -71,13 +75,15 @@ Forked::~Forked() {
 }
 
 void Forked::ask_to_end() {
-    if (pid_ > 0 && !std::exchange(asked_, true)) ::kill(pid_, SIGTERM);
+    if (pid_ > 0 && !std::exchange(asked_, true)) signal_child(pid_, sys::end_request());
 }
 
 std::optional<std::string> Forked::poll() {
     int raw = 0;
-    if (::waitpid(pid_, &raw, WNOHANG) == 0) return std::nullopt;
+    const pid_t ended = ::waitpid(pid_, &raw, WNOHANG);
+    if (ended == 0) return std::nullopt;
     pid_ = -1;
+    if (ended < 0) sys::throw_errno("cannot wait for a process of faultrun's own");
     const sys::Exit exit = sys::WaitStatus(raw).exit();
     auto bytes = sys::read_file(trace::proc::fd_path(::getpid(), result_.get()));
     if (bytes && exit == sys::Exit{}) return bytes;

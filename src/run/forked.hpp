@@ -11,8 +11,8 @@
 
 namespace faultrun::run {
 
-/// The child gets SIGTERM when its owner is destroyed or dies, and should then unwind by
-/// sys::Interrupted. Signals from the terminal are left to its owner. The caller must have no other
+/// The child gets sys::end_request() when its owner is destroyed or dies, and should then unwind by
+/// sys::Interrupted. Signals from outside are left to its owner. The caller must have no other
 /// threads.
 class Forked {
 public:
@@ -25,8 +25,10 @@ public:
     std::optional<std::string> poll();
     /// Calls `meanwhile` every so often.
     std::string wait(const std::function<void()>& meanwhile = {});
-    /// Acts only once: a second SIGTERM would cut its winding up short.
+    /// Acts only once: a second request would cut its winding up short.
     void ask_to_end();
+    /// Negative once it has been reaped.
+    pid_t pid() const { return pid_; }
 
 private:
     sys::Fd result_;

@@ -4,13 +4,13 @@
 #include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 
+#include "run/subreaper.hpp"
 #include "sys/boost_process.hpp"
 #include "sys/ends.hpp"
 #include "sys/interrupts.hpp"
@@ -47,22 +47,6 @@ pid_t start_shell(const std::string& command, const ShellSetting& setting, int o
     shell.detach();
     return shell.id();
 }
-
-// Each child that dies hands its own children to the subreaper, so this reaches them all.
-struct Subreaper {
-    Subreaper() { ::prctl(PR_SET_CHILD_SUBREAPER, 1); }
-    Subreaper(const Subreaper&) = delete;
-    Subreaper& operator=(const Subreaper&) = delete;
-    ~Subreaper() {
-        const Time deadline = Clock::now() + std::chrono::seconds(5);
-        for (pid_t ended = 0; ended >= 0 && Clock::now() < deadline;) {
-            ended = ::waitpid(-1, nullptr, WNOHANG);
-            if (ended != 0) continue;
-            for (const pid_t child : trace::proc::children(::getpid())) ::kill(child, SIGKILL);
-            ::usleep(500);
-        }
-    }
-};
 
 // The pipe that takes a step's output. Daemons that the step leaves may write to it for ever.
 class Drain {
@@ -115,8 +99,6 @@ private:
 
 }  // namespace
 
-// Only this process is a subreaper. Were the tracer one, the program's orphans would get another
-// parent than they do alone.
 void ShellStep::keep(const std::string& command, const ShellSetting& setting, int excerpt,
                      int reports) {
     const sys::Interrupts interrupts;
@@ -161,7 +143,18 @@ ShellStep::ShellStep(const std::string& command, const ShellSetting& setting) {
 
     const sys::Interrupts interrupts;
     std::vector<pollfd> fds{{reports.read.get(), POLLIN, 0}};
-    while (fds[0].revents == 0) interrupts.wait(fds);
+    for (Time deadline = Time::max(); fds[0].revents == 0;) {
+        try {
+            interrupts.wait(fds, deadline);
+        } catch (const sys::Interrupted&) {
+            if (setting.limit_when_interrupted == Duration{}) throw;
+            deadline = std::min(deadline, Clock::now() + setting.limit_when_interrupted);
+        }
+        if (fds[0].revents == 0 && Clock::now() >= deadline) {
+            report_.timed_out = true;
+            return;
+        }
+    }
     if (::read(reports.read.get(), &report_, sizeof report_) != sizeof report_) {
         keeper_->wait();
         throw std::runtime_error("a shell step ended without a status");

@@ -17,6 +17,8 @@ struct ShellSetting {
     std::vector<std::string> environment;
     std::string input = "/dev/null";
     Duration limit = std::chrono::minutes(10);
+    /// How long it may go on once faultrun is asked to end. With none, sys::Interrupted is thrown.
+    Duration limit_when_interrupted{};
 };
 
 /// Runs a command to its end. Whatever it leaves running, daemons too, lives as long as this does.

@@ -10,10 +10,15 @@
 
 namespace faultrun::sys {
 
+int end_request() {
+    return SIGRTMIN;
+}
+
 Interrupts::Interrupts(Source source) : source_(source) {
     sigset_t set;
     ::sigemptyset(&set);
-    for (const int signal : {SIGTERM, SIGCHLD}) ::sigaddset(&set, signal);
+    for (const int signal : {source == parent ? end_request() : SIGTERM, SIGCHLD})
+        ::sigaddset(&set, signal);
     if (source != parent) {
         ::sigaddset(&set, SIGINT);
         struct sigaction hangup {};
@@ -56,6 +61,8 @@ void Interrupts::wait(Time deadline) const {
 }
 
 void reset_signals() noexcept {
+    // This discards a SIGTERM that was sent to faultrun's group while the child was still in it.
+    ::signal(SIGTERM, SIG_IGN);
     for (int signal = 1; signal < NSIG; ++signal) ::signal(signal, SIG_DFL);
     sigset_t none;
     ::sigemptyset(&none);

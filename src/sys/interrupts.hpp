@@ -20,12 +20,17 @@ struct Interrupted : std::exception {
     int signal;
 };
 
-/// Blocks SIGTERM and SIGCHLD for good, and reads them.
+/// The signal by which one of faultrun's processes asks its child to end. It cannot be SIGTERM,
+/// which `timeout` and CI runners send to the whole group: the processes must end in order, the
+/// program before `teardown`, and `teardown` before what `setup` started.
+int end_request();
+
+/// Blocks SIGCHLD and the signals that ask for an end for good, and reads them.
 class Interrupts {
 public:
-    /// Only faultrun's first process listens to the terminal: SIGINT, and SIGHUP without nohup.
-    /// On a terminal that it shares with the program, Ctrl-C is the program's to handle, unless it
-    /// is pressed twice in quick succession.
+    /// Only faultrun's first process listens to the outside: SIGTERM, SIGINT, and SIGHUP without
+    /// nohup. The others listen for end_request(). On a terminal that it shares with the program,
+    /// Ctrl-C is the program's to handle, unless it is pressed twice in quick succession.
     enum Source : std::uint8_t { parent, terminal, shared_terminal };
     explicit Interrupts(Source source = parent);
 
