@@ -46,6 +46,16 @@ std::string kind_of_futex(const stacks::Stack& stack) {
     return "";
 }
 
+// Whether it has a handler for a signal that one process may send to another. The handlers that
+// runtimes set for errors, for children and for their own threads do not count.
+bool catches_a_request(const proc::Status& status) {
+    for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) {
+        if (status.catches(signal)) return true;
+    }
+    return std::ranges::any_of(std::array{SIGINT, SIGQUIT, SIGALRM, SIGCONT, SIGWINCH, SIGPWR},
+                               [&](int signal) { return status.catches(signal); });
+}
+
 }  // namespace
 
 DeadlockFinder::DeadlockFinder(trace::Tracer& tracer, std::string directory, Outsiders outsiders)
@@ -57,7 +67,7 @@ DeadlockFinder::DeadlockFinder(trace::Tracer& tracer, std::string directory, Out
 
 bool DeadlockFinder::expects_signal(const Caller& process) {
     const proc::Status status = proc::status(process.tid);
-    if (outsiders_ == Outsiders::helpers && status.catches(SIGINT)) return true;
+    if (outsiders_ == Outsiders::helpers && catches_a_request(status)) return true;
     if (outsiders_ != Outsiders::none &&
         std::ranges::any_of(std::array{SIGHUP, SIGUSR1, SIGUSR2, SIGTERM},
                             [&](int signal) { return status.catches(signal); })) {
@@ -100,7 +110,7 @@ bool DeadlockFinder::is_between_tracees(const Caller& thread, int socket) {
 bool DeadlockFinder::look() {
     const auto before = std::exchange(switches_, {});
     if (tracer_.has_work_ahead()) return false;
-    Waits waits(tracer_, directory_, inherited_);
+    Waits waits(tracer_, directory_, inherited_, outsiders_ == Outsiders::helpers);
     std::vector<std::pair<Caller, int>> sockets;
     const auto is_stuck = [&](const ThreadState& state) {
         const proc::Status status = proc::status(state.thread.tid);
@@ -125,7 +135,7 @@ bool DeadlockFinder::look() {
 std::vector<judge::BlockedThread> DeadlockFinder::describe_threads(stacks::Unwinder& unwinder) {
     std::vector<judge::BlockedThread> threads;
     tracer_.pause();
-    Waits waits(tracer_, directory_, inherited_);
+    Waits waits(tracer_, directory_, inherited_, outsiders_ == Outsiders::helpers);
     tracer_.inspect([&](const ThreadState& state) {
         const Caller& caller = state.thread;
         judge::BlockedThread& thread = threads.emplace_back();

@@ -5,9 +5,11 @@
 #include <fmt/ranges.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "faults/effect.hpp"
 #include "judge/observation.hpp"
@@ -36,12 +38,29 @@ bool has_timeout(const Call& call) {
     return call.args[3] != 0;
 }
 
-// Any process that can open a mapped file can wake a futex in it.
-bool is_reachable_by_name(pid_t tid, std::uint64_t address) {
+// sem_open maps a temporary file, links it to the semaphore's name and removes the first name. So
+// a mapping that is marked as deleted may still have a name.
+bool has_name_in_shm(pid_t tid, std::uint64_t inode) {
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(proc::path(tid, "root/dev/shm"), error), end;
+         !error && entry != end; entry.increment(error)) {
+        struct stat info {};
+        if (::lstat(entry->path().c_str(), &info) == 0 && info.st_ino == inode) return true;
+    }
+    return static_cast<bool>(error);
+}
+
+// Any process that can map the same memory can wake a futex in it. One that `setup` left running
+// may have been passed the file, or have opened it while it had a name.
+bool is_reachable_from_outside(pid_t tid, std::uint64_t address, bool has_helpers) {
     return std::ranges::any_of(proc::mappings(tid), [&](const sys::Region& mapping) {
-        const bool unnamed =
-            mapping.path.ends_with(" (deleted)") && !mapping.path.starts_with("/SYSV");
-        return address >= mapping.start && address < mapping.end && mapping.shared && !unnamed;
+        if (address < mapping.start || address >= mapping.end || !mapping.shared) return false;
+        const std::string& path = mapping.path;
+        if (path == "/dev/zero (deleted)" || path.starts_with("[anon_shmem:")) return false;
+        if (has_helpers) return true;
+        if (path.starts_with("/memfd:")) return false;
+        return std::filesystem::path(path).parent_path() != "/dev/shm" ||
+               has_name_in_shm(tid, mapping.inode);
     });
 }
 
@@ -61,8 +80,9 @@ Wait Waits::on_futex(const Call& call) const {
     const pid_t tid = call.caller.tid;
     const bool is_private = (call.int_arg(1) & FUTEX_PRIVATE_FLAG) != 0;
     const int operation = call.int_arg(1) & FUTEX_CMD_MASK;
-    Wait wait{"a lock or condition", call.is_typical() && !has_timeout(call) &&
-                                         (is_private || !is_reachable_by_name(tid, call.args[0]))};
+    Wait wait{"a lock or condition",
+              call.is_typical() && !has_timeout(call) &&
+                  (is_private || !is_reachable_from_outside(tid, call.args[0], has_helpers_))};
     // glibc's layouts: a joined thread's id is the futex itself, and a mutex records its owner.
     const auto mutex = trace::peek<pthread_mutex_t>(tid, call.args[0]).value_or(pthread_mutex_t{});
     const int value = mutex.__data.__lock;

@@ -22,10 +22,11 @@ struct Wait {
 /// A view of one moment.
 class Waits {
 public:
-    /// `inherited` are the pipes and sockets that the program got from outside.
+    /// `inherited` are the pipes and sockets that the program got from outside. `has_helpers` says
+    /// that `setup` left processes running.
     Waits(trace::World& world, const std::string& directory,
-          const std::set<trace::FileId>& inherited)
-        : world_(world), directory_(directory), inherited_(inherited) {}
+          const std::set<trace::FileId>& inherited, bool has_helpers)
+        : world_(world), directory_(directory), inherited_(inherited), has_helpers_(has_helpers) {}
 
     Wait of(const trace::Call& call);
 
@@ -46,6 +47,7 @@ private:
     trace::World& world_;
     const std::string& directory_;
     const std::set<trace::FileId>& inherited_;
+    bool has_helpers_;
     std::optional<std::map<trace::FileId, PipeHolders>> pipes_;
 };
 
