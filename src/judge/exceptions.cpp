@@ -21,6 +21,12 @@ void drop_middle(std::string& line) {
 }
 
 void drop_colours(std::string& line) {
+    // A hyperlink is an operating system command, which a string terminator ends.
+    for (auto at = line.find("\x1b]"); at != npos; at = line.find("\x1b]", at)) {
+        const std::size_t end = line.find("\x1b\\", at);
+        if (end == npos) break;
+        line.erase(at, end + 2 - at);
+    }
     for (auto at = line.find("\x1b["); at != npos; at = line.find("\x1b[", at)) {
         const std::size_t last = line.find_first_not_of("0123456789;?", at + 2);
         line.erase(at, last == npos ? npos : last - at + 1);

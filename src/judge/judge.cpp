@@ -28,13 +28,26 @@ bool is_child_of(const ProcessRecord& child, const ProcessRecord& parent) {
            child.lineage.rfind('.') == parent.lineage.size();
 }
 
+// Work that follows an uncaught exception is that of exit handlers, destructors and other threads.
+bool is_got_past(const RaisedException& raised, const sys::Exit& exit) {
+    const Exception& exception = raised.exception;
+    if (exception.fate == Exception::Fate::ignored) return true;
+    const bool fatal = exception.fate == Exception::Fate::fatal ||
+                       (exception.fatal_status != 0 && exit.code == exception.fatal_status);
+    return raised.worked_on && !fatal;
+}
+
 Outcome outcome_at_timeout(const Scenario& scenario, const Observation& run,
                            const Observation* baseline) {
     if (run.ending == Ending::deadlock) return Outcome::hang;
     const bool compared = baseline != nullptr && baseline->error.empty();
-    const bool quick = compared && baseline->duration <= scenario.timeout / 2;
-    if (compared && !quick) return Outcome::timeout;
+    // The time that faultrun took from the program is not the program's.
+    const bool quick =
+        compared && baseline->duration <= scenario.timeout / 2 &&
+        baseline->duration - baseline->overhead <= (scenario.timeout - run.overhead) / 2;
+    if ((compared && !quick) || run.activity.left_files) return Outcome::timeout;
     if (!run.activity.repeating.empty()) return Outcome::busy_loop;
+    if (run.activity.advancing) return Outcome::timeout;
     if (run.activity.idle) return Outcome::hang;
     const bool spins = run.activity.burning && !run.activity.slowed && quick;
     return spins ? Outcome::busy_loop : Outcome::timeout;
@@ -99,9 +112,11 @@ int exit_status(Verdict verdict) {
 }
 
 const RaisedException* last_exception(const Observation& run, const std::string& lineage) {
-    const auto found =
-        std::find_if(run.exceptions.rbegin(), run.exceptions.rend(),
-                     [&](const auto& it) { return process_of(it.thread) == lineage; });
+    const auto process = std::ranges::find(run.processes, lineage, &ProcessRecord::lineage);
+    const sys::Exit exit = process != run.processes.end() ? process->exit : sys::Exit{};
+    const auto found = std::find_if(
+        run.exceptions.rbegin(), run.exceptions.rend(),
+        [&](const auto& it) { return process_of(it.thread) == lineage && !is_got_past(it, exit); });
     return found == run.exceptions.rend() ? nullptr : &*found;
 }
 
@@ -111,9 +126,9 @@ const ProcessRecord* origin_of_crash(const Observation& run, const ProcessRecord
         return contains(run.fault_signals, process.exit.signal) ? nullptr : &process;
     }
     if (const RaisedException* raised = last_exception(run, process.lineage)) {
-        const bool cancelled =
-            raised->exception.type == "KeyboardInterrupt" && contains(run.fault_signals, SIGINT);
-        if (!cancelled) return &process;
+        const Exception& exception = raised->exception;
+        const int signal = exception.type == "KeyboardInterrupt" ? SIGINT : exception.signal;
+        if (!contains(run.fault_signals, signal)) return &process;
     }
     for (const ProcessRecord& child : run.processes) {
         // A shell passes on a signal as 128 plus its number, and Python as its negative.

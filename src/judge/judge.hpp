@@ -38,7 +38,7 @@ Judgement judge(const scenario::Scenario& scenario, const Observation& run,
 
 /// The process whose crash `process` is or passes on, if any.
 const ProcessRecord* origin_of_crash(const Observation& run, const ProcessRecord& process);
-/// The last exception that a process printed, if any.
+/// The last exception that a process printed and did not get past, if any.
 const RaisedException* last_exception(const Observation& run, const std::string& lineage);
 
 }  // namespace faultrun::judge

@@ -96,6 +96,7 @@ struct RaisedException {
     Duration time{};
     std::string thread;
     Exception exception;
+    bool worked_on = false;  ///< Its process did further work afterwards.
 };
 
 /// A distinct line that a process wrote to its stderr, the first time that it did.
@@ -131,8 +132,11 @@ struct CallCount {
 struct Activity {
     bool idle = false;
     bool burning = false;
-    bool slowed = false;    ///< It moved data, held back by `short` or `delay`.
-    std::string repeating;  ///< The call that kept failing, if any.
+    bool slowed = false;  ///< It moved data, held back by `short` or `delay`.
+    /// It got further: it left new files, ran children to success, or computed between outputs.
+    bool advancing = false;
+    bool left_files = false;  ///< It made several files that are still there.
+    std::string repeating;    ///< The call that kept failing, if any.
 };
 
 struct CheckResult {
@@ -152,6 +156,7 @@ struct Observation {
     bool kept = false;  ///< The directory is still there, because of --keep.
     Ending ending = Ending::exited;
     Duration duration{};  ///< Until the program ended, or was ended.
+    Duration overhead{};  ///< The part of that time in which faultrun was working on its calls.
     std::optional<sys::Exit> exit;
     Activity activity;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -40,6 +41,9 @@ public:
     Exception current;
     std::string margin;        ///< What stands before each line of the current exception.
     std::string chain_thread;  ///< Only the first exception of a chain names its thread.
+    std::string wrapped;       ///< The start of a frame that takes several lines.
+    /// The last Go header that no exception has claimed. Its message may have any number of lines.
+    std::optional<Exception> go_header;
 
 private:
     /// How many lines of message may stand between a header and its frames.

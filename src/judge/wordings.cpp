@@ -2,8 +2,13 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
+#include "judge/rich_tracebacks.hpp"
+#include "judge/sanitizer_reports.hpp"
+#include "judge/trace_text.hpp"
 #include "sys/lookup.hpp"
+#include "sys/names.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::judge {
@@ -12,52 +17,16 @@ namespace {
 
 using sys::contains;
 using Text = std::string_view;
+using Fate = Exception::Fate;
 constexpr auto npos = Text::npos;
 
-Text before(Text text, Text mark) {
-    return text.substr(0, text.find(mark));
-}
+constexpr int uncaught_status = 1;  // In Python, Node and Java.
+constexpr int go_panic_status = 2;
+constexpr int rust_panic_status = 101;
+// Node marks the place of an error only within this many columns.
+constexpr std::size_t node_marked_columns = 1000;
 
-Text after(Text text, Text mark) {
-    const std::size_t at = text.find(mark);
-    return at == npos ? Text() : text.substr(at + mark.size());
-}
-
-// Removes ":123" from the end, if it is there.
-bool drop_number(Text& text) {
-    const std::size_t colon = text.find_last_not_of("0123456789");
-    if (colon == npos || text[colon] != ':' || colon + 1 == text.size()) return false;
-    text = text.substr(0, colon);
-    return true;
-}
-
-bool is_file_line(Text text) {
-    return drop_number(text) && !text.empty();
-}
-
-// "file:line" from "file:line:column", or nothing.
-Text without_column(Text text) {
-    return drop_number(text) && is_file_line(text) ? text : Text();
-}
-
-bool is_class_name(Text text) {
-    const auto fits = [](unsigned char c) {
-        return c >= 0x80 || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || (c >= '0' && c <= '9') ||
-               Text("_.$<>").find(static_cast<char>(c)) != npos;
-    };
-    return !text.empty() && std::all_of(text.begin(), text.end(), fits);
-}
-
-// "Type: message", "Type", or Node's "Type [CODE]: message".
-std::optional<Exception> parse_header(const char* language, Text line) {
-    const Text type = before(before(line, ":"), " [");
-    // Python puts the module's name first, and a module's file may have any name.
-    const bool qualified = Text(language) == "Python" && !contains(type, " ");
-    if (!is_class_name(qualified ? type.substr(type.rfind('.') + 1) : type)) return std::nullopt;
-    return Exception{language, std::string(type), std::string(sys::trim(after(line, ":")))};
-}
-
-// The same from the first word on that names an error class, as a logger may write before it.
+// A header from the first word on that names an error class, as a logger may write before it.
 std::optional<Exception> find_header(const char* language, Text line) {
     for (; !line.empty(); line = after(line, " ")) {
         const Text word = before(before(line, " "), ":");
@@ -68,15 +37,6 @@ std::optional<Exception> find_header(const char* language, Text line) {
     return std::nullopt;
 }
 
-// A sanitizer turns what would be a fatal signal into exit status 1.
-void open_sanitizer(Scan& scan, Text line) {
-    const Text report = after(line, "==ERROR: ");
-    const Text tool = before(report, ": ");
-    if (!tool.ends_with("Sanitizer")) return;
-    scan.current = {"C++", std::string(tool), std::string(before(after(report, ": "), " on "))};
-    scan.complete();
-}
-
 bool cpp_what(Scan& scan, Text line) {
     const bool is_what = line.starts_with("  what():");
     if (is_what) scan.current.message = sys::trim(after(line, ":"));
@@ -85,29 +45,27 @@ bool cpp_what(Scan& scan, Text line) {
 }
 
 void open_cpp(Scan& scan, Text line) {
+    const auto begin = [&](Text name, Text message, Scan::Continuation next) {
+        scan.begin({.language = "C++",
+                    .type = std::string(name),
+                    .message = std::string(message),
+                    .fate = Fate::fatal},
+                   true, next);
+    };
     const Text type = after(line, "terminate called after throwing an instance of '");
     const Text abi = line.substr(std::min(line.find("libc++abi: terminating"), line.size()));
     if (type.ends_with('\'')) {
-        scan.begin({"C++", std::string(type.substr(0, type.size() - 1))}, true, cpp_what);
+        begin(type.substr(0, type.size() - 1), "", cpp_what);
     } else if (const Text rest = after(abi, " exception of type "); !rest.empty()) {
-        scan.begin({"C++", std::string(before(rest, ": ")), std::string(after(rest, ": "))}, true,
-                   nullptr);
+        begin(before(rest, ": "), after(rest, ": "), nullptr);
     } else if (!abi.empty() || line.ends_with("terminate called without an active exception")) {
-        scan.begin({"C++", "terminate"}, true, nullptr);
+        begin("terminate", "", nullptr);
     }
 }
 
 void note_python_frame(Scan& scan, Text line) {
-    const Text number = before(after(line, "\", line "), ",");
-    const Text file = before(after(line, "\""), "\", line ");
-    const auto is_standard = [](Text path) {
-        return path.starts_with("<frozen ") ||
-               (contains(path, "/lib/python3") && !contains(path, "-packages/"));
-    };
-    // Two bugs may both end in json/decoder.py.
-    if (is_standard(file) && !scan.current.location.empty() && !is_standard(scan.current.location))
-        return;
-    scan.current.location = std::string(file) + ":" + std::string(number);
+    note_python_place(scan.current, before(after(line, "\""), "\", line "),
+                      before(after(line, "\", line "), ","));
 }
 
 bool python_summary(Scan& scan, Text line) {
@@ -134,6 +92,10 @@ bool python_first_frame(Scan& scan, Text line) {
         return false;
     }
     scan.margin = before(line, "  File \"");
+    // A traceback starts at the frame that caught the exception, if one did.
+    const bool outermost =
+        line.ends_with(", in <module>") || line.ends_with(", in _run_module_as_main");
+    if (outermost && scan.current.fate == Fate::unknown) scan.current.fate = Fate::outermost;
     scan.await(python_frames);
     return python_frames(scan, line);
 }
@@ -147,7 +109,17 @@ void open_python(Scan& scan, Text line) {
         const Text name = after(scan.back(1), "Exception in thread ");
         scan.chain_thread = name.ends_with(':') ? name.substr(0, name.size() - 1) : "";
     }
-    scan.begin({.language = "Python", .thread_name = scan.chain_thread}, false, python_first_frame);
+    Exception exception{.language = "Python", .thread_name = scan.chain_thread};
+    if (chained) {
+        if (scan.current.fate == Fate::ignored) exception.fate = Fate::ignored;
+        exception.fatal_status = scan.current.fatal_status;
+    } else if (scan.back(1).starts_with("Exception ignored ")) {
+        exception.fate = Fate::ignored;
+    } else if (scan.back(1).starts_with("Process ") && scan.back(1).ends_with(':')) {
+        // This is how multiprocessing reports what ends one of its children.
+        exception.fatal_status = uncaught_status;
+    }
+    scan.begin(std::move(exception), false, python_first_frame);
 }
 
 bool python_syntax_error(Scan& scan, Text line) {
@@ -183,10 +155,11 @@ void open_rust(Scan& scan, Text line) {
     const Text thread = after(before(line, " panicked at "), "thread '");
     if (!contains(thread, "'")) return;
     Exception panic{"Rust", "panic", {}, {}, std::string(thread.substr(0, thread.rfind('\'')))};
+    panic.fatal_status = rust_panic_status;
     if (place.starts_with('\'')) {
         // Before Rust 1.73 the message came first, in quotes.
         panic.message = place.substr(1, place.rfind("', ") - 1);
-        scan.begin(panic, false, rust_old_location);
+        scan.begin(panic, true, rust_old_location);
         rust_old_location(scan, place);
     } else if (place.ends_with(':')) {
         panic.location = without_column(place.substr(0, place.size() - 1));
@@ -207,6 +180,7 @@ void open_java(Scan& scan, Text line) {
     auto exception = parse_header("Java", after(rest, "\" "));
     if (!exception) return;
     exception->thread_name = before(rest, "\" ");
+    if (exception->thread_name == "main") exception->fatal_status = uncaught_status;
     scan.begin(*exception, true, java_frames);
 }
 
@@ -231,7 +205,8 @@ bool node_frames(Scan& scan, Text line) {
         return scan.complete();
     }
     if (!line.starts_with("    at ")) {
-        if (line.starts_with("  ")) scan.keep_waiting();  // The properties of a large object.
+        // Under a banner, the message or the thrown object may have any number of lines.
+        if (line.starts_with("  ") || scan.current.fatal_status != 0) scan.keep_waiting();
         return false;
     }
     Text place = before(after(line, "at "), " {");
@@ -254,10 +229,14 @@ bool node_header(Scan& scan, Text line) {
     return false;
 }
 
-// What nothing caught comes under its place, its source line and a caret.
+// What nothing caught comes under its place, its source line and a caret. Far out in a long
+// line there is no caret, and only the blanks that would lead up to it.
 void open_node_banner(Scan& scan, Text line) {
     if (line.find_first_not_of(" \t^") != npos || !is_file_line(scan.back(2))) return;
-    scan.begin({.language = "Node", .location = std::string(scan.back(2))}, false, node_header);
+    scan.begin({.language = "Node",
+                .location = std::string(scan.back(2)),
+                .fatal_status = uncaught_status},
+               false, node_header);
 }
 
 void open_node_frames(Scan& scan, Text line) {
@@ -281,41 +260,69 @@ bool go_frames(Scan& scan, Text line) {
     scan.keep_waiting();
     const Text function = scan.back(1);
     const Text place = before(before(line.substr(1), " +0x"), " fp=");
-    if (function.starts_with("runtime.") || function.starts_with("panic(") ||
-        function.starts_with("internal/runtime/") || !is_file_line(place)) {
+    // The program asked for this trace itself.
+    if (function.starts_with("runtime/debug.")) scan.current.fatal_status = 0;
+    if (function.starts_with("runtime.") || function.starts_with("runtime/debug.") ||
+        function.starts_with("panic(") || function.starts_with("internal/runtime/") ||
+        !is_file_line(place)) {
         return true;
     }
     scan.current.location = place;
     return scan.complete();
 }
 
+void note_go_header(Scan& scan, Text line) {
+    // A panic during a panic is indented under the first.
+    if (line.starts_with('\t')) return;
+    for (const Text mark : {"panic: ", "fatal error: "}) {
+        if (!contains(line, mark)) continue;
+        scan.go_header = {.language = "Go",
+                          .type = std::string(before(mark, ":")),
+                          .message = std::string(before(after(line, mark), " [recovered")),
+                          .fatal_status = go_panic_status};
+        return;
+    }
+}
+
 void open_go(Scan& scan, Text line) {
     if (!line.ends_with(':') || !scan.back(1).empty()) return;
-    for (std::size_t up = 2; up <= scan.unclaimed(); ++up) {
-        const Text earlier = scan.back(up);
-        // A panic during a panic is indented under the first.
-        if (earlier.starts_with('\t')) continue;
-        for (const std::string type : {"panic", "fatal error"}) {
-            if (!contains(earlier, type + ": ")) continue;
-            const Text message = before(after(earlier, type + ": "), " [recovered");
-            return scan.begin({"Go", type, std::string(message)}, true, go_frames);
-        }
-    }
+    if (auto header = std::exchange(scan.go_header, {}))
+        scan.begin(std::move(*header), true, go_frames);
+}
+
+// Go's runtime catches a signal that would be fatal, as one in C code is, and exits by itself. It
+// prints "SIGSEGV: segmentation violation", and then the program counter.
+void open_go_signal(Scan& scan, Text line) {
+    const Text header = scan.back(1);
+    const Text named = header.substr(std::min(header.rfind("SIG"), header.size()));
+    const Text name = before(named, ": ");
+    const auto signal = sys::signal_number(name);
+    if (!signal || !contains(line, " m=")) return;
+    scan.go_header.reset();
+    scan.begin({.language = "Go",
+                .type = std::string(name),
+                .message = std::string(after(named, ": ")),
+                .fate = Fate::fatal,
+                .signal = *signal},
+               true, go_frames);
 }
 
 }  // namespace
 
 void open_exception(Scan& scan, Text line) {
+    note_go_header(scan, line);
+    if (open_sanitizer_report(scan, line) || open_rich_traceback(scan, line)) return;
     if (line.ends_with("Traceback (most recent call last):")) return open_python(scan, line);
     if (line.starts_with("  File \"")) return open_python_syntax_error(scan, line);
     if (line.starts_with("    at ")) return open_node_frames(scan, line);
     if (line.starts_with("\tat ")) return open_java_frames(scan, line);
     if (line.starts_with("goroutine ") || line == "runtime stack:") return open_go(scan, line);
-    if (line.ends_with('^')) return open_node_banner(scan, line);
+    if (line.starts_with("PC=0x")) return open_go_signal(scan, line);
+    if (line.ends_with('^') || (line.size() >= node_marked_columns && sys::trim(line).empty()))
+        return open_node_banner(scan, line);
     if (contains(line, "Exception in thread \"")) return open_java(scan, line);
     if (contains(line, " panicked at ")) return open_rust(scan, line);
     if (contains(line, "terminat")) return open_cpp(scan, line);
-    if (line.starts_with("==") && contains(line, "==ERROR: ")) return open_sanitizer(scan, line);
 }
 
 }  // namespace faultrun::judge

@@ -54,14 +54,18 @@ void ErrorOutput::call_started(const trace::Call& call, const trace::Action& act
         if (given->result == -EINTR || given->result == -EAGAIN) return;
     }
     Writer& writer = writers_[{call.caller.pid, call.caller.tid}];
-    if (writer.thread.empty()) writer.thread = call.caller.thread_id();
+    if (writer.thread.empty()) {
+        writer.caller = call.caller;
+        writer.thread = call.caller.thread_id();
+    }
     writer.last_write = now;
     trace::read_written(call, size, [&](std::string_view piece) { feed(writer, piece); });
 }
 
 void ErrorOutput::feed(Writer& writer, std::string_view bytes) {
     for (judge::Exception& exception : writer.exceptions.feed(bytes)) {
-        on_exception_({writer.last_write, writer.thread, std::move(exception)});
+        on_exception_(writer.caller, {writer.last_write, writer.thread, std::move(exception)},
+                      true);
     }
     for (std::string_view previous; !bytes.empty();) {
         // A loop that prints one line for ever has nothing to add.
@@ -92,7 +96,8 @@ void ErrorOutput::close(Writers::iterator first, Writers::iterator last) {
         Writer& writer = entry->second;
         end_line(writer);
         for (judge::Exception& exception : writer.exceptions.finish()) {
-            on_exception_({writer.last_write, writer.thread, std::move(exception)});
+            on_exception_(writer.caller, {writer.last_write, writer.thread, std::move(exception)},
+                          false);
         }
     }
     writers_.erase(first, last);

@@ -13,7 +13,9 @@ namespace faultrun::run {
 
 class ErrorOutput {
 public:
-    using OnException = std::function<void(const judge::RaisedException&)>;
+    /// `writing` says that the thread is still stopped at the write that completed the exception.
+    using OnException = std::function<void(const trace::Caller& thread,
+                                           judge::RaisedException raised, bool writing)>;
     ErrorOutput(trace::Tracer& tracer, OnException on_exception)
         : tracer_(tracer), on_exception_(std::move(on_exception)) {}
 
@@ -25,11 +27,13 @@ public:
     void close_process(pid_t pid);
     void close_all();
 
+    bool writes_to_stderr(const trace::Call& call) const;
     const std::vector<judge::ErrorLine>& lines() const { return lines_; }
     bool saw_leak_checker_fail() const { return leak_checker_failed_; }
 
 private:
     struct Writer {
+        trace::Caller caller;
         std::string thread;
         judge::ExceptionReader exceptions;
         std::string line;
@@ -37,7 +41,6 @@ private:
     };
     using Writers = std::map<std::pair<pid_t, pid_t>, Writer>;
 
-    bool writes_to_stderr(const trace::Call& call) const;
     void feed(Writer& writer, std::string_view bytes);
     void end_line(Writer& writer);
     void close(Writers::iterator first, Writers::iterator last);

@@ -28,7 +28,8 @@ FAULTRUN_MEMBERS(Stack, frames, note)
 }  // namespace faultrun::stacks
 
 namespace faultrun::judge {
-FAULTRUN_MEMBERS(Exception, language, type, message, location, thread_name)
+FAULTRUN_MEMBERS(Exception, language, type, message, location, thread_name, fate, fatal_status,
+                 signal)
 FAULTRUN_MEMBERS(Injection, fault, time, thread, thread_name, syscall, target, place, temporary,
                  result, nth, stack)
 FAULTRUN_MEMBERS(Hit, nth, path, nth_on_path)
@@ -36,17 +37,17 @@ FAULTRUN_MEMBERS(FaultRecord, matched, fired, opened, closed, outranked, concurr
                  began_on, untouched, hits, paths)
 FAULTRUN_MEMBERS(ProcessRecord, lineage, program, ended, exit, ended_by, stack)
 FAULTRUN_MEMBERS(Happening, kind, time, thread, text, count)
-FAULTRUN_MEMBERS(RaisedException, time, thread, exception)
+FAULTRUN_MEMBERS(RaisedException, time, thread, exception, worked_on)
 FAULTRUN_MEMBERS(ErrorLine, time, thread, text)
 FAULTRUN_MEMBERS(BlockedThread, thread, thread_name, syscall, waits_for, stack)
 FAULTRUN_MEMBERS(CallCount, thread, program, syscall, target, kind, stream, fd, drained, count)
-FAULTRUN_MEMBERS(Activity, idle, burning, slowed, repeating)
+FAULTRUN_MEMBERS(Activity, idle, burning, slowed, advancing, left_files, repeating)
 FAULTRUN_MEMBERS(CheckResult, passed, said)
 FAULTRUN_MEMBERS(Observation, error, seed, executable, executable_hash, directory, kept, ending,
-                 duration, exit, activity, faults, fault_signals, injections, injections_left_out,
-                 processes, orphans, timeline, happenings_left_out, exceptions, error_lines,
-                 blocked, calls, notes, unimitated, files, check, invariant, missing_in_stdout,
-                 missing_in_stderr)
+                 duration, overhead, exit, activity, faults, fault_signals, injections,
+                 injections_left_out, processes, orphans, timeline, happenings_left_out, exceptions,
+                 error_lines, blocked, calls, notes, unimitated, files, check, invariant,
+                 missing_in_stdout, missing_in_stderr)
 }  // namespace faultrun::judge
 
 namespace faultrun::run {

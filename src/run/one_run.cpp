@@ -1,6 +1,7 @@
 #include "run/one_run.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "run/capture.hpp"
 #include "run/command.hpp"
@@ -8,6 +9,7 @@
 #include "run/outputs.hpp"
 #include "run/room.hpp"
 #include "run/shell_step.hpp"
+#include "run/subreaper.hpp"
 #include "sys/files.hpp"
 #include "sys/interrupts.hpp"
 
@@ -35,9 +37,13 @@ void copy_files(const Scenario& scenario, const fs::path& directory) {
     }
 }
 
+bool has_later_steps(const Scenario& scenario) {
+    return !scenario.teardown.empty() || !scenario.expect.check.empty() ||
+           !scenario.expect.invariant.empty();
+}
+
 bool has_shell_steps(const Scenario& scenario) {
-    return !scenario.setup.empty() || !scenario.teardown.empty() ||
-           !scenario.expect.check.empty() || !scenario.expect.invariant.empty();
+    return !scenario.setup.empty() || has_later_steps(scenario);
 }
 
 std::optional<judge::CheckResult> run_check(const std::string& name, const std::string& command,
@@ -48,13 +54,27 @@ std::optional<judge::CheckResult> run_check(const std::string& name, const std::
     return judge::CheckResult{step.succeeded(), step.last_line()};
 }
 
+// Stands in for init, which may reap the program's orphans late or never. A check that looks for a
+// process would then find a zombie. Returns the encoded observation when all are reaped.
+std::string trace_and_reap(const Scenario& scenario, RunSetting setting) {
+    const Subreaper subreaper;
+    setting.reaper = ::getpid();
+    Forked tracer([&] { return encode(trace_program(scenario, setting, [] {})); });
+    // A process group counts as orphaned only if the adopting process is in another session.
+    ::setsid();
+    return tracer.wait([&] { Subreaper::reap_others(tracer.pid()); });
+}
+
 // The tracer waits for any child, so it must have none but the program. A process of its own also
 // leaves this one to clean up if the program kills its parent, but is an eighth of a short run.
 judge::Observation trace(const Scenario& scenario, const RunSetting& setting,
                          const std::function<void()>& meanwhile) {
-    if (setting.one_of_many && scenario.setup.empty() && scenario.teardown.empty()) {
-        return trace_program(scenario, setting, meanwhile);
+    if (has_later_steps(scenario)) {
+        Forked reaper([&] { return trace_and_reap(scenario, setting); });
+        return decode(reaper.wait(meanwhile));
     }
+    if (setting.one_of_many && scenario.setup.empty())
+        return trace_program(scenario, setting, meanwhile);
     Forked tracer([&] { return encode(trace_program(scenario, setting, [] {})); });
     return decode(tracer.wait(meanwhile));
 }
@@ -105,12 +125,10 @@ judge::Observation observe(const Scenario& scenario, const RunSetting& setting, 
     return seen;
 }
 
-void tear_down(const Scenario& scenario, const ShellSetting& shell,
-               std::vector<std::string>& notes) try {
+void tear_down(const Scenario& scenario, ShellSetting shell, std::vector<std::string>& notes) try {
+    shell.limit_when_interrupted = teardown_when_interrupted;
     const ShellStep teardown(scenario.teardown, shell);
     if (!teardown.succeeded()) notes.push_back(teardown.failure("teardown"));
-} catch (const sys::Interrupted&) {
-    throw;
 } catch (const std::exception& failure) {
     notes.push_back(fmt::format("teardown could not be run: {}", failure.what()));
 }
@@ -160,7 +178,7 @@ judge::Observation run_once(const Scenario& scenario, const fs::path& built, Run
     } catch (const std::exception& failure) {
         seen.error = failure.what();
     }
-    if (!scenario.teardown.empty()) tear_down(scenario, shell, seen.notes);
+    if (!scenario.teardown.empty()) tear_down(scenario, std::move(shell), seen.notes);
     seen.directory = directory;
     seen.kept = fresh && keep;
     return seen;

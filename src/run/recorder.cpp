@@ -182,6 +182,13 @@ void Recorder::exception(const judge::RaisedException& raised) {
     seen_.exceptions.push_back(raised);
 }
 
+void Recorder::worked_on(const std::string& lineage) {
+    for (auto raised = seen_.exceptions.rbegin(); raised != seen_.exceptions.rend(); ++raised) {
+        if (judge::process_of(raised->thread) == lineage && std::exchange(raised->worked_on, true))
+            return;
+    }
+}
+
 void Recorder::notice(const std::string& text) {
     if (seen_.notes.size() < note_limit && std::ranges::count(seen_.notes, text) == 0) {
         seen_.notes.push_back(text);

@@ -31,6 +31,8 @@ public:
     void creates_exclusively(const trace::Call& call);
     void failed_call(const trace::Call& call, long result);
     void exception(const judge::RaisedException& raised);
+    /// The process has done further work since the exceptions that it has printed so far.
+    void worked_on(const std::string& lineage);
     void notice(const std::string& text);
     void cannot_imitate(const std::string& text);
 

@@ -1,17 +1,21 @@
 #include "run/traced_run.hpp"
 
 #include <fcntl.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "run/activity.hpp"
 #include "run/census.hpp"
 #include "run/command.hpp"
 #include "run/deadlock.hpp"
 #include "run/error_output.hpp"
+#include "run/exception_follower.hpp"
 #include "run/frame_names.hpp"
 #include "run/observation_codec.hpp"
 #include "run/recorder.hpp"
+#include "run/stopwatch.hpp"
 #include "run/streams.hpp"
 #include "run/surveyor.hpp"
 #include "run/watching.hpp"
@@ -36,6 +40,7 @@ constexpr int aftermath_calls = 2000;
 // opened, and for how many files.
 constexpr int calls_per_glance = 16;
 constexpr int glance_limit = 12;
+constexpr pid_t init_pid = 1;
 
 bool writes_to_stream(const Call& call) {
     return call.syscall->family == sys::Family::write && call.target() != nullptr &&
@@ -91,12 +96,13 @@ public:
 
         seen_.ending = await_end(deadlocks, meanwhile);
         seen_.duration = recorder_.now();
+        seen_.overhead = overhead_.total();
         seen_.exit = tracer_.exit();
         if (seen_.exit) {
             await_descendants();
         } else if (meter_) {
             tracer_.pause();  // A crowd of busy threads leaves little time to read about each.
-            seen_.activity = meter_->finish();
+            seen_.activity = meter_->finish(seen_.overhead);
         }
         if (!tracer_.threads().empty()) seen_.blocked = deadlocks.describe_threads(unwinder_);
         tracer_.kill_all();
@@ -105,6 +111,7 @@ public:
     }
 
     trace::Decision call_started(const Call& call) override {
+        const Stopwatch::Lap lap(overhead_);
         if (call.syscall->family == sys::Family::open && (trace::open_flags(call) & O_EXCL) != 0) {
             recorder_.creates_exclusively(call);
         }
@@ -117,6 +124,7 @@ public:
         if (call.is("kill") && call.int_arg(1) == SIGKILL)
             recorder_.sends_kill(call.caller, call.int_arg(0));
         if (injector_.needs_output() && writes_to_stream(call)) decision.wants_result = true;
+        if (asks_for_parent(call)) decision.wants_result = true;
         if (aftermath_ > 0 && call.syscall->family != sys::Family::wait) {
             --aftermath_;
             decision.wants_result = true;
@@ -125,7 +133,11 @@ public:
     }
 
     long call_returned(const Call& call, long result) override {
+        const Stopwatch::Lap lap(overhead_);
         result = injector_.call_returned(call, result);
+        // A process may wait for its parent to become init.
+        if (asks_for_parent(call) && result == setting_.reaper) result = init_pid;
+        follower_.call_returned(call, result, errors_.writes_to_stderr(call));
         if (surveyor_) surveyor_->call_returned(call, result);
         if (injector_.needs_output() && writes_to_stream(call)) {
             streams_.read_lines(call, result, [&](auto line) { injector_.output_line(line); });
@@ -144,9 +156,14 @@ public:
 
     void process_started(const Caller& process) override {
         recorder_.process_started(process);
+        follower_.process_started(process);
         if (surveyor_) surveyor_->process_started(process);
     }
-    void program_started(const Caller& process) override { recorder_.program_started(process); }
+    void program_started(const Caller& process) override {
+        recorder_.program_started(process);
+        follower_.program_started(process);
+        if (meter_) meter_->program_started(process);
+    }
     void thread_ended(const Caller& thread) override {
         errors_.close_thread(thread);
         recorder_.thread_ended(thread);
@@ -154,11 +171,14 @@ public:
     void process_ended(const Caller& process, sys::Exit exit) override {
         errors_.close_process(process.pid);
         recorder_.process_ended(process, exit);
+        follower_.process_ended(process.pid);
+        if (meter_) meter_->process_ended(process, exit);
     }
     void amend_signal(const Caller& thread, siginfo_t& info) override {
         injector_.amend_signal(thread, info);
     }
     void signalled(const Caller& thread, const siginfo_t& info) override {
+        const Stopwatch::Lap lap(overhead_);
         recorder_.signalled(thread, info);
         if (surveyor_) surveyor_->signalled(info);
     }
@@ -210,6 +230,20 @@ public:
 private:
     bool has_unmatched() const { return std::ranges::count(unmatched_, true) > 0; }
 
+    bool asks_for_parent(const Call& call) const {
+        return setting_.reaper != 0 && call.syscall->number == SYS_getppid;
+    }
+
+    void exception_printed(const Caller& thread, judge::RaisedException raised, bool writing) {
+        using Fate = judge::Exception::Fate;
+        judge::Exception& exception = raised.exception;
+        if (exception.fate == Fate::outermost && writing && thread.is_main())
+            settle_fate(exception, unwinder_.stack(thread.pid, thread.tid, stacks::Detail::all));
+        recorder_.exception(raised);
+        if (exception.fate != Fate::fatal && exception.fate != Fate::ignored)
+            follower_.exception_printed(thread);
+    }
+
     // If a `path` is mistyped, no filter stops at the calls that were meant. A search types none.
     void glance_after(const Call& open) {
         if (setting_.one_of_many || !has_unmatched() || !tracer_.narrows() ||
@@ -242,7 +276,7 @@ private:
                 // If faultrun itself was stopped or starved, the stretch is still to be watched.
                 deadline = std::max(deadline, now + stretch / 2);
                 tracer_.survey();
-                meter_.emplace(tracer_, directory_);
+                meter_.emplace(tracer_, directory_, overhead_.total());
             }
             if (now >= deadline) return judge::Ending::timeout;
             if (now >= next_look) {
@@ -250,6 +284,7 @@ private:
                 if (meter_) meter_->sample(deadline);
                 next_look = Clock::now() + between_looks;
             }
+            follower_.stop_other_threads();
             const Time next_phase = meter_ ? deadline : deadline - stretch;
             tracer_.step(std::min({next_look, next_call, next_phase}), next_phase);
         }
@@ -299,7 +334,10 @@ private:
     Census census_{directory_, setting_.census};
     Streams streams_;
     trace::Tracer tracer_;
-    ErrorOutput errors_{tracer_, [this](const auto& raised) { recorder_.exception(raised); }};
+    ErrorOutput errors_{tracer_, std::bind_front(&TracedRun::exception_printed, this)};
+    ExceptionFollower follower_{tracer_, directory_,
+                                std::bind_front(&Recorder::worked_on, &recorder_)};
+    Stopwatch overhead_;
     faults::Injector injector_{scenario_.faults, setting_.faults, tracer_, *this};
     std::optional<ActivityMeter> meter_;
     std::optional<Surveyor> surveyor_;

@@ -1,6 +1,8 @@
 // The program's part of a run: traced, from its start until its last descendant is gone.
 #pragma once
 
+#include <sys/types.h>
+
 #include <filesystem>
 #include <functional>
 
@@ -18,6 +20,8 @@ struct RunSetting {
     bool outsiders = false;    ///< `setup` has left processes running.
     bool one_of_many = false;  ///< A search makes it, so its start must be cheap.
     Probe probe;               ///< Its results go into `capture_folder`.
+    /// The process of faultrun's that adopts the program's orphans in place of init, or 0.
+    pid_t reaper = 0;
 };
 
 /// Takes over the calling process's children and signals. Calls `meanwhile` every so often.

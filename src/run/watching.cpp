@@ -45,6 +45,7 @@ trace::Watching watching_for(const scenario::Scenario& scenario, const RunSettin
     ErrorOutput::add_watches(plan.watches);
     if (setting.probe.sites) Surveyor::add_to(plan);
     plan.watches.push_back({.syscall = SYS_kill, .only_if = {{1, Test::int_equals, SIGKILL}}});
+    if (setting.reaper != 0) plan.watch({SYS_getppid});
     if (injector.needs_output()) {
         plan.interests.push_back({.among = Among::streams,
                                   .syscalls = trace::syscalls_of({sys::Family::write}),

@@ -198,3 +198,71 @@ TEST_CASE("a huge message is cut, and a deep stack is followed to its end") {
     CHECK(exceptions[0].location == "a.py:1000");
     CHECK(exceptions[0].message.size() <= 4096);
 }
+
+TEST_CASE("every sanitizer's report is recognised") {
+    const auto [text, expected] = GENERATE(table<std::string, std::string>({
+        {"==7==ERROR: AddressSanitizer: heap-use-after-free on address 0x6",
+         "C++|AddressSanitizer|heap-use-after-free||"},
+        {"50%==app==7==ERROR: HWAddressSanitizer: tag-mismatch on address 0x6",
+         "C++|HWAddressSanitizer|tag-mismatch||"},
+        {"==7==ERROR: LeakSanitizer: detected memory leaks",
+         "C++|LeakSanitizer|detected memory leaks||"},
+        {"==7== ERROR: libFuzzer: deadly signal", "C++|libFuzzer|deadly signal||"},
+        {"==7==WARNING: MemorySanitizer: use-of-uninitialized-value",
+         "C++|MemorySanitizer|use-of-uninitialized-value||"},
+        {"WARNING: ThreadSanitizer: data race (pid=7)", "C++|ThreadSanitizer|data race||"},
+        {"a.c:4:9: runtime error: division by zero",
+         "C++|UndefinedBehaviorSanitizer|division by zero|a.c:4|"},
+        {"(app+0x12): runtime error: division by zero",
+         "C++|UndefinedBehaviorSanitizer|division by zero||"},
+        {"ubsan: add-overflow by 0x55", "C++|UndefinedBehaviorSanitizer|add-overflow||"},
+        {"==================\nWARNING: DATA RACE", "Go|race detector|data race||"},
+        {"==7==WARNING: AddressSanitizer failed to allocate 0x10 bytes", ""},
+        {"WARNING: ThreadSanitizer: unexpected memory mapping", ""},
+        {"script.lua:3: runtime error: no such key", ""},
+        {"error: runtime error: no", ""},
+    }));
+    CHECK(found(text + "\n") == expected);
+}
+
+TEST_CASE("a signal that Go's runtime reports is an exception") {
+    CHECK(found("SIGABRT: abort\nPC=0x7f m=0 sigcode=6\nsignal arrived during cgo execution\n\n"
+                "goroutine 1 [syscall]:\nruntime.cgocall(0x4)\n\t/go/cgocall.go:1 +0x5\n"
+                "main.main()\n\t/app/g.go:3 +0x85\n") == "Go|SIGABRT|abort|/app/g.go:3|");
+}
+
+TEST_CASE("a message may have any length and any number of lines") {
+    std::string more = std::string(GENERATE(0, 100'000), 'x') + "\n";
+    for (int i = 0; i < 500; ++i) more += "line\n";
+    CHECK(found("panic: a\n" + more + "\ngoroutine 1 [running]:\nmain.main()\n\t/g.go:3 +0x8\n") ==
+          "Go|panic|a|/g.go:3|");
+    CHECK(found("thread 'main' panicked at 'a\n" + more + "', m.rs:4:5\n") == "Rust|panic|a||main");
+    CHECK(found("/m.js:1\nthrow e\n^\n\nError: a\n" + more + "    at f (/f.js:3:2)\n") ==
+          "Node|Error|a|/f.js:3|");
+}
+
+TEST_CASE("Node's banner has no caret far out in a long line") {
+    CHECK(found("/m.js:1\n" + std::string(50'000, 'x') + "\n" + std::string(1020, ' ') +
+                "\n\n[Error: full] {\n  errno: -28\n}\n\nNode.js v20.20.2\n") ==
+          "Node|Error|full|/m.js:1|");
+}
+
+TEST_CASE("a traceback that rich draws is recognised in each kind of box") {
+    CHECK(found(R"(╭─ Traceback (most recent ca─╮
+│ /app/a/very/long/folder/na │
+│ me/r.py:5 in f             │
+│                            │
+│ ❱ 5 │   x = "a.py:9 in g"  │
+╰────────────────────────────╯
+OSError: bad
+)") == "Python|OSError|bad|/app/a/very/long/folder/name/r.py:5|");
+    CHECK(found(R"(   +--- Traceback (most recent call last) ---+
+   | /app/r.py:7 in <module>                 |
+   | +--------------- locals --------------+ |
+   | | f = 'b.py:1 in g'                   | |
+   +-----------------------------------------+
+   KeyboardInterrupt
+)") == "Python|KeyboardInterrupt||/app/r.py:7|");
+    CHECK(found("╭─ Error ─╮\n│ no file │\n╰─────────╯\nAborted.\n").empty());
+    CHECK(found("+-- Trace log --+\n| a.py:1 in f   |\n+---------------+\ndone\n").empty());
+}

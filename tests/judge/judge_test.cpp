@@ -94,3 +94,36 @@ TEST_CASE("a signature ignores folders, numbers and random names, but not the pl
     CHECK(signature("out.txt", "app.py", 4) != signature("out.txt", "app.py", 5));
     CHECK(signature("out.txt", "app.py", 4) != signature("index.txt", "app.py", 4));
 }
+
+TEST_CASE("faultrun's own time and a program's progress make no hang or loop") {
+    Observation baseline = ended({}, {}, 2s);
+    Observation run{.ending = judge::Ending::timeout, .activity = {.repeating = "write"}};
+    CHECK(outcome_of(run, &baseline) == Outcome::busy_loop);
+    run.overhead = 8s;
+    CHECK(outcome_of(run, &baseline) == Outcome::timeout);
+    baseline.overhead = 1500ms;
+    CHECK(outcome_of(run, &baseline) == Outcome::busy_loop);
+    run.activity.left_files = true;
+    CHECK(outcome_of(run, &baseline) == Outcome::timeout);
+    run.activity = {.burning = true, .advancing = true};
+    CHECK(outcome_of(run, &baseline) == Outcome::timeout);
+}
+
+TEST_CASE("work after an exception clears it, unless the runtime's status says otherwise") {
+    const int status = GENERATE(1, 101);
+    Observation run = ended({.code = status});
+    run.exceptions.push_back({.thread = "1:1", .exception = {.fatal_status = 101}});
+    CHECK(outcome_of(run) == Outcome::crash);
+    run.exceptions[0].worked_on = true;
+    CHECK(outcome_of(run) == (status == 101 ? Outcome::crash : Outcome::clean_failure));
+    run.exceptions[0].exception.fate = judge::Exception::Fate::fatal;
+    CHECK(outcome_of(run) == Outcome::crash);
+}
+
+TEST_CASE("a signal that a runtime reports is no crash if a fault sent it") {
+    Observation run = ended({.code = 2});
+    run.exceptions.push_back({.thread = "1:1", .exception = {.signal = SIGQUIT}});
+    CHECK(outcome_of(run) == Outcome::crash);
+    run.fault_signals = {SIGQUIT};
+    CHECK(outcome_of(run) == Outcome::clean_failure);
+}
