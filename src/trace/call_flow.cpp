@@ -202,6 +202,11 @@ bool CallFlow::handle_own(Task& task) {
         Registers registers = registers_of(task);
         registers.set_args(args);
         registers.store(task.tid);
+    } else if (call.syscall->number == SYS_clone3) {
+        const auto flags = peek<std::uint64_t>(task.tid, call.args[0]).value_or(0);
+        if ((flags & CLONE_UNTRACED) == 0) return false;
+        const std::uint64_t traced = flags & ~std::uint64_t{CLONE_UNTRACED};
+        task.flight->rewrite = Rewrite{call.args[0], std::string(bytes_of(traced))};
     }
     return false;
 }
@@ -258,6 +263,12 @@ void CallFlow::carry_out(Task& task, const Action& action) {
         flight.phase = Phase::stalled;
         flight.altered = true;
         Registers registers = registers_of(task);
+        if (task.has_own_filter()) {
+            // The filter might forbid the sleep, but it does not judge a call that is skipped.
+            task.held = true;
+            wake_for_signals(task);
+            return skip(task, registers, static_cast<long>(flight.call.args[0]));
+        }
         registers.set_number(SYS_ppoll);
         // An empty list is not read, and arm64 needs the first argument for the restart.
         registers.set_args({flight.call.args[0]});
@@ -280,6 +291,15 @@ void CallFlow::wake_at(const Task& task, Time time) {
         if (sleeper != nullptr && sleeper->flight && sleeper->flight->call.id == id) {
             sleeper->interrupt();
         }
+    });
+}
+
+void CallFlow::wake_for_signals(const Task& task) {
+    constexpr Duration between_looks = std::chrono::milliseconds(5);
+    world_.at(Clock::now() + between_looks, [this, tid = task.tid, id = task.flight->call.id] {
+        Task* held = tasks_.find(tid);
+        if (held == nullptr || !held->held || !held->flight || held->flight->call.id != id) return;
+        proc::status(tid).has_signal_due() ? held->interrupt() : wake_for_signals(*held);
     });
 }
 

@@ -68,6 +68,7 @@ private:
     void go_on(Task& task, Registers& registers, long fallback);
     void finish(Task& task, Registers& registers, long result);
     bool yield_to_signal(Task& task);
+    void wake_for_signals(const Task& task);
     void wake_at(const Task& task, Time time);
 
     World& world_;

@@ -128,7 +128,8 @@ std::vector<sock_filter> build_filter(std::span<const Watch> watches) {
     std::vector<Watch> all(watches.begin(), watches.end());
     std::ranges::copy(unrecoverable_calls(), std::back_inserter(all));
     add_watches(builder, all);
-    for (const auto* name : {"io_uring_setup", "ptrace"}) builder.add_named(name);
+    // The flags of clone3 are in memory, where a filter cannot look for CLONE_UNTRACED.
+    for (const auto* name : {"io_uring_setup", "ptrace", "clone3"}) builder.add_named(name);
     builder.add_named("prctl", bits(0, int_bits, PR_SET_DUMPABLE));
     builder.add_named("clone", bits(0, CLONE_UNTRACED, CLONE_UNTRACED));
     return builder.program();

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -129,7 +130,19 @@ long Remote::make_call(int number, const Args& args) {
     const auto after = Registers::of(task_.tid);
     if (!after) throw ThreadGone{};
     // The tracer's own interrupt can still be pending.
-    return is_restart(after->result()) ? make_call(number, args) : after->result();
+    const long result = after->result();
+    const bool met_limit = result == -EMFILE || (number == SYS_dup3 && result == -EBADF);
+    return is_restart(result) || (met_limit && lift_descriptor_limit()) ? make_call(number, args)
+                                                                        : result;
+}
+
+// A real event needs none of the program's descriptors, so a job may go past the soft limit.
+bool Remote::lift_descriptor_limit() {
+    if (descriptor_limit_ != 0) return false;
+    descriptor_limit_ = put(rlimit{});
+    call(SYS_prlimit64, 0, RLIMIT_NOFILE, 0, descriptor_limit_);
+    const rlim_t most = get<rlimit>(descriptor_limit_).rlim_max;
+    return call(SYS_prlimit64, 0, RLIMIT_NOFILE, put(rlimit{most, most}), 0) == 0;
 }
 
 std::uint64_t Remote::put_bytes(std::string_view bytes) {
@@ -152,6 +165,7 @@ std::uint64_t Remote::put_bytes(std::string_view bytes) {
 
 void Remote::restore() {
     if (!used_) return;
+    if (descriptor_limit_ != 0) call(SYS_prlimit64, 0, RLIMIT_NOFILE, descriptor_limit_, 0);
     for (const auto& [address, size] : scratch_) call(SYS_munmap, address, size);
 
     if (origin_ == Stop::seccomp) {

@@ -46,6 +46,7 @@ public:
 private:
     Remote(Task& task, Waiter& waiter, const Registers& saved);
     long make_call(int number, const Args& args);
+    bool lift_descriptor_limit();
     void begin();
     void recover_restart();
     void advance_to(Stop stop);
@@ -57,6 +58,7 @@ private:
     const Stop origin_;
     std::uint64_t instruction_ = 0;
     std::uint64_t mask_ = 0;
+    std::uint64_t descriptor_limit_ = 0;  ///< Where the limit is kept while it is lifted.
     bool used_ = false;
     bool met_group_stop_ = false;
     /// Mappings made for put(), as address and size; the last has `room_` bytes left.

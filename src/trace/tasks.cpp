@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/ptrace.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -20,11 +21,17 @@ bool Task::can_run_calls() const {
     return !exiting && (stop == Stop::seccomp || stop == Stop::call_exit || stop == Stop::event);
 }
 
+bool Task::has_own_filter() const {
+    return proc::filter_count(tid) > proc::filter_count(::getpid()) + 1 + process->chain.added();
+}
+
 void Task::interrupt() {
     if (Registers::forgets_calls && stop == Stop::none && !flight) {
         was_woken = was_woken || proc::sleeping_in(tid);
     }
     ::ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr);
+    if (stop == Stop::none && std::exchange(held, false))
+        ::ptrace(PTRACE_SYSCALL, tid, nullptr, 0L);
 }
 
 void Task::raise(int signal, pid_t sender) {

@@ -103,6 +103,8 @@ struct Task {
     bool entering_handler = false;
     /// Where Registers::forgets_calls: interrupt() found it asleep in a call that nobody follows.
     bool was_woken = false;
+    /// It is kept in a ptrace stop in place of a sleep, and counts as asleep until interrupt().
+    bool held = false;
     pid_t awaits_end_of = 0;
     std::optional<Nap> nap;
     std::unique_ptr<Flight> flight;
@@ -115,6 +117,8 @@ struct Task {
 
     Caller caller() const;
     bool can_run_calls() const;
+    /// Whether it has loaded a seccomp filter, which might kill it for a call of ours.
+    bool has_own_filter() const;
     /// Asks for a stop. A blocked call wakes, as it would for a signal.
     void interrupt();
     /// Sends a signal to this thread that looks as if `sender` had sent it to the process.

@@ -10,9 +10,9 @@
 
 #include "sys/fd.hpp"
 #include "sys/lookup.hpp"
-#include "trace/descriptors.hpp"
 #include "trace/filter.hpp"
 #include "trace/proc.hpp"
+#include "trace/remote.hpp"
 #include "trace/tracee.hpp"
 #include "trace/wake_ups.hpp"
 
@@ -22,8 +22,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A new process whose creator has not reported it within this time has lost its creator.
+// How long a new process waits for its creator's event: before the tracer looks whether any thread
+// of its parent can still report one, and at most.
+constexpr Duration clone_event_delay = 5ms;
 constexpr Duration clone_event_patience = 500ms;
+
+// A thread does not sleep interruptibly between making a child and its event.
+bool may_report_clone(const Task* task) {
+    return task->stop != Stop::none || proc::status(task->tid).state != 'S';
+}
 
 // Its report may be out of date: calls run inside the thread end in a stop of their own.
 bool is_in_group_stop(const Task& task) {
@@ -53,12 +60,7 @@ std::string limit_of(const Process& process) {
 Tracer::Tracer(Launch launch, Listener& listener)
     : launch_(std::move(launch)),
       listener_(listener),
-      decoder_(launch_.streams, [this](pid_t pid, int fd) {
-          std::string name;
-          if (has_own_filter(pid)) return name;
-          in_process_now(pid, [&](Remote& remote) { name = peer_name(remote, fd); });
-          return name;
-      }) {}
+      decoder_(launch_.streams, [this](pid_t pid, int fd) { return peer_of(pid, fd); }) {}
 
 Tracer::~Tracer() {
     kill_all();
@@ -123,13 +125,17 @@ void Tracer::step(Time deadline, Time cutoff) {
 
 void Tracer::resume(Task& task, int signal) {
     if (task.stop == Stop::none || task.awaits_end_of != 0) return;
-    if (pausing_ || !task.process->jobs.empty()) task.interrupt();
+    const bool must_stop_again = pausing_ || !task.process->jobs.empty();
+    if (must_stop_again) {
+        task.held = false;
+        task.interrupt();
+    }
     const auto request = task.entering_handler              ? PTRACE_SINGLESTEP
                          : task.flight || flow_.surveying() ? PTRACE_SYSCALL
                                                             : PTRACE_CONT;
     task.stop = Stop::none;
     task.nap.reset();
-    ::ptrace(request, task.tid, nullptr, static_cast<long>(signal));
+    if (!task.held) ::ptrace(request, task.tid, nullptr, static_cast<long>(signal));
 }
 
 void Tracer::dispatch(const Report& report) {
@@ -228,13 +234,15 @@ void Tracer::adopt_strays() {
     std::vector<std::pair<pid_t, std::shared_ptr<Process>>> adoptions;
     for (const auto& [tid, stray] : strays_) {
         if (stray.has_ended() || !is_tracee(tid)) continue;
-        const bool is_overdue = Clock::now() - stray.since > clone_event_patience;
-        if (!last_ended_ && !is_overdue) continue;
+        const Duration waited = Clock::now() - stray.since;
+        if (waited < clone_event_delay) continue;
         const proc::Status status = proc::status(tid);
         if (status.pid != tid) continue;
         const Task* parent = tasks_.find(status.parent);
-        if (parent == nullptr && last_ended_) adoptions.emplace_back(tid, last_ended_);
-        if (parent != nullptr && is_overdue) adoptions.emplace_back(tid, parent->process);
+        const bool is_lost = parent == nullptr || waited > clone_event_patience ||
+                             std::ranges::none_of(tasks_.threads_of(parent->tid), may_report_clone);
+        const std::shared_ptr<Process>& creator = parent != nullptr ? parent->process : last_ended_;
+        if (is_lost && creator) adoptions.emplace_back(tid, creator);
     }
     for (const auto& [tid, creator] : adoptions) welcome(creator, tid, false);
 }

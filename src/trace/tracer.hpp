@@ -91,6 +91,7 @@ private:
     void wait(Time deadline);
     void dispatch(const Report& report);
     void resume(Task& task, int signal = 0);
+    std::string peer_of(pid_t pid, int fd);
     void stop_a_thread(pid_t pid);
     void pause_threads(std::optional<pid_t> only);
     void on_clone(Task& task, const Report& report);
@@ -115,6 +116,7 @@ private:
     Spinner spinner_;
     std::optional<Launched> launched_;
     std::map<pid_t, Stray> strays_;
+    std::map<FileId, std::string> peers_;
     std::multimap<Time, std::function<void()>> timers_;
     std::map<int, std::function<bool()>> readers_;
     std::optional<sys::Exit> exit_;

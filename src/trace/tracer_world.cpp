@@ -1,11 +1,13 @@
 // What a listener may ask of the tracer.
 
 #include <sys/ptrace.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <set>
 
+#include "trace/descriptors.hpp"
 #include "trace/proc.hpp"
 #include "trace/remote.hpp"
 #include "trace/tracee.hpp"
@@ -27,6 +29,9 @@ bool is_in_passing(const Task& task, const Report& report) {
 
 // /proc does not show a call that the kernel has rewound.
 std::optional<proc::Sleep> call_of(const Task& task) {
+    if (task.held && task.flight) {
+        return proc::Sleep{task.flight->call.syscall->number, task.flight->call.args};
+    }
     if (Registers::forgets_calls && task.stop != Stop::none) {
         const auto registers = Registers::of(task.tid);
         if (registers && registers->is_rewound()) {
@@ -153,6 +158,23 @@ bool Tracer::in_process_now(pid_t pid, const std::function<void(Remote&)>& job) 
     return true;
 }
 
+// Asking takes a dozen stops, so the answer is kept for a connection, whose peer never changes.
+std::string Tracer::peer_of(pid_t pid, int fd) {
+    constexpr std::size_t most_kept = 10000;
+    const FileId socket = describe_path(proc::fd_path(pid, fd)).id;
+    if (const auto known = peers_.find(socket); known != peers_.end()) return known->second;
+    if (peers_.size() == most_kept) peers_.clear();
+    std::string name;
+    in_process_now(pid, [&](Remote& remote) {
+        if (tasks_.find(remote.tid())->has_own_filter()) return;
+        name = peer_name(remote, fd);
+        const bool is_connection =
+            !name.empty() && socket_option(remote, fd, SO_TYPE) != SOCK_DGRAM;
+        if (is_connection && socket != FileId{}) peers_[socket] = name;
+    });
+    return name;
+}
+
 void Tracer::in_process(pid_t pid, std::function<void(Remote&)> job) {
     decoder_.cache().clear();  // The job may replace descriptors.
     const auto threads = tasks_.threads_of(pid);
@@ -162,11 +184,7 @@ void Tracer::in_process(pid_t pid, std::function<void(Remote&)> job) {
 }
 
 bool Tracer::has_own_filter(pid_t pid) const {
-    const auto threads = tasks_.threads_of(pid);
-    if (threads.empty()) return false;
-    const int ours = proc::filter_count(::getpid()) + 1 + threads[0]->process->chain.added();
-    return std::ranges::any_of(
-        threads, [&](const Task* task) { return proc::filter_count(task->tid) > ours; });
+    return std::ranges::any_of(tasks_.threads_of(pid), &Task::has_own_filter);
 }
 
 void Tracer::watch(pid_t pid, const std::vector<Watch>& watches) {

@@ -216,3 +216,15 @@ run: |
     CHECK_THAT(here.read("reports/a/report.json"), has("survived"));
     if (signal != "KILL") CHECK(report(here)["name"] == "a");
 }
+
+TEST_CASE("a delayed thread that has a filter of its own still takes signals") {
+    const Workspace here;
+    const Ran ran = here.scenario(R"(
+run: [unseen, own-filter]
+baseline: false
+faults:
+  - {inject: delay, for: forever, call: write, path: out.txt}
+  - {inject: cancel, signal: SIGTERM, call: write, path: out.txt}
+)");
+    CHECK(ran.run()["exit"]["signal"] == "SIGTERM");
+}
