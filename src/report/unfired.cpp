@@ -61,6 +61,10 @@ std::string why_none_matched(const Finished& finished, const scenario::Fault& fa
     std::string text = cancel != nullptr && cancel->blocked
                            ? "no matching call was blocked for " + duration_text(*cancel->blocked)
                            : "no call matched";
+    const bool passes_over = std::holds_alternative<scenario::Errno>(fault.effect) ||
+                             std::holds_alternative<scenario::Short>(fault.effect);
+    if (passes_over && fault.selector.default_calls && !fault.selector.has_target())
+        text += " that the kernel could fail in this way";
     if (fault.timing.after) text += " after its `after`";
     if (record.closed)
         text += fault.timing.after ? " and before its `until`" : " before its `until`";

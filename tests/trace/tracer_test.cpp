@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <csignal>
 #include <set>
 
 #include "support/catch.hpp"
@@ -220,11 +221,14 @@ run: |
 TEST_CASE("a delayed thread that has a filter of its own still takes signals") {
     const Workspace here;
     const Ran ran = here.scenario(R"(
-run: [unseen, own-filter]
+run: |
+  unseen own-filter &
+  # The call of a thread that is held has the number -1.
+  until test -e out.txt && read -r call rest < /proc/$!/syscall && test "$call" = -1; do :; done
+  kill $!
+  wait $!
 baseline: false
-faults:
-  - {inject: delay, for: forever, call: write, path: out.txt}
-  - {inject: cancel, signal: SIGTERM, call: write, path: out.txt}
+faults: [{inject: delay, for: forever, call: write, path: out.txt}]
 )");
-    CHECK(ran.run()["exit"]["signal"] == "SIGTERM");
+    CHECK(ran.run()["exit"] == Json{{"code", 128 + SIGTERM}});
 }

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <climits>
 #include <stdexcept>
 #include <vector>
 
@@ -21,6 +22,13 @@ Texts worker_command(const std::string& design) {
 
 std::string work(std::string_view job) {
     return std::to_string(gradient_of(std::stoi(std::string(job))));
+}
+
+// A batch or a gradient is larger than PIPE_BUF, so a pipe may take it in pieces. The naive pool's
+// workers share one pipe, and rely on messages that are not.
+std::string at_full_size(std::string message) {
+    message.resize(PIPE_BUF + 1024, ' ');
+    return message;
 }
 
 /// `map` turns a step's jobs into their results.
@@ -54,7 +62,7 @@ std::string value_of(const std::string& job, std::future<JobResult>& future, Dea
         throw std::runtime_error(fmt::format("job {} has no result after {} attempts: {}", job,
                                              result.attempts, sys::printable(result.error)));
     }
-    return std::move(result.value);
+    return std::string(sys::trim(result.value));
 }
 
 int run_resilient(const PoolLoad& load) {
@@ -66,7 +74,7 @@ int run_resilient(const PoolLoad& load) {
     train(load, [&](const Texts& jobs) {
         const Deadline deadline(job_timeout * (options.max_attempts + 1));
         std::vector<std::future<JobResult>> futures;
-        for (const auto& job : jobs) futures.push_back(pool.submit(job));
+        for (const auto& job : jobs) futures.push_back(pool.submit(at_full_size(job)));
         Texts results;
         for (std::size_t i = 0; i < jobs.size(); ++i) {
             results.push_back(value_of(jobs[i], futures[i], deadline));
@@ -85,7 +93,9 @@ int run_pool(Design design, const PoolLoad& load) {
 }
 
 int run_worker(Design design) {
-    if (design == Design::resilient) return serve(work);
+    if (design == Design::resilient) {
+        return serve([](std::string_view job) { return at_full_size(work(job)); });
+    }
     naive_serve(work);
     return 0;
 }
