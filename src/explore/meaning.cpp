@@ -68,7 +68,7 @@ constexpr std::array<Meaning, 17> meanings{{
      "a handler was installed without SA_RESTART, and the call is not tried again",
      "EINTR kind=pipe", "SIGHUP,SIGUSR1,SIGUSR2,SIGWINCH,SIGTERM,SIGINT"},
     {ECANCELED, "the operation was called off", "the program was asked to stop, or closed a queue",
-     "cancel signal=SIGINT", "SIGINT,SIGTERM,SIGUSR1", "read,write", "read,write"},
+     "cancel signal=SIGINT", "SIGINT,SIGTERM,SIGUSR1", "read,write", ""},
     {EMFILE, "the process has used up its descriptors", "a leak, or a low `ulimit -n`",
      "EMFILE", "", "open", "accept"},
     {EACCES, "the file's permissions forbid it", "another owner, or a mount for another user",

@@ -54,7 +54,7 @@ public:
     Error(const scenario::Errno& spec, const Context& context)
         : Effect(context),
           error_(spec.error),
-          is_named_(context.matcher.names_call_or_descriptor(spec)) {}
+          is_named_(context.matcher.names_call_or_descriptor()) {}
 
     trace::Plan lasting_plan() const override {
         if (!comes_late(error_) || error_ == ECONNREFUSED ||

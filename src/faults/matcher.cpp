@@ -4,7 +4,6 @@
 #include <filesystem>
 
 #include "faults/stand_in.hpp"
-#include "scenario/keys.hpp"
 #include "sys/glob.hpp"
 #include "sys/lookup.hpp"
 #include "sys/text.hpp"
@@ -98,9 +97,9 @@ bool Matcher::selects_syscall(const sys::Syscall& syscall) const {
     return static_cast<std::size_t>(syscall.number) < syscalls_.size() && syscalls_[syscall.number];
 }
 
-bool Matcher::names_call_or_descriptor(const scenario::Effect& effect) const {
-    return selector_.families != scenario::default_families(effect) || selector_.has_fd() ||
-           !selector_.path.empty() || !selector_.address.empty();
+bool Matcher::names_call_or_descriptor() const {
+    return !selector_.default_calls || selector_.has_fd() || !selector_.path.empty() ||
+           !selector_.address.empty();
 }
 
 bool Matcher::selects_process(const trace::Caller& caller) const {

@@ -48,9 +48,9 @@ public:
     bool selects_target(const trace::Target& target) const;
     bool selects_side(const trace::Call& call, const trace::Target& target) const;
 
-    /// Whether the scenario names the calls or the descriptor that `effect` is for. `kind` names a
+    /// Whether the scenario names the calls or the descriptor. `kind` names a
     /// class of descriptors, and so does not count.
-    bool names_call_or_descriptor(const scenario::Effect& effect) const;
+    bool names_call_or_descriptor() const;
 
     const scenario::Selector& selector() const { return selector_; }
     const PathPattern& path() const { return path_; }

@@ -24,7 +24,7 @@ public:
     Short(const scenario::Short& spec, const Context& context)
         : Effect(context),
           bytes_(spec.bytes),
-          is_named_(context.matcher.names_call_or_descriptor(spec)),
+          is_named_(context.matcher.names_call_or_descriptor()),
           whole_(context.world) {}
 
     bool counts(const Call& call, const Target* target) const override {

@@ -46,6 +46,7 @@ struct Selector {
     /// Exactly one of these two is filled, by the fault's default families if need be.
     std::vector<sys::Family> families;
     std::vector<int> syscalls;
+    bool default_calls = false;  ///< Neither `call` nor `syscall` is given.
 
     std::string path;  ///< A glob: absolute, or relative to the run directory.
     /// `fd`: a call matches through either list.

@@ -144,6 +144,7 @@ Selector read_selector(const Fields& fields, std::vector<sys::Family> defaults, 
     }
     if (selector.families.empty() && selector.syscalls.empty()) {
         selector.families = std::move(defaults);
+        selector.default_calls = true;
     }
     reader.read(fields, "path", selector.path, parse_path);
     reader.each(fields, "fd", [&](const Value& value) { add_descriptor(selector, value); });

@@ -65,6 +65,7 @@ TEST_CASE("an impossible errno that is asked for by name fires, with a warning")
         {"ENOSPC, kind: pipe", "does not give it that error on a pipe"},
         {"EAGAIN, fd: 50", "the call blocks and has no timeout"},
         {"EAGAIN, call: write, kind: pipe", "the call blocks and has no timeout"},
+        {"EAGAIN, call: [read, write], kind: pipe", "the call blocks and has no timeout"},
         {"EIO, syscall: write, kind: pipe", "does not give it that error on a pipe"},
     }));
     const Script ran =
