@@ -48,6 +48,10 @@ void add_to_tally(Json& tally, const std::string& program, const explore::Explor
     add("points", exploration.cells.size());
     add("untested", std::ranges::count(exploration.cells, "untested", &Cell::outcome));
     add("places", exploration.places);
+    for (const std::string& note : exploration.notes) {
+        Json& notes = tally["notes"];
+        if (std::ranges::find(notes, Json(note)) == notes.end()) notes.push_back(note);
+    }
     for (const Cell& cell : exploration.cells) {
         const auto report = reports.find(cell.signature);
         tally["grid"].push_back(

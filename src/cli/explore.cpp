@@ -305,8 +305,10 @@ int reproduce(const Arguments& arguments) {
         const std::string folder = search.save(result.found);
         search.say(!needs_fault ? harmless_text(*result.found)
                                 : fmt::format("This gives the log's error, {}:\n{}",
-                                              result.exact ? "from the same place"
-                                                           : "though not all of its place agrees",
+                                              clues.frames.empty()
+                                                  ? "though the log has no frames to tell its place"
+                                              : result.exact ? "from the same place"
+                                                             : "though not all of its place agrees",
                                               faults_text(result.found->scenario)));
         search.say("The scenario is " + sys::printable(folder) + "/replay.yaml\n");
     } else {

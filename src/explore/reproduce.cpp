@@ -161,7 +161,8 @@ private:
             if (score < near_from || score <= best_) return;
             best_ = score;
             result_.found = ran;
-            result_.exact = score >= exact_from;
+            // One frame that differs makes another place, however many agree.
+            result_.exact = clues_.frames.empty() ? score >= exact_from : score >= 1;
             if (result_.exact) lab_.stop();
         };
         lab_.add(at_once, {[=] { return fit_to_save(scenario, suffix, description); }, {}, done});

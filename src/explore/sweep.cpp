@@ -109,6 +109,11 @@ public:
         const auto places = places_of(*map, healthy_.scenario, options_.everything);
         result_.left_alone = places_of(*map, healthy_.scenario, true).size() - places.size();
         result_.notes = healthy_.runs[0]->seen.notes;
+        for (const run::Site& site : map->sites()) {
+            const std::string& note = site.stack.note;
+            if (!note.empty() && std::ranges::count(result_.notes, note) == 0)
+                result_.notes.push_back(note);
+        }
         if (map->overflowed())
             result_.notes.emplace_back("the program has more places than are kept");
         plan(map, places, nullptr);

@@ -51,7 +51,7 @@ std::vector<std::string> changed_inputs(const Json& recorded, const std::filesys
         if (!std::filesystem::exists(folder / path, error)) {
             changes.push_back(path + (file.value("carried", true)
                                           ? " is missing from the report's folder"
-                                          : " was too large to carry, and is not where it was"));
+                                          : " was not carried, and is not where it was"));
         } else if (hash.empty()) {
             continue;
         } else if (!std::filesystem::is_regular_file(folder / path, error)) {

@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <map>
 
+#include "report/explore_doubts.hpp"
 #include "report/terminal.hpp"
 #include "scenario/keys.hpp"
 #include "sys/ends.hpp"
@@ -139,8 +140,11 @@ std::string totals_of(const Json& summary) {
     if (const std::string missing = missing_text(summary); !missing.empty())
         return totals_line(summary.at("runs")) + "; incomplete: " + missing;
     const auto unfinished = summary.value("unfinished", std::size_t{0});
-    return totals_line(summary.at("runs")) +
-           (unfinished > 0 ? fmt::format("; {} more did not finish", unfinished) : "");
+    std::string text = totals_line(summary.at("runs"));
+    if (unfinished > 0) text += fmt::format("; {} more did not finish", unfinished);
+    for (const std::string& doubt : explore_doubts(summary))
+        text += "; inconclusive: " + sys::printable(doubt);
+    return text;
 }
 
 }  // namespace faultrun::report

@@ -223,8 +223,11 @@ public:
     void stop_draining(trace::FileId pipe) override { streams_.stop_draining(tracer_, pipe); }
     bool stack_matches(const Caller& thread, std::string_view glob) override {
         const stacks::Stack stack = unwinder_.stack(thread.pid, thread.tid, stacks::Detail::all);
-        return std::ranges::any_of(
+        const bool matches = std::ranges::any_of(
             stack.frames, [&](const stacks::Frame& frame) { return frame_matches(glob, frame); });
+        // The frame that was asked for may be among those that could not be read.
+        if (!matches && !stack.note.empty()) notice(stack.note);
+        return matches;
     }
 
 private:

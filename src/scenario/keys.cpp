@@ -81,7 +81,7 @@ constexpr auto moment_table = std::to_array<Key>({
     {"nth",    S::count,    one, "Met when this matching call has returned."},
     {"bytes",  S::size,     one, "Met when matching calls have moved this much."},
     {"output", S::regex,    one, "Met at a line of stdout or stderr that matches."},
-    {"time",   S::duration, one, "Met this long after the program started."},
+    {"time",   S::duration, one, "Met this long after the program started. In until, +3s counts from the fault's start."},
 });
 
 constexpr auto expect_table = std::to_array<Key>({

@@ -198,7 +198,7 @@ TEST_CASE("an input that is too large is linked and hashed, not carried") {
     CHECK(here.shell("faultrun replay reports/s").status == 0);
     CHECK_THAT(here.shell("echo >> big.bin; faultrun replay reports/s").err,
                has("big.bin has changed"));
-    CHECK_THAT(here.shell("rm big.bin; faultrun replay reports/s").err, has("too large to carry"));
+    CHECK_THAT(here.shell("rm big.bin; faultrun replay reports/s").err, has("was not carried"));
 }
 
 TEST_CASE("a stored report of format 1 still replays") {
