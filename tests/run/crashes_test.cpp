@@ -138,3 +138,48 @@ int main(void) {
     CHECK(run["outcome"] == "crash");
     CHECK(run["exceptions"][0]["type"] == tool);
 }
+
+TEST_CASE("Go: a long panic is a crash, and a recovered one that it works past is not") {
+    const Workspace here;
+    here.write("app.go", R"(package main
+import ("fmt"; "os"; "runtime/debug"; "strings")
+func job() { panic(strings.Repeat("line\n", 3000)) }
+func recovered() {
+    defer func() { fmt.Fprintf(os.Stderr, "panic: %v\n\n%s", recover(), debug.Stack()) }()
+    job()
+}
+func main() {
+    if len(os.Args) == 1 { job() }
+    recovered()
+    for i := 0; i < 20; i++ { os.WriteFile(fmt.Sprint("part-", i), []byte("x"), 0600) }
+    os.Exit(2)
+}
+)");
+    if (here.shell("GOCACHE=$PWD/cache go build app.go").status != 0) return skip("no Go here");
+    CHECK(run_in(here, "./app")["outcome"] == "crash");
+    CHECK(run_in(here, "./app recover")["outcome"] == "clean-failure");
+}
+
+TEST_CASE("Java: a shutdown hook's work clears no uncaught exception") {
+    const Workspace here;
+    here.write("App.java", R"(public class App {
+    static void work() {
+        try {
+            for (int i = 0; i < 20; i++) new java.io.FileOutputStream("part-" + i).close();
+        } catch (java.io.IOException e) {}
+    }
+    public static void main(String[] args) {
+        if (args.length == 0) {
+            Runtime.getRuntime().addShutdownHook(new Thread(App::work));
+            throw new IllegalStateException("uncaught");
+        }
+        new IllegalStateException("logged").printStackTrace();
+        work();
+        System.exit(1);
+    }
+}
+)");
+    if (here.shell("javac App.java").status != 0) return skip("no Java here");
+    CHECK(run_in(here, "java App")["outcome"] == "crash");
+    CHECK(run_in(here, "java App log")["outcome"] == "clean-failure");
+}
