@@ -81,8 +81,8 @@ teardown: echo > started; read -r go < resume; kill $(cat daemon) && echo whole 
     const Ran ran = here.shell(R"(
 mkfifo started resume; exec 3<>started 4<>resume
 setsid faultrun s.yaml &
-if grep -q 'exec sleep' s.yaml; then read -r go <&3; /bin/kill -TERM -- -$!; fi
-read -r go <&3; /bin/kill -TERM -- -$!
+if grep -q 'exec sleep' s.yaml; then read -r go <&3; kill -s TERM -- -$!; fi
+read -r go <&3; kill -s TERM -- -$!
 echo >&4; wait $!)");
     CHECK(ran.status == 143);
     CHECK(here.read("result") == "whole\n");
