@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "explore/partition.hpp"
+#include "explore/sweep/partition.hpp"
 
 namespace faultrun::cli {
 

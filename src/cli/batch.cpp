@@ -7,10 +7,10 @@
 #include <csignal>
 
 #include "cli/github.hpp"
-#include "report/digest.hpp"
-#include "report/story.hpp"
-#include "report/terminal.hpp"
-#include "run/command.hpp"
+#include "report/formats/digest.hpp"
+#include "report/formats/terminal.hpp"
+#include "run/steps/command.hpp"
+#include "story/story.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::cli {
@@ -44,7 +44,7 @@ void Batch::cut_short(const std::exception_ptr& cause) {
     if (cause) failure_ = cause;
 }
 
-void Batch::add(const scenario::Scenario& scenario, const std::string& suffix) {
+void Batch::add(const model::Scenario& scenario, const std::string& suffix) {
     for (std::size_t repeat = 1; repeat <= arguments_.repeat; ++repeat) {
         const auto folder = out_.reserve(
             scenario, arguments_.repeat > 1 ? fmt::format("{}-{}", suffix, repeat) : suffix);
@@ -65,7 +65,7 @@ const Json& Batch::add_finished(const run::Result& result, const std::string& su
 
 void Batch::record(std::size_t position, const std::filesystem::path& folder,
                    const run::Result& result) {
-    const report::Finished finished{result.scenario, result.observation, result.baseline,
+    const story::JudgedRun finished{result.scenario, result.observation, result.baseline,
                                     result.judgement};
     const Json& run =
         runs_.emplace(position, out_.write_run(finished, folder, result.capture_folder))
@@ -73,8 +73,8 @@ void Batch::record(std::size_t position, const std::filesystem::path& folder,
     worst_ = std::max(worst_, result.judgement.verdict);
 
     const std::string key = fmt::format("{}\n{}\n{}", result.scenario.name,
-                                        result.judgement.signature, report::headline(finished));
-    const bool tell = (report::is_worth_telling(finished) || result.scenario.callers_streams) &&
+                                        result.judgement.signature, story::headline(finished));
+    const bool tell = (story::is_worth_telling(finished) || result.scenario.callers_streams) &&
                       stories_told_.insert(key).second;
     const std::string story = report::story_text(run, console_.colour(), !tell);
     print(report::run_line(run, console_.colour()) + (story.empty() ? "" : '\n' + story + '\n'));

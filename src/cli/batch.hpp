@@ -8,8 +8,8 @@
 
 #include "cli/arguments.hpp"
 #include "cli/console.hpp"
-#include "report/folder.hpp"
-#include "run/runner.hpp"
+#include "report/store/out_folder.hpp"
+#include "run/batch/runner.hpp"
 
 namespace faultrun::cli {
 
@@ -27,7 +27,7 @@ public:
     const sys::Interrupts& interrupts() const { return interrupts_; }
 
     /// Adds the scenario's repeats. `suffix` goes on the names of their folders.
-    void add(const scenario::Scenario& scenario, const std::string& suffix = "");
+    void add(const model::Scenario& scenario, const std::string& suffix = "");
     /// Tells of a run that was made elsewhere, and returns its report. Its scenario must outlive
     /// this.
     const report::Json& add_finished(const run::Result& result, const std::string& suffix = "");

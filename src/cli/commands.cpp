@@ -8,8 +8,8 @@
 #include "cli/batch.hpp"
 #include "cli/scenarios.hpp"
 #include "cli/share.hpp"
-#include "report/calls.hpp"
-#include "report/digest.hpp"
+#include "report/formats/digest.hpp"
+#include "story/call_table.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::cli {
@@ -17,7 +17,6 @@ namespace faultrun::cli {
 namespace {
 
 using report::Json;
-using scenario::Scenario;
 
 int run_all(const Arguments& arguments, const std::vector<Scenario>& scenarios,
             const Json& extra = Json::object()) {
@@ -57,7 +56,7 @@ int list_calls(const Arguments& arguments) {
     Json runs = Json::array();
     int status = 0;
     for (const Scenario& scenario : scenarios) {
-        runner.add_census(scenario, [&](const judge::Observation& seen) {
+        runner.add_census(scenario, [&](const model::Observation& seen) {
             const auto findings = judge::findings_of(scenario, seen, nullptr);
             if (findings.empty()) {
                 status = exit_status(judge::Verdict::error);
@@ -68,7 +67,7 @@ int list_calls(const Arguments& arguments) {
             runs.push_back({{"name", scenario.name},
                             {"outcome", outcome},
                             {"calls", report::calls_json(seen.calls)}});
-            if (!arguments.json) console.say(report::calls_table(seen.calls));
+            if (!arguments.json) console.say(story::calls_table(seen.calls));
             for (const std::string& note : seen.notes)
                 console.say("note: " + sys::printable_lines(note) + '\n');
             console.say(

@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "report/terminal.hpp"
+#include "report/formats/terminal.hpp"
 #include "sys/fd.hpp"
 
 namespace faultrun::cli {

@@ -14,11 +14,11 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/needs.hpp"
-#include "report/digest.hpp"
-#include "run/runner.hpp"
+#include "report/formats/digest.hpp"
+#include "run/batch/runner.hpp"
 #include "scenario/load.hpp"
 #include "sys/text.hpp"
-#include "trace/remedies.hpp"
+#include "trace/core/tracing_errors.hpp"
 
 namespace faultrun::cli {
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "explore/sweep.hpp"
+#include "explore/sweep/sweep.hpp"
 #include "report/json.hpp"
 
 namespace faultrun::cli {

@@ -12,13 +12,13 @@
 #include "cli/replay.hpp"
 #include "cli/scenarios.hpp"
 #include "cli/share.hpp"
-#include "explore/meaning.hpp"
-#include "explore/reproduce.hpp"
+#include "explore/reproduce/errno_causes.hpp"
+#include "explore/reproduce/reproduce.hpp"
 #include "explore/shrink.hpp"
-#include "report/digest.hpp"
 #include "report/explore_doubts.hpp"
-#include "report/terminal.hpp"
-#include "run/command.hpp"
+#include "report/formats/digest.hpp"
+#include "report/formats/terminal.hpp"
+#include "run/steps/command.hpp"
 #include "scenario/load.hpp"
 #include "sys/text.hpp"
 
@@ -30,8 +30,6 @@ using explore::Ran;
 using explore::RanPtr;
 using judge::Verdict;
 using report::Json;
-using scenario::Outcome;
-using scenario::Scenario;
 
 Outcome allowed_outcome(const std::string& name) {
     for (const Outcome outcome : {Outcome::hang, Outcome::busy_loop, Outcome::broken_invariant,
@@ -62,7 +60,7 @@ class Search {
 public:
     explicit Search(const Arguments& arguments) : arguments_(arguments), batch_(arguments) {}
 
-    explore::Lab& new_lab() {
+    explore::TrialQueue& new_lab() {
         const auto show = [this](const explore::Progress& now) {
             const auto left =
                 std::chrono::ceil<std::chrono::seconds>(now.left.value_or(Duration{}));
@@ -81,7 +79,7 @@ public:
     }
     std::size_t runs() const {
         std::size_t count = 0;
-        for (const explore::Lab& lab : labs_) count += lab.runs();
+        for (const explore::TrialQueue& lab : labs_) count += lab.runs();
         return count;
     }
     void say(const std::string& text) { batch_.say(text); }
@@ -120,13 +118,13 @@ public:
 private:
     const Arguments& arguments_;
     Batch batch_;
-    std::list<explore::Lab> labs_;
+    std::list<explore::TrialQueue> labs_;
     std::vector<RanPtr> saved_;
 };
 
 std::string faults_text(const Scenario& scenario) {
     std::string text;
-    for (const scenario::Fault& fault : scenario.faults)
+    for (const model::Fault& fault : scenario.faults)
         text += "  " + sys::printable(fault.text) + '\n';
     return text;
 }
@@ -254,7 +252,7 @@ int shrink(const Arguments& arguments) {
     }
     const Duration budget = arguments.budget.empty() ? forever : options_of(arguments).budget;
     Search search(arguments);
-    explore::Lab& lab = search.new_lab();
+    explore::TrialQueue& lab = search.new_lab();
     lab.set_deadline(Clock::now() + budget);
     const explore::Shrunk shrunk = explore::shrink(lab, scenario, recorded.at("signature"));
     if (!shrunk.smallest) {

@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <system_error>
 
-#include "report/github.hpp"
-#include "report/terminal.hpp"
+#include "report/formats/github.hpp"
+#include "report/formats/terminal.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::cli {

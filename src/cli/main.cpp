@@ -7,7 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "judge/judge.hpp"
-#include "report/terminal.hpp"
+#include "report/formats/terminal.hpp"
 #include "scenario/load.hpp"
 #include "sys/interrupts.hpp"
 #include "sys/text.hpp"

@@ -9,11 +9,11 @@
 #include "cli/commands.hpp"
 #include "cli/exploration.hpp"
 #include "cli/github.hpp"
-#include "report/adopt.hpp"
-#include "report/digest.hpp"
 #include "report/explore_doubts.hpp"
-#include "report/merge.hpp"
-#include "report/terminal.hpp"
+#include "report/formats/digest.hpp"
+#include "report/formats/terminal.hpp"
+#include "report/merge/import_run.hpp"
+#include "report/merge/merge.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::cli {

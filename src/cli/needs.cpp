@@ -13,11 +13,11 @@
 #include <stdexcept>
 
 #include "sys/wait_status.hpp"
-#include "trace/filter.hpp"
-#include "trace/launch.hpp"
-#include "trace/memory.hpp"
-#include "trace/proc.hpp"
-#include "trace/remedies.hpp"
+#include "trace/core/launch.hpp"
+#include "trace/core/memory.hpp"
+#include "trace/core/proc.hpp"
+#include "trace/core/tracing_errors.hpp"
+#include "trace/filter/seccomp_filter.hpp"
 
 namespace faultrun::cli::needs {
 

@@ -5,7 +5,7 @@
 #include "cli/commands.hpp"
 #include "cli/replay.hpp"
 #include "report/comparison.hpp"
-#include "run/command.hpp"
+#include "run/steps/command.hpp"
 #include "scenario/load.hpp"
 #include "sys/text.hpp"
 
@@ -61,7 +61,7 @@ int replay(const Arguments& arguments) {
         scenario::load_file(folder / "replay.yaml", run::inherited_environment());
 
     Batch batch(arguments);
-    for (const scenario::Scenario& scenario : scenarios) batch.add(scenario, "-replay");
+    for (const model::Scenario& scenario : scenarios) batch.add(scenario, "-replay");
     std::size_t runs = 0;
     std::size_t reproduced = 0;
     std::size_t diverged = 0;

@@ -8,9 +8,9 @@
 #include <map>
 
 #include "report/secrets.hpp"
-#include "run/command.hpp"
+#include "run/steps/command.hpp"
 #include "scenario/load.hpp"
-#include "scenario/variables.hpp"
+#include "scenario/read/variables.hpp"
 #include "scenario/write.hpp"
 #include "sys/glob.hpp"
 #include "sys/text.hpp"
@@ -20,7 +20,6 @@ namespace faultrun::cli {
 namespace {
 
 namespace fs = std::filesystem;
-using scenario::Scenario;
 
 // Hidden folders hold other tools' YAML, and the reports hold copies of what has just run.
 std::vector<std::string> files_beneath(const fs::path& folder, const fs::path& reports) {
@@ -80,7 +79,7 @@ Scenario bare_command(const Arguments& arguments) {
             scenario::escape_variables(exists ? sys::glob_escape(file) : file));
     }
     // The caller's shell has filled in its secrets, and the findings are to be committed.
-    const scenario::Variables environment = run::inherited_environment();
+    const model::Variables environment = run::inherited_environment();
     const std::string text =
         report::Secrets(scenario, environment).to_yaml(scenario, [&](const Scenario& it) {
             return to_yaml(it, rewrite);
@@ -97,22 +96,22 @@ bool differ_in_faults_only(const Scenario& a, const Scenario& b) {
                         it.stdout_file, it.stderr_file, it.success);
     };
     if (program(a) != program(b) || a.matrix.size() != b.matrix.size()) return false;
-    const auto* shell = std::get_if<scenario::ShellCommand>(&a.run);
+    const auto* shell = std::get_if<model::ShellCommand>(&a.run);
     const std::string scripts = a.build + a.setup + a.teardown + a.expect.check +
                                 a.expect.invariant + (shell != nullptr ? shell->text : "");
     for (std::size_t i = 0; i < a.matrix.size(); ++i) {
         const std::string& name = a.matrix[i].first;
-        const bool is_used = scenario::mentions(scripts, name) || !mentions(a, "faults", name);
+        const bool is_used =
+            scenario::mentions(scripts, name) || !scenario::mentions(a, "faults", name);
         if (is_used && a.matrix[i] != b.matrix[i]) return false;
     }
-    return !std::ranges::equal(a.faults, b.faults, {}, &scenario::Fault::text,
-                               &scenario::Fault::text);
+    return !std::ranges::equal(a.faults, b.faults, {}, &model::Fault::text, &model::Fault::text);
 }
 
 }  // namespace
 
 std::vector<Scenario> load_scenarios(const Arguments& arguments) {
-    const scenario::Variables environment = run::inherited_environment();
+    const model::Variables environment = run::inherited_environment();
     std::vector<Scenario> scenarios;
     std::vector<std::string> mistakes;
     for (const std::string& path : arguments.paths) {

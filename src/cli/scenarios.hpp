@@ -4,18 +4,18 @@
 #include <vector>
 
 #include "cli/arguments.hpp"
-#include "scenario/scenario.hpp"
+#include "model/scenario.hpp"
 
 namespace faultrun::cli {
 
 /// Loads every file and folder, then applies --filter. Throws the mistakes of all files together.
-std::vector<scenario::Scenario> load_scenarios(const Arguments& arguments);
+std::vector<model::Scenario> load_scenarios(const Arguments& arguments);
 
 /// For explore and reproduce: the scenarios, or the bare command as one. Of the combinations of a
 /// matrix that differ only in their faults, it keeps one.
-std::vector<scenario::Scenario> programs_to_search(const Arguments& arguments);
+std::vector<model::Scenario> programs_to_search(const Arguments& arguments);
 
 /// For --inject.
-scenario::Scenario scenario_for_command(const Arguments& arguments);
+model::Scenario scenario_for_command(const Arguments& arguments);
 
 }  // namespace faultrun::cli

@@ -14,7 +14,7 @@
 #include "cli/console.hpp"
 #include "report/json.hpp"
 #include "scenario/keys.hpp"
-#include "scenario/values.hpp"
+#include "scenario/read/values.hpp"
 #include "sys/names.hpp"
 #include "sys/text.hpp"
 
@@ -84,7 +84,7 @@ Words words_of(const List& list) {
 
 Words fault_names() {
     Words names = sys::errno_names();
-    for (const scenario::FaultType& type : scenario::fault_types()) {
+    for (const model::FaultType& type : model::fault_types()) {
         if (!type.name.empty()) names.emplace_back(type.name);
     }
     return names;
@@ -125,12 +125,11 @@ Spelling spelling_of(Shape shape) {
         case Shape::fault_name: return {fault_names()};
         case Shape::family: return {sys::family_names()};
         case Shape::syscall: return {sys::syscall_names()};
-        case Shape::descriptor:
-            return {words_of(scenario::stream_names), whole, integers(0, INT_MAX)};
-        case Shape::kind: return {words_of(scenario::kind_names)};
+        case Shape::descriptor: return {words_of(model::stream_names), whole, integers(0, INT_MAX)};
+        case Shape::kind: return {words_of(model::kind_names)};
         case Shape::signal: return signals(R"([1-9]\d?)", integers(1, SIGRTMAX));
-        case Shape::target: return {words_of(scenario::target_names)};
-        case Shape::outcome: return {words_of(scenario::outcome_names)};
+        case Shape::target: return {words_of(model::target_names)};
+        case Shape::outcome: return {words_of(model::outcome_names)};
         case Shape::status: return {{}, whole, integers(0, 255)};
         case Shape::status_or_signal: return signals(whole, integers(0, 255));
         default: throw std::logic_error("a shape of value is missing from the schema");
@@ -215,7 +214,7 @@ Json fault_rules() {
                {{"if", injects({"mount-lost"})}, {"then", required("path")}}};
     for (const Key& option : scenario::option_keys()) {
         Words owners;
-        for (const scenario::FaultType& type : scenario::fault_types()) {
+        for (const model::FaultType& type : model::fault_types()) {
             if (std::ranges::count(type.options, option.name) > 0) owners.emplace_back(type.name);
         }
         rules.push_back({{"if", has(option.name)},

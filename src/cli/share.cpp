@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <set>
 
-#include "report/parts.hpp"
+#include "report/merge/parts.hpp"
 #include "scenario/write.hpp"
 #include "sys/hash.hpp"
 #include "sys/text.hpp"
@@ -14,8 +14,6 @@
 namespace faultrun::cli {
 
 namespace {
-
-using scenario::Scenario;
 
 // Each machine may have its checkout somewhere else, so no folder's name goes in.
 std::string bare_command_text(const Arguments& arguments) {

@@ -4,13 +4,12 @@
 #include <vector>
 
 #include "cli/arguments.hpp"
+#include "model/scenario.hpp"
 #include "report/json.hpp"
-#include "scenario/scenario.hpp"
 
 namespace faultrun::cli {
 
 /// A summary's `parts`. `scenarios` are those of all partitions.
-report::Json parts_json(const Arguments& arguments,
-                        const std::vector<scenario::Scenario>& scenarios);
+report::Json parts_json(const Arguments& arguments, const std::vector<model::Scenario>& scenarios);
 
 }  // namespace faultrun::cli

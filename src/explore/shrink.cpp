@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "explore/healthy.hpp"
+#include "explore/baseline.hpp"
 #include "judge/signature.hpp"
 #include "scenario/load.hpp"
 
@@ -12,7 +12,6 @@ namespace {
 
 using scenario::Pin;
 using scenario::Rewrite;
-using scenario::Scenario;
 
 // Scheduling is not replayed, so a failure may need more than one run to show.
 constexpr int first_attempts = 3;
@@ -24,11 +23,11 @@ std::string ending_of(const Ran& ran) {
     if (!ran.judgement.outcome()) return "";
     std::string text(outcome_name(*ran.judgement.outcome()));
     if (ran.seen.exit) text += ' ' + ran.seen.exit->describe();
-    if (ran.is(scenario::Outcome::crash)) {
-        judge::Observation bare = ran.seen;
+    if (ran.is(model::Outcome::crash)) {
+        model::Observation bare = ran.seen;
         bare.faults.clear();
         bare.injections.clear();
-        text += judge::signature(ran.scenario, bare, scenario::Outcome::crash);
+        text += judge::signature(ran.scenario, bare, model::Outcome::crash);
     }
     return text;
 }
@@ -45,13 +44,13 @@ Rewrite dropping(std::size_t count, const std::function<bool(std::size_t)>& goes
 // A call that fails is often made again, so with a fault gone, the later ones come that much
 // sooner.
 std::optional<Rewrite> closing_gaps(const Ran& ran, Rewrite rewrite) {
-    const std::vector<scenario::Fault>& faults = ran.scenario.faults;
+    const std::vector<model::Fault>& faults = ran.scenario.faults;
     const auto is_dropped = [&](std::size_t i) {
         return std::holds_alternative<scenario::Dropped>(rewrite.faults[i]);
     };
     bool moved = false;
     for (std::size_t i = 0; i < faults.size(); ++i) {
-        const scenario::Timing& timing = faults[i].timing;
+        const model::Timing& timing = faults[i].timing;
         if (is_dropped(i) || !timing.nth || timing.probability) continue;
         std::uint64_t gap = 0;
         for (std::size_t other = 0; other < faults.size(); ++other) {
@@ -72,13 +71,13 @@ Rewrite by_file(const Ran& ran) {
     Rewrite rewrite;
     rewrite.faults.resize(ran.scenario.faults.size());
     for (std::size_t i = 0; i < rewrite.faults.size(); ++i) {
-        const scenario::Fault& fault = ran.scenario.faults[i];
-        const judge::FaultRecord& record = ran.seen.faults[i];
+        const model::Fault& fault = ran.scenario.faults[i];
+        const model::FaultRecord& record = ran.seen.faults[i];
         if (is_event(fault.effect) || record.hits.size() != record.fired ||
             record.fired > hits_spelled_out)
             continue;
         std::vector<Pin> pins;
-        for (const judge::Hit& hit : record.hits) {
+        for (const model::Hit& hit : record.hits) {
             const std::uint64_t nth = hit.path.empty() ? hit.nth : hit.nth_on_path;
             if (!pins.empty() && pins.back().path == hit.path &&
                 *pins.back().nth + pins.back().times == nth) {
@@ -93,25 +92,25 @@ Rewrite by_file(const Ran& ran) {
 }
 
 // Ways to hit fewer calls.
-std::vector<Pin> narrower(const scenario::Fault& fault, const judge::FaultRecord& record) {
+std::vector<Pin> narrower(const model::Fault& fault, const model::FaultRecord& record) {
     if (is_event(fault.effect) || record.fired < 2 || record.hits.empty()) return {};
     const std::uint64_t first = record.hits.front().nth;
     const std::uint64_t last = record.hits.back().nth;
     const std::uint64_t span = last - first + 1;
     std::vector<Pin> pins{{first}, {last}};
-    if (fault.timing.probability) pins.push_back({first, scenario::unlimited});
+    if (fault.timing.probability) pins.push_back({first, model::unlimited});
     if (span > 2) {
         pins.push_back({first, (span + 1) / 2});
         pins.push_back({first + span / 2, span - span / 2});
     }
     // "From here on" is simpler than any number of times but one.
-    if (fault.timing.times == scenario::unlimited && !fault.timing.probability) pins.resize(2);
+    if (fault.timing.times == model::unlimited && !fault.timing.probability) pins.resize(2);
     return pins;
 }
 
 // Ways to say less, or to hit sooner.
-std::vector<Pin> plainer(const scenario::Fault& fault) {
-    const scenario::Timing& timing = fault.timing;
+std::vector<Pin> plainer(const model::Fault& fault) {
+    const model::Timing& timing = fault.timing;
     if (timing.probability) return {};
     std::vector<Pin> pins;
     if (timing.nth > 1)
@@ -121,7 +120,7 @@ std::vector<Pin> plainer(const scenario::Fault& fault) {
     const std::uint64_t nth = timing.nth.value_or(1);
     if (nth > 3) pins.push_back({nth / 2, timing.times});
     if (nth > 2 && nth < 8) pins.push_back({nth - 1, timing.times});
-    const scenario::Selector& selector = fault.selector;
+    const model::Selector& selector = fault.selector;
     for (const auto& [key, given] : {std::pair{"until", timing.until.has_value()},
                                      {"after", timing.after.has_value()},
                                      {"stack", !selector.stack.empty()},
@@ -135,7 +134,7 @@ std::vector<Pin> plainer(const scenario::Fault& fault) {
 
 class Shrinker {
 public:
-    Shrinker(Lab& lab, RanPtr start)
+    Shrinker(TrialQueue& lab, RanPtr start)
         : lab_(lab), best_(std::move(start)), ending_(ending_of(*best_)) {}
 
     RanPtr run() {
@@ -209,7 +208,7 @@ private:
     bool change_a_fault(bool same_place) {
         std::vector<Rewrite> changes;
         for (std::size_t i = 0; i < count(); ++i) {
-            const scenario::Fault& fault = best_->scenario.faults[i];
+            const model::Fault& fault = best_->scenario.faults[i];
             for (const Pin& pin :
                  same_place ? plainer(fault) : narrower(fault, best_->seen.faults[i])) {
                 Rewrite& change = changes.emplace_back();
@@ -220,14 +219,14 @@ private:
         return try_changes(changes, same_place);
     }
 
-    Lab& lab_;
+    TrialQueue& lab_;
     RanPtr best_;
     const std::string ending_;
 };
 
 }  // namespace
 
-Shrunk shrink(Lab& lab, const Scenario& scenario, const std::string& signature) {
+Shrunk shrink(TrialQueue& lab, const Scenario& scenario, const std::string& signature) {
     const auto run = [&](const Scenario& given) {
         RanPtr result;
         lab.add(0, {[&] { return given; }, {}, [&](const RanPtr& ran) { result = ran; }});
@@ -247,7 +246,7 @@ Shrunk shrink(Lab& lab, const Scenario& scenario, const std::string& signature) 
         Scenario counting = healthy;
         counting.faults = {start.faults[i]};
         counting.faults[0].timing.last = false;
-        counting.faults[0].timing.nth = scenario::unlimited;
+        counting.faults[0].timing.nth = model::unlimited;
         const RanPtr counted = run(counting);
         if (!counted || counted->seen.faults.empty()) return {counted};
         Rewrite rewrite;

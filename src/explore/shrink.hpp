@@ -1,7 +1,7 @@
 // `shrink`: the fewest and simplest faults that keep a run's failure.
 #pragma once
 
-#include "explore/lab.hpp"
+#include "explore/trial_queue.hpp"
 
 namespace faultrun::explore {
 
@@ -11,6 +11,6 @@ struct Shrunk {
 };
 
 /// If the lab closes, the result is the smallest so far.
-Shrunk shrink(Lab& lab, const scenario::Scenario& scenario, const std::string& signature);
+Shrunk shrink(TrialQueue& lab, const model::Scenario& scenario, const std::string& signature);
 
 }  // namespace faultrun::explore

@@ -1,2 +1,2 @@
 faultrun_library(faults
-  USES faultrun_scenario faultrun_trace Boost::headers PkgConfig::RE2)
+  USES faultrun_model faultrun_trace Boost::headers PkgConfig::RE2)

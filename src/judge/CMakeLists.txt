@@ -1,2 +1,2 @@
 faultrun_library(judge
-  USES faultrun_scenario faultrun_stacks PkgConfig::RE2)
+  USES faultrun_model PkgConfig::RE2)

@@ -15,8 +15,6 @@ namespace faultrun::judge {
 
 namespace {
 
-using scenario::Outcome;
-using scenario::Scenario;
 using sys::contains;
 
 bool claims_success(const Scenario& scenario, const Observation& run) {
@@ -61,10 +59,10 @@ std::string alternatives(const List& list, const Name& name) {
     return fmt::format("{}", fmt::join(names, " or "));
 }
 
-std::string unmet_expectation(const scenario::Expectation& expect, const Observation& run,
+std::string unmet_expectation(const model::Expectation& expect, const Observation& run,
                               Outcome outcome) {
     if (!contains(expect.outcomes, outcome)) {
-        return "expected " + alternatives(expect.outcomes, scenario::outcome_name);
+        return "expected " + alternatives(expect.outcomes, model::outcome_name);
     }
     if (!expect.exits.empty() && !(run.exit && contains(expect.exits, *run.exit))) {
         return fmt::format("{}, expected {}", run.exit ? run.exit->describe() : "no exit",

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "judge/observation.hpp"
-#include "scenario/scenario.hpp"
+#include "model/observation.hpp"
+#include "model/scenario.hpp"
 
 namespace faultrun::judge {
 
@@ -20,20 +20,20 @@ int exit_status(Verdict verdict);
 
 struct Judgement {
     Verdict verdict = Verdict::error;
-    std::vector<scenario::Outcome> findings;  ///< Empty if the run could not be made.
-    std::string reason;                       ///< Why the verdict is not `pass`.
+    std::vector<model::Outcome> findings;  ///< Empty if the run could not be made.
+    std::string reason;                    ///< Why the verdict is not `pass`.
     std::string signature;
 
-    std::optional<scenario::Outcome> outcome() const {
+    std::optional<model::Outcome> outcome() const {
         return findings.empty() ? std::nullopt : std::optional(findings.front());
     }
 };
 
 /// `baseline` is the same scenario's run without faults, if there was one.
-std::vector<scenario::Outcome> findings_of(const scenario::Scenario& scenario,
-                                           const Observation& run, const Observation* baseline);
-bool survived(const scenario::Scenario& scenario, const Observation& run);
-Judgement judge(const scenario::Scenario& scenario, const Observation& run,
+std::vector<model::Outcome> findings_of(const model::Scenario& scenario, const Observation& run,
+                                        const Observation* baseline);
+bool survived(const model::Scenario& scenario, const Observation& run);
+Judgement judge(const model::Scenario& scenario, const Observation& run,
                 const Observation* baseline);
 
 /// The process whose crash `process` is or passes on, if any.

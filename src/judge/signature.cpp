@@ -16,8 +16,6 @@ namespace faultrun::judge {
 
 namespace {
 
-using scenario::Outcome;
-
 constexpr int frames_that_count = 3;
 
 // Leaves out numbers, and the random parts that mkstemp and its kin give to names.
@@ -30,10 +28,10 @@ std::string name_shape(const std::string& target) {
     return name;
 }
 
-std::string site(const stacks::Stack& stack) {
+std::string site(const model::Stack& stack) {
     std::string text;
     int count = 0;
-    for (const stacks::Frame& frame : stack.frames) {
+    for (const model::Frame& frame : stack.frames) {
         if (frame.runtime) continue;
         if (frame.line > 0) {
             text +=
@@ -48,9 +46,9 @@ std::string site(const stacks::Stack& stack) {
     return text;
 }
 
-std::string script_of(const scenario::Scenario& scenario) {
-    const auto* argv = std::get_if<scenario::Argv>(&scenario.run);
-    const auto* shell = std::get_if<scenario::ShellCommand>(&scenario.run);
+std::string script_of(const model::Scenario& scenario) {
+    const auto* argv = std::get_if<model::Argv>(&scenario.run);
+    const auto* shell = std::get_if<model::ShellCommand>(&scenario.run);
     const auto words = argv != nullptr ? std::vector<std::string_view>(argv->begin(), argv->end())
                                        : sys::split(shell->text, ' ');
     const auto script = std::find_if(words.begin() + (words.empty() ? 0 : 1), words.end(),
@@ -59,10 +57,10 @@ std::string script_of(const scenario::Scenario& scenario) {
 }
 
 // Which call such a fault meets first depends on how far each thread has got.
-bool lands_by_chance(const scenario::Fault& fault) {
-    const scenario::Timing& timing = fault.timing;
-    if (timing.after && std::holds_alternative<scenario::TimeTrigger>(*timing.after)) return true;
-    return scenario::begins_at_trigger(fault);
+bool lands_by_chance(const model::Fault& fault) {
+    const model::Timing& timing = fault.timing;
+    if (timing.after && std::holds_alternative<model::TimeTrigger>(*timing.after)) return true;
+    return model::begins_at_trigger(fault);
 }
 
 }  // namespace
@@ -86,7 +84,7 @@ std::string line_shape(std::string_view line) {
     return shape;
 }
 
-std::string signature(const scenario::Scenario& scenario, const Observation& run, Outcome outcome) {
+std::string signature(const model::Scenario& scenario, const Observation& run, Outcome outcome) {
     // By kind of fault and not by position, since a replay lists one fault for each random hit.
     std::map<std::string, std::string> landings;
     bool by_chance = false;
@@ -97,10 +95,10 @@ std::string signature(const scenario::Scenario& scenario, const Observation& run
                          name_shape(scenario.faults[i].selector.path));
     }
     for (const Injection& injection : run.injections) {
-        const scenario::Fault& fault = scenario.faults.at(injection.fault);
+        const model::Fault& fault = scenario.faults.at(injection.fault);
         // Under --inject a stream is whatever the caller had, and in the replay it is a pipe.
         // Python's frames tell the place better than a name does, which may be a temporary file's.
-        const stacks::Frame* frame = stacks::leading_frame(injection.stack);
+        const model::Frame* frame = model::leading_frame(injection.stack);
         const bool by_name = !injection.temporary && fault.selector.streams.empty() &&
                              (frame == nullptr || !frame->python || frame->runtime);
         const std::string target = by_name ? name_shape(injection.place) : "";
@@ -129,8 +127,8 @@ std::string signature(const scenario::Scenario& scenario, const Observation& run
         text += site(run.blocked.front().stack);
     } else if (run.ending == Ending::deadlock && !by_chance) {
         // Without the line: how far the main thread gets in its loop is up to the scheduler.
-        const stacks::Frame* frame =
-            run.blocked.empty() ? nullptr : stacks::leading_frame(run.blocked.front().stack);
+        const model::Frame* frame =
+            run.blocked.empty() ? nullptr : model::leading_frame(run.blocked.front().stack);
         if (frame != nullptr) text += '\n' + frame->function;
     }
     return sys::hash_text(text).substr(0, 12);

@@ -3,15 +3,15 @@
 
 #include <string>
 
-#include "judge/observation.hpp"
-#include "scenario/scenario.hpp"
+#include "model/observation.hpp"
+#include "model/scenario.hpp"
 
 namespace faultrun::judge {
 
 /// Twelve hex digits, made from the outcome, the program, the place in the code where each kind of
 /// fault first landed, and the place of a crash. Nothing that scheduling decides goes in.
-std::string signature(const scenario::Scenario& scenario, const Observation& run,
-                      scenario::Outcome outcome);
+std::string signature(const model::Scenario& scenario, const Observation& run,
+                      model::Outcome outcome);
 
 /// A line with each number replaced by `#`, so that it compares equal from run to run.
 std::string line_shape(std::string_view line);

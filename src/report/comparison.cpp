@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "report/digest.hpp"
-#include "stacks/frame.hpp"
+#include "model/frame.hpp"
+#include "report/formats/digest.hpp"
 #include "sys/hash.hpp"
 #include "sys/text.hpp"
 
@@ -14,17 +14,17 @@ namespace faultrun::report {
 namespace {
 
 std::string landing(const Json& injection) {
-    stacks::Stack stack;
+    model::Stack stack;
     for (const Json& frame : injection.at("stack")) {
         stack.frames.push_back({field(frame, "function"), field(frame, "file"),
                                 frame.value("line", 0), field(frame, "module"),
                                 frame.value("offset", std::uint64_t{0}),
                                 frame.value("python", false), frame.value("runtime", false)});
     }
-    const stacks::Frame* frame = stacks::leading_frame(stack);
+    const model::Frame* frame = model::leading_frame(stack);
     return fmt::format("{} on {} of {}{}", field(injection, "result"), field(injection, "syscall"),
                        field(injection, "place"),
-                       frame != nullptr ? " at " + stacks::describe(*frame) : "");
+                       frame != nullptr ? " at " + model::describe(*frame) : "");
 }
 
 std::string ending(const Json& run) {

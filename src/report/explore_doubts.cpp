@@ -4,7 +4,7 @@
 
 #include <map>
 
-#include "report/digest.hpp"
+#include "report/formats/digest.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::report {

@@ -2,17 +2,14 @@
 
 #include <cmath>
 
-#include "report/notes.hpp"
-#include "report/story.hpp"
+#include "story/notes.hpp"
+#include "story/story.hpp"
 #include "sys/names.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::report {
 
 namespace {
-
-using judge::Observation;
-using judge::process_of;
 
 template <class List, class Make>
 Json array_of(const List& list, const Make& make) {
@@ -31,8 +28,8 @@ Json exit_json(const std::optional<sys::Exit>& exit) {
                              : Json{{"code", exit->code}};
 }
 
-Json stack_json(const stacks::Stack& stack) {
-    return array_of(stack.frames, [](const stacks::Frame& frame) {
+Json stack_json(const model::Stack& stack) {
+    return array_of(stack.frames, [](const model::Frame& frame) {
         Json json = Json::object();
         if (!frame.function.empty()) json["function"] = frame.function;
         if (!frame.file.empty()) json["file"] = frame.file;
@@ -45,22 +42,22 @@ Json stack_json(const stacks::Stack& stack) {
     });
 }
 
-Json with_stack(Json json, const stacks::Stack& stack) {
+Json with_stack(Json json, const model::Stack& stack) {
     json["stack"] = stack_json(stack);
     if (!stack.note.empty()) json["stack_note"] = stack.note;
     return json;
 }
 
-Json check_json(const std::optional<judge::CheckResult>& check) {
+Json check_json(const std::optional<model::CheckResult>& check) {
     return check ? Json{{"passed", check->passed}, {"said", check->said}} : Json();
 }
 
-Json faults_json(const Finished& finished) {
+Json faults_json(const story::JudgedRun& finished) {
     Json faults = Json::array();
-    for (const scenario::Fault& fault : finished.scenario.faults) {
+    for (const model::Fault& fault : finished.scenario.faults) {
         const bool ran = faults.size() < finished.run.faults.size();
-        const judge::FaultRecord record =
-            ran ? finished.run.faults[faults.size()] : judge::FaultRecord{};
+        const model::FaultRecord record =
+            ran ? finished.run.faults[faults.size()] : model::FaultRecord{};
         faults.push_back({{"inject", effect_name(fault.effect)},
                           {"matched", record.matched},
                           {"fired", record.fired},
@@ -70,7 +67,7 @@ Json faults_json(const Finished& finished) {
     return faults;
 }
 
-Json injection_json(const judge::Injection& it) {
+Json injection_json(const model::Injection& it) {
     return with_stack({{"fault", it.fault},
                        {"process", process_of(it.thread)},
                        {"thread", it.thread},
@@ -84,14 +81,14 @@ Json injection_json(const judge::Injection& it) {
                       it.stack);
 }
 
-Json exception_json(const judge::RaisedException& it) {
+Json exception_json(const model::RaisedException& it) {
     return {{"process", process_of(it.thread)},        {"thread", it.thread},
             {"thread_name", it.exception.thread_name}, {"type", it.exception.type},
             {"message", it.exception.message},         {"language", it.exception.language},
             {"location", it.exception.location},       {"time", time_json(it.time)}};
 }
 
-Json blocked_json(const judge::BlockedThread& it) {
+Json blocked_json(const model::BlockedThread& it) {
     return with_stack({{"process", process_of(it.thread)},
                        {"thread", it.thread},
                        {"thread_name", it.thread_name},
@@ -100,7 +97,7 @@ Json blocked_json(const judge::BlockedThread& it) {
                       it.stack);
 }
 
-Json process_json(const judge::ProcessRecord& it) {
+Json process_json(const model::ProcessRecord& it) {
     return with_stack({{"process", it.lineage},
                        {"program", it.program},
                        {"exit", it.ended ? exit_json(it.exit) : Json()},
@@ -109,7 +106,7 @@ Json process_json(const judge::ProcessRecord& it) {
                       it.stack);
 }
 
-Json happening_json(const judge::Happening& it) {
+Json happening_json(const model::TimelineEvent& it) {
     constexpr std::array kinds{"injection", "event",      "failed-call", "signal",
                                "exception", "thread-end", "process-end"};
     return {{"time", time_json(it.time)},
@@ -119,7 +116,7 @@ Json happening_json(const judge::Happening& it) {
             {"count", it.count}};
 }
 
-Json baseline_json(const Finished& finished) {
+Json baseline_json(const story::JudgedRun& finished) {
     if (finished.baseline == nullptr) return nullptr;
     const auto findings = judge::findings_of(finished.scenario, *finished.baseline, nullptr);
     return {{"outcome", findings.empty() ? Json() : Json(outcome_name(findings.front()))},
@@ -130,17 +127,17 @@ std::string command_to_replay(const std::string& folder) {
     return "faultrun replay " + sys::shell_quote(folder.starts_with('-') ? "./" + folder : folder);
 }
 
-Json story_json(const Finished& finished, const std::string& replay_command) {
-    std::vector<Section> sections = story(finished);
+Json story_json(const story::JudgedRun& finished, const std::string& replay_command) {
+    std::vector<story::Section> sections = story::story(finished);
     if (finished.run.error.empty()) sections.push_back({"replay", {replay_command}});
-    return array_of(sections, [](const Section& it) {
+    return array_of(sections, [](const story::Section& it) {
         return Json{{"label", it.label}, {"lines", it.lines}};
     });
 }
 
 }  // namespace
 
-Json run_json(const Finished& finished, const std::string& folder) {
+Json run_json(const story::JudgedRun& finished, const std::string& folder) {
     const Observation& run = finished.run;
     const judge::Judgement& judgement = finished.judgement;
     const auto outcome = judgement.outcome();
@@ -152,14 +149,14 @@ Json run_json(const Finished& finished, const std::string& folder) {
             {"report", folder},
             {"verdict", verdict_name(judgement.verdict)},
             {"outcome", outcome ? Json(outcome_name(*outcome)) : Json()},
-            {"findings", array_of(judgement.findings, scenario::outcome_name)},
+            {"findings", array_of(judgement.findings, model::outcome_name)},
             {"signature", outcome ? Json(judgement.signature) : Json()},
             {"headline", headline(finished)},
             {"error", run.error.empty() ? Json() : Json(run.error)},
             {"exit", exit_json(run.exit)},
             {"seconds", time_json(run.duration)},
             {"seed", run.seed},
-            {"deadlock", run.ending == judge::Ending::deadlock},
+            {"deadlock", run.ending == model::Ending::deadlock},
             {"check", check_json(run.check)},
             {"invariant", check_json(run.invariant)},
             {"baseline", baseline_json(finished)},
@@ -171,7 +168,7 @@ Json run_json(const Finished& finished, const std::string& folder) {
             {"orphans", run.orphans},
             {"timeline", array_of(run.timeline, happening_json)},
             {"left_out",
-             {{"injections", run.injections_left_out}, {"timeline", run.happenings_left_out}}},
+             {{"injections", run.injections_left_out}, {"timeline", run.timeline_left_out}}},
             {"notes", notes_of(finished)},
             {"unimitated", run.unimitated},
             {"scenario_dir", finished.scenario.directory},
@@ -189,8 +186,8 @@ void move_run(Json& run, const std::string& folder) {
     }
 }
 
-Json calls_json(const std::vector<judge::CallCount>& calls) {
-    return array_of(calls, [](const judge::CallCount& it) {
+Json calls_json(const std::vector<model::CallCount>& calls) {
+    return array_of(calls, [](const model::CallCount& it) {
         const sys::Syscall* syscall = sys::find_syscall(it.syscall);
         return Json{{"count", it.count},
                     {"call", syscall != nullptr ? sys::family_name(syscall->family) : ""},

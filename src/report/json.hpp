@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "report/finished.hpp"
+#include "story/judged_run.hpp"
 
 namespace faultrun::report {
 
@@ -15,12 +15,12 @@ using Json = nlohmann::ordered_json;
 inline constexpr int format_version = 1;
 
 /// All but `inputs`. `folder` is where the report will be.
-Json run_json(const Finished& finished, const std::string& folder);
+Json run_json(const story::JudgedRun& finished, const std::string& folder);
 
 /// Changes what a stored report says of its own folder.
 void move_run(Json& run, const std::string& folder);
 
-Json calls_json(const std::vector<judge::CallCount>& calls);
+Json calls_json(const std::vector<model::CallCount>& calls);
 
 /// Invalid UTF-8 becomes U+FFFD.
 std::string json_text(const Json& json);

@@ -35,33 +35,33 @@ private:
         std::visit([this](auto& choice) { this->mask(choice); }, value);
     }
 
-    void mask(stacks::Frame& it) const { all(it.function, it.file, it.module); }
-    void mask(stacks::Stack& it) const {
+    void mask(model::Frame& it) const { all(it.function, it.file, it.module); }
+    void mask(model::Stack& it) const {
         mask(it.frames);
         sentence(it.note);
     }
 
-    void mask(judge::Hit& it) const { mask(it.path); }
-    void mask(judge::FaultRecord& it) const { all(it.began_on, it.hits, it.paths); }
-    void mask(judge::ProcessRecord& it) const { all(it.program, it.stack); }
-    void mask(judge::ErrorLine& it) const { mask(it.text); }
-    void mask(judge::CheckResult& it) const { mask(it.said); }
-    void mask(judge::Injection& it) const { all(it.thread_name, it.target, it.place, it.stack); }
-    void mask(judge::CallCount& it) const { all(it.program, it.target); }
-    void mask(judge::RaisedException& it) const {
+    void mask(model::Hit& it) const { mask(it.path); }
+    void mask(model::FaultRecord& it) const { all(it.began_on, it.hits, it.paths); }
+    void mask(model::ProcessRecord& it) const { all(it.program, it.stack); }
+    void mask(model::ErrorLine& it) const { mask(it.text); }
+    void mask(model::CheckResult& it) const { mask(it.said); }
+    void mask(model::Injection& it) const { all(it.thread_name, it.target, it.place, it.stack); }
+    void mask(model::CallCount& it) const { all(it.program, it.target); }
+    void mask(model::RaisedException& it) const {
         all(it.exception.message, it.exception.location, it.exception.thread_name);
         sentence(it.exception.type);
     }
-    void mask(judge::BlockedThread& it) const {
+    void mask(model::BlockedThread& it) const {
         all(it.thread_name, it.stack);
         sentence(it.waits_for);
     }
-    void mask(judge::Happening& it) const {
-        using enum judge::Happening::Kind;
+    void mask(model::TimelineEvent& it) const {
+        using enum model::TimelineEvent::Kind;
         if (it.kind == exception) return mask(it.text);
         if (it.kind != signal && it.kind != thread_end && it.kind != process_end) sentence(it.text);
     }
-    void mask(judge::Observation& it) const {
+    void mask(model::Observation& it) const {
         all(it.executable, it.faults, it.injections, it.processes, it.timeline, it.exceptions,
             it.error_lines, it.blocked, it.calls, it.check, it.invariant, it.missing_in_stdout,
             it.missing_in_stderr, it.files);
@@ -71,18 +71,18 @@ private:
         for (std::string& note : it.unimitated) sentence(note);
     }
 
-    void mask(scenario::Selector& it) const {
+    void mask(model::Selector& it) const {
         all(it.path, it.address, it.program, it.thread, it.stack);
     }
-    void mask(scenario::CallTrigger& it) const { mask(it.selector); }
-    void mask(scenario::OutputTrigger& it) const { mask(it.regex); }
-    void mask(scenario::TimeTrigger& /*it*/) const {}
-    void mask(scenario::ShellCommand& it) const { mask(it.text); }
-    void mask(scenario::Fault& it) const {
+    void mask(model::CallTrigger& it) const { mask(it.selector); }
+    void mask(model::OutputTrigger& it) const { mask(it.regex); }
+    void mask(model::TimeTrigger& /*it*/) const {}
+    void mask(model::ShellCommand& it) const { mask(it.text); }
+    void mask(model::Fault& it) const {
         all(it.selector, it.timing.after, it.timing.until);
         sentence(it.text);
     }
-    void mask(scenario::Scenario& it) const {
+    void mask(model::Scenario& it) const {
         all(it.description, it.run, it.workdir, it.stdin_file, it.stdout_file, it.stderr_file,
             it.faults, it.expect.stdout_patterns, it.expect.stderr_patterns, it.expect.check,
             it.expect.invariant);
@@ -93,7 +93,7 @@ private:
 
 }  // namespace
 
-MaskedRun::MaskedRun(const Finished& finished, const Secrets& secrets)
+MaskedRun::MaskedRun(const story::JudgedRun& finished, const Secrets& secrets)
     : scenario_(finished.scenario), run_(finished.run), judgement_(finished.judgement) {
     if (finished.baseline != nullptr) baseline_ = *finished.baseline;
     Masker(secrets).all(scenario_, run_, baseline_);

@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "report/finished.hpp"
 #include "report/secrets.hpp"
+#include "story/judged_run.hpp"
 
 namespace faultrun::report {
 
@@ -12,16 +12,16 @@ namespace faultrun::report {
 /// and the folders of the scenario and the run, which commands and links are made from.
 class MaskedRun {
 public:
-    MaskedRun(const Finished& finished, const Secrets& secrets);
+    MaskedRun(const story::JudgedRun& finished, const Secrets& secrets);
 
-    Finished finished() const {
+    story::JudgedRun finished() const {
         return {scenario_, run_, baseline_ ? &*baseline_ : nullptr, judgement_};
     }
 
 private:
-    scenario::Scenario scenario_;
-    judge::Observation run_;
-    std::optional<judge::Observation> baseline_;
+    model::Scenario scenario_;
+    model::Observation run_;
+    std::optional<model::Observation> baseline_;
     judge::Judgement judgement_;
 };
 

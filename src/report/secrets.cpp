@@ -4,9 +4,9 @@
 #include <array>
 #include <filesystem>
 
-#include "judge/observation.hpp"
+#include "model/observation.hpp"
 #include "scenario/keys.hpp"
-#include "scenario/variables.hpp"
+#include "scenario/read/variables.hpp"
 #include "scenario/write.hpp"
 #include "sys/names.hpp"
 #include "sys/syscalls.hpp"
@@ -37,19 +37,18 @@ bool is_existing_path(const std::string& value) {
 
 // The words that a run's record is written in.
 bool is_term(std::string_view value) {
-    constexpr std::array<std::string_view, 4> phrases{judge::a_timer, judge::end_of_delay,
-                                                      judge::continuation, "KeyboardInterrupt"};
+    constexpr std::array<std::string_view, 4> phrases{model::a_timer, model::end_of_delay,
+                                                      model::continuation, "KeyboardInterrupt"};
     const auto is_in = [&](const auto& words) { return std::ranges::count(words, value) > 0; };
-    return is_in(phrases) || is_in(scenario::outcome_names) || is_in(scenario::stream_names) ||
-           is_in(scenario::kind_names) || is_in(scenario::target_names) ||
-           is_in(sys::family_names()) || is_in(sys::syscall_names()) || is_in(sys::errno_names()) ||
-           is_in(sys::signal_names()) ||
-           std::ranges::count(scenario::fault_types(), value, &scenario::FaultType::name) > 0;
+    return is_in(phrases) || is_in(model::outcome_names) || is_in(model::stream_names) ||
+           is_in(model::kind_names) || is_in(model::target_names) || is_in(sys::family_names()) ||
+           is_in(sys::syscall_names()) || is_in(sys::errno_names()) || is_in(sys::signal_names()) ||
+           std::ranges::count(model::fault_types(), value, &model::FaultType::name) > 0;
 }
 
 }  // namespace
 
-Secrets::Secrets(const scenario::Scenario& scenario, const scenario::Variables& environment) {
+Secrets::Secrets(const model::Scenario& scenario, const model::Variables& environment) {
     const std::string text = scenario::to_yaml(scenario, {});
     for (const auto& [name, value] : environment) {
         if (value.size() < shortest_secret) continue;
@@ -100,10 +99,10 @@ std::string Secrets::hidden_in_sentence(std::string_view text) const {
 }
 
 std::string Secrets::to_yaml(
-    scenario::Scenario scenario,
-    const std::function<std::string(const scenario::Scenario&)>& write) const {
+    model::Scenario scenario,
+    const std::function<std::string(const model::Scenario&)>& write) const {
     if (scenario.source) return write(scenario);
-    for (std::string& word : std::get<scenario::Argv>(scenario.run)) word = hidden(word);
+    for (std::string& word : std::get<model::Argv>(scenario.run)) word = hidden(word);
     std::string text = write(scenario);
     for (const Value& value : values_)
         text = sys::replaced(text, '$' + value.reference(), value.reference());

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "scenario/scenario.hpp"
+#include "model/scenario.hpp"
 #include "sys/ends.hpp"
 
 namespace faultrun::report {
@@ -15,7 +15,7 @@ namespace faultrun::report {
 /// in a path, an error or a line of stderr, so it is put back to ${NAME}.
 class Secrets {
 public:
-    Secrets(const scenario::Scenario& scenario, const scenario::Variables& environment);
+    Secrets(const model::Scenario& scenario, const model::Variables& environment);
 
     /// For text that is all the user's: a path, a message, a name.
     std::string hidden(std::string_view text) const;
@@ -24,8 +24,8 @@ public:
     std::string hidden_in_sentence(std::string_view text) const;
     /// The scenario as YAML. In a command line that the caller's shell filled in, the references
     /// come back.
-    std::string to_yaml(scenario::Scenario scenario,
-                        const std::function<std::string(const scenario::Scenario&)>& write) const;
+    std::string to_yaml(model::Scenario scenario,
+                        const std::function<std::string(const model::Scenario&)>& write) const;
     /// In captured output, which otherwise stays as it was: only the credentials.
     void hide(sys::Ends& output) const;
 

@@ -1,2 +1,2 @@
 faultrun_library(scenario
-  USES faultrun_sys cereal::cereal fmt::fmt PkgConfig::FYAML PkgConfig::RE2)
+  USES faultrun_model cereal::cereal fmt::fmt PkgConfig::FYAML PkgConfig::RE2)

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "scenario/encoding.hpp"
-#include "scenario/syntax.hpp"
+#include "scenario/yaml/encoding.hpp"
+#include "scenario/yaml/syntax.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::scenario {

@@ -3,9 +3,9 @@
 
 #include <string>
 
-#include "scenario/problems.hpp"
-#include "scenario/reader.hpp"
-#include "scenario/tree.hpp"
+#include "scenario/read/problems.hpp"
+#include "scenario/read/reader.hpp"
+#include "scenario/yaml/tree.hpp"
 
 namespace faultrun::scenario {
 

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "scenario/scenario.hpp"
+#include "model/fault_traits.hpp"
 
 namespace faultrun::scenario {
 
@@ -69,27 +69,5 @@ const Key* find_key(Level level, std::string_view name);
 std::span<const Key> option_keys();
 /// Top-level keys that are for other readers: `$schema`, and `x-...` as a home for anchors.
 bool is_foreign_key(std::string_view name);
-
-struct FaultType {
-    std::string_view name;  ///< Empty for the errnos, which go by their own names.
-    Effect defaults;
-    std::array<std::string_view, 3> options;
-    bool event = false;
-};
-
-std::span<const FaultType> fault_types();
-const FaultType& fault_type(const Effect& effect);
-
-/// What a fault counts when it has neither `call` nor `syscall`.
-std::vector<sys::Family> default_families(const Effect& effect);
-
-/// Each in the order of its enumeration.
-inline constexpr std::array<std::string_view, 9> outcome_names{
-    "hang",  "busy-loop", "timeout",       "broken-invariant", "silent-loss",
-    "crash", "orphans",   "clean-failure", "survived"};
-inline constexpr std::array<std::string_view, 3> stream_names{"stdin", "stdout", "stderr"};
-inline constexpr std::array<std::string_view, 3> kind_names{"file", "pipe", "socket"};
-inline constexpr std::array<std::string_view, 5> target_names{"process", "thread", "parent", "root",
-                                                              "group"};
 
 }  // namespace faultrun::scenario

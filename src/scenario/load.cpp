@@ -8,14 +8,14 @@
 #include <filesystem>
 #include <system_error>
 
-#include "scenario/encoding.hpp"
-#include "scenario/fault.hpp"
 #include "scenario/inject.hpp"
-#include "scenario/limits.hpp"
-#include "scenario/matrix.hpp"
-#include "scenario/settings.hpp"
-#include "scenario/syntax.hpp"
-#include "scenario/variables.hpp"
+#include "scenario/read/fault.hpp"
+#include "scenario/read/limits.hpp"
+#include "scenario/read/matrix.hpp"
+#include "scenario/read/settings.hpp"
+#include "scenario/read/variables.hpp"
+#include "scenario/yaml/encoding.hpp"
+#include "scenario/yaml/syntax.hpp"
 #include "sys/fd.hpp"
 #include "sys/text.hpp"
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "scenario/scenario.hpp"
+#include "model/scenario.hpp"
 
 namespace faultrun::scenario {
 

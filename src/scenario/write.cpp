@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "scenario/emit.hpp"
 #include "scenario/inject.hpp"
 #include "scenario/keys.hpp"
-#include "scenario/matrix.hpp"
+#include "scenario/read/matrix.hpp"
+#include "scenario/yaml/emit.hpp"
 #include "sys/names.hpp"
 #include "sys/text.hpp"
 

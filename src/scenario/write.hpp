@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "scenario/scenario.hpp"
+#include "model/scenario.hpp"
 
 namespace faultrun::scenario {
 

@@ -6,10 +6,10 @@
 #include <exception>
 #include <unordered_map>
 
-#include "stacks/address_space.hpp"
-#include "stacks/machine.hpp"
-#include "stacks/native.hpp"
-#include "stacks/python.hpp"
+#include "stacks/native/address_space.hpp"
+#include "stacks/native/machine.hpp"
+#include "stacks/native/native_stack.hpp"
+#include "stacks/runtimes/python.hpp"
 
 namespace faultrun::stacks {
 namespace {

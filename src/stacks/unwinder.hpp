@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "stacks/frame.hpp"
+#include "model/frame.hpp"
 
 namespace faultrun::stacks {
 

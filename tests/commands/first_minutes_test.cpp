@@ -5,7 +5,7 @@
 #include "support/catch.hpp"
 #include "support/faultrun.hpp"
 #include "support/skip.hpp"
-#include "trace/remedies.hpp"
+#include "trace/core/tracing_errors.hpp"
 
 using faultrun::test::Json;
 using faultrun::test::Ran;

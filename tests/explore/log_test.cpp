@@ -1,4 +1,4 @@
-#include "explore/log.hpp"
+#include "explore/reproduce/log.hpp"
 
 #include <fmt/core.h>
 
@@ -6,8 +6,8 @@
 #include <csignal>
 #include <random>
 
-#include "explore/map.hpp"
-#include "explore/meaning.hpp"
+#include "explore/reproduce/errno_causes.hpp"
+#include "explore/sites/site_map.hpp"
 #include "scenario/load.hpp"
 #include "support/catch.hpp"
 #include "sys/names.hpp"

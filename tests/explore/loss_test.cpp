@@ -1,10 +1,10 @@
-#include "explore/loss.hpp"
+#include "explore/sweep/output_baseline.hpp"
 
 #include "support/catch.hpp"
 
+using faultrun::explore::OutputBaseline;
 using faultrun::explore::Outputs;
-using faultrun::explore::Yardstick;
-using faultrun::run::Output;
+using faultrun::model::Output;
 
 namespace {
 
@@ -14,8 +14,8 @@ Output text(const std::string& path, std::uint64_t bytes, std::uint64_t lines,
 }
 
 bool is_lost(const std::vector<Outputs>& healthy, const Outputs& outputs,
-             Yardstick::Circumstances how = {}) {
-    return Yardstick(healthy, "err.log").check_for_loss(outputs, how).has_value();
+             OutputBaseline::Circumstances how = {}) {
+    return OutputBaseline(healthy, "err.log").check_for_loss(outputs, how).has_value();
 }
 
 }  // namespace
@@ -41,7 +41,7 @@ TEST_CASE("names that vary are compared by pattern, or not at all") {
     const std::vector<Outputs> healthy{{text("log.17", 90, 9), text("qwe", 5, 1)},
                                        {text("log.18", 90, 9), text("rty", 5, 1)}};
     CHECK_FALSE(is_lost(healthy, {text("log.2031", 90, 9)}));
-    CHECK_THAT(Yardstick(healthy, "").check_for_loss({}, {}).value(), has("cat log.* |"));
+    CHECK_THAT(OutputBaseline(healthy, "").check_for_loss({}, {}).value(), has("cat log.* |"));
 }
 
 TEST_CASE("data that went to another file is not lost, unless its own never came to be") {

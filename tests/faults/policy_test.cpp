@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "faults/injector.hpp"
-#include "faults/matcher.hpp"
-#include "faults/page_ledger.hpp"
-#include "faults/place.hpp"
+#include "faults/disk/page_ledger.hpp"
+#include "faults/engine/injector.hpp"
+#include "faults/engine/matcher.hpp"
+#include "faults/engine/stable_path.hpp"
 #include "scenario/load.hpp"
 #include "support/catch.hpp"
 
@@ -63,7 +63,7 @@ bool selects(const std::string& selector, const Call& call = a_write()) {
 // One letter per write of ten bytes: I for EIO, S for ENOSPC. A line of output follows the second
 // write, and the timers go off after the third.
 std::string hits(const std::vector<std::string>& texts, int count = 6, std::uint64_t seed = 1) {
-    std::vector<scenario::Fault> list(texts.size());
+    std::vector<model::Fault> list(texts.size());
     std::ranges::transform(texts, list.begin(), scenario::parse_inject);
     Fake fake;
     faults::Injector injector(list, {.directory = "/run", .seed = seed, .totals = {6}}, fake, fake);

@@ -22,7 +22,8 @@ if(FAULTRUN_LIBFUZZER)
   # The whole of faultrun_explore would have the tracer built with sanitizers too, for nothing.
   set(explore ${PROJECT_SOURCE_DIR}/src/explore)
   target_sources(fuzz_log PRIVATE
-    ${explore}/excerpt.cpp ${explore}/log.cpp ${explore}/map.cpp ${explore}/meaning.cpp)
+    ${explore}/reproduce/excerpt.cpp ${explore}/reproduce/log.cpp
+    ${explore}/reproduce/errno_causes.cpp ${explore}/sites/site_map.cpp)
   target_compile_options(fuzz_log PRIVATE -ffunction-sections)
   # Those files also hold what works on a surveyed program, which no log reaches.
   target_link_options(fuzz_log PRIVATE -no-pie LINKER:--unresolved-symbols=ignore-in-object-files)

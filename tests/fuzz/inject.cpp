@@ -5,9 +5,9 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     using namespace faultrun;
-    scenario::Scenario run;
+    model::Scenario run;
     run.name = "fuzz";
-    run.run = scenario::Argv{"true"};
+    run.run = model::Argv{"true"};
     run.timeout = forever;
     try {
         run.faults.push_back(scenario::parse_inject({reinterpret_cast<const char*>(data), size}));
@@ -15,7 +15,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         fuzz::check_message(mistake, "--inject");
         return 0;
     }
-    const scenario::Fault& fault = run.faults.front();
+    const model::Fault& fault = run.faults.front();
     fuzz::require(sys::printable(fault.text) == fault.text, "a fault's text is one line",
                   fault.text);
     fuzz::check_text(fault);

@@ -1,8 +1,8 @@
 // Any log is like itself, and what it explains comes with a scenario that loads.
 
-#include "explore/log.hpp"
+#include "explore/reproduce/log.hpp"
 
-#include "explore/meaning.hpp"
+#include "explore/reproduce/errno_causes.hpp"
 #include "fuzz/property.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -28,12 +28,12 @@ inline void check_message(const scenario::Mistake& mistake, std::string_view sou
     require(sys::printable_lines(text) == text, "a mistake is safe for a terminal", text);
 }
 
-inline bool same_fault(const scenario::Fault& a, const scenario::Fault& b) {
+inline bool same_fault(const model::Fault& a, const model::Fault& b) {
     return a.effect == b.effect && a.selector == b.selector && a.timing == b.timing;
 }
 
 /// The one run of a text that faultrun wrote.
-inline scenario::Scenario load_written(const std::string& yaml, const std::string& file) {
+inline model::Scenario load_written(const std::string& yaml, const std::string& file) {
     try {
         auto scenarios = scenario::load_text(yaml, file, {});
         require(scenarios.size() == 1, "what is written is one run", yaml);
@@ -45,7 +45,7 @@ inline scenario::Scenario load_written(const std::string& yaml, const std::strin
 }
 
 /// A fault's text, which reports show, is that fault as `--inject` takes it.
-inline void check_text(const scenario::Fault& fault) {
+inline void check_text(const model::Fault& fault) {
     try {
         require(same_fault(scenario::parse_inject(fault.text), fault),
                 "a fault's text means that fault", fault.text);

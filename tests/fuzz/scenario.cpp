@@ -3,14 +3,14 @@
 #include <tuple>
 
 #include "fuzz/property.hpp"
-#include "scenario/limits.hpp"
+#include "scenario/read/limits.hpp"
 #include "scenario/write.hpp"
 
 namespace {
 
 using namespace faultrun;
 using fuzz::require;
-using scenario::Scenario;
+using model::Scenario;
 
 // In a folder that is not there, so that results depend on no machine's files.
 constexpr const char* file = "/nonexistent/fuzz.yaml";
@@ -29,7 +29,7 @@ void check_run(const Scenario& run) {
     require(settings(again) == settings(run), "settings survive writing", yaml);
     require(std::ranges::equal(again.faults, run.faults, fuzz::same_fault),
             "faults survive writing", yaml);
-    for (const scenario::Fault& fault : run.faults) {
+    for (const model::Fault& fault : run.faults) {
         // References to the environment stay as written, and are plain text to --inject.
         if (fault.text.find("${") == std::string::npos) fuzz::check_text(fault);
     }

@@ -1,9 +1,9 @@
-#include "judge/exceptions.hpp"
+#include "judge/exceptions/exception_reader.hpp"
 
 #include "support/catch.hpp"
 
-using faultrun::judge::Exception;
 using faultrun::judge::ExceptionReader;
+using faultrun::model::Exception;
 
 namespace {
 

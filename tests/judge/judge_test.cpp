@@ -6,16 +6,16 @@
 
 using namespace faultrun;
 using namespace std::chrono_literals;
-using judge::Observation;
 using judge::Verdict;
-using scenario::Outcome;
+using model::Observation;
+using model::Outcome;
 
 namespace {
 
-scenario::Scenario with_faults(std::size_t count) {
-    scenario::Scenario scenario;
+model::Scenario with_faults(std::size_t count) {
+    model::Scenario scenario;
     scenario.timeout = 10s;
-    scenario.faults.resize(count, {.effect = scenario::Errno{EIO}});
+    scenario.faults.resize(count, {.effect = model::Errno{EIO}});
     return scenario;
 }
 
@@ -51,7 +51,7 @@ TEST_CASE("the verdict is the first row that applies") {
 TEST_CASE("a slow baseline turns all but a proven deadlock into a timeout") {
     const Observation quick = ended({}, {}, 5s);
     const Observation slow = ended({}, {}, 6s);
-    Observation run{.ending = judge::Ending::timeout, .activity = {.idle = true}};
+    Observation run{.ending = model::Ending::timeout, .activity = {.idle = true}};
     CHECK(outcome_of(run, &quick) == Outcome::hang);
     CHECK(outcome_of(run, &slow) == Outcome::timeout);
     run.activity = {.burning = true};
@@ -59,7 +59,7 @@ TEST_CASE("a slow baseline turns all but a proven deadlock into a timeout") {
     CHECK(outcome_of(run, &slow) == Outcome::timeout);
     run.activity.slowed = true;
     CHECK(outcome_of(run, &quick) == Outcome::timeout);
-    run.ending = judge::Ending::deadlock;
+    run.ending = model::Ending::deadlock;
     CHECK(outcome_of(run, &slow) == Outcome::hang);
 }
 
@@ -97,7 +97,7 @@ TEST_CASE("a signature ignores folders, numbers and random names, but not the pl
 
 TEST_CASE("faultrun's own time and a program's progress make no hang or loop") {
     Observation baseline = ended({}, {}, 2s);
-    Observation run{.ending = judge::Ending::timeout, .activity = {.repeating = "write"}};
+    Observation run{.ending = model::Ending::timeout, .activity = {.repeating = "write"}};
     CHECK(outcome_of(run, &baseline) == Outcome::busy_loop);
     run.overhead = 8s;
     CHECK(outcome_of(run, &baseline) == Outcome::timeout);
@@ -116,7 +116,7 @@ TEST_CASE("work after an exception clears it, unless the runtime's status says o
     CHECK(outcome_of(run) == Outcome::crash);
     run.exceptions[0].worked_on = true;
     CHECK(outcome_of(run) == (status == 101 ? Outcome::crash : Outcome::clean_failure));
-    run.exceptions[0].exception.fate = judge::Exception::Fate::fatal;
+    run.exceptions[0].exception.fate = model::Exception::Fate::fatal;
     CHECK(outcome_of(run) == Outcome::crash);
 }
 

@@ -11,9 +11,9 @@ using test::with_faults;
 
 namespace {
 
-const judge::CheckResult fails{false, "2 of 3 rows"};
-const judge::Exception io_error{"Python", "OSError", "[Errno 5] Input/output error", "app.py:3"};
-const stacks::Stack in_save{{{.function = "save", .file = "app.c", .line = 7}}};
+const model::CheckResult fails{false, "2 of 3 rows"};
+const model::Exception io_error{"Python", "OSError", "[Errno 5] Input/output error", "app.py:3"};
+const model::Stack in_save{{{.function = "save", .file = "app.c", .line = 7}}};
 
 SampleRun after_eio(const std::string& syscall, const std::string& thread = "1:1") {
     SampleRun run = with_faults("{inject: EIO, path: out}");
@@ -110,7 +110,7 @@ TEST_CASE("advice: a signal is not said to have stopped the program") {
 }
 
 TEST_CASE("advice: an exception is to be caught only if it carries the fault's error") {
-    const auto advice = [](SampleRun run, const judge::Exception& exception) {
+    const auto advice = [](SampleRun run, const model::Exception& exception) {
         run.raises("1:1", exception);
         run.ends("1", {1});
         return run["advice"];
@@ -133,7 +133,7 @@ TEST_CASE("advice: the place of a death counts only if the program brought it ab
     SampleRun run = after_eio("read");
     SECTION("a bad access") {
         run.raises("1:1", io_error);
-        run.ends("1", {.signal = SIGSEGV}, judge::the_kernel).stack = in_save;
+        run.ends("1", {.signal = SIGSEGV}, model::the_kernel).stack = in_save;
         CHECK_THAT(run["advice"], has("died at app.c:7 save after the failed read"));
     }
     SECTION("a signal from elsewhere") {
@@ -141,12 +141,12 @@ TEST_CASE("advice: the place of a death counts only if the program brought it ab
         CHECK(run["advice"].empty());
     }
     SECTION("a broken pipe") {
-        run.ends("1", {.signal = SIGPIPE}, judge::the_kernel);
+        run.ends("1", {.signal = SIGPIPE}, model::the_kernel);
         CHECK_THAT(run["advice"], has("ignore SIGPIPE"));
     }
     SECTION("a call that failed in another process") {
         run.seen.injections[0].thread = "1.1:1";
-        run.ends("1", {.signal = SIGSEGV}, judge::the_kernel).stack = in_save;
+        run.ends("1", {.signal = SIGSEGV}, model::the_kernel).stack = in_save;
         CHECK(run["advice"].empty());
     }
 }
@@ -160,7 +160,7 @@ TEST_CASE("advice: a hang is told by what waits") {
         CHECK_THAT(run["advice"], has("thread 1:2 ended") && !has("queue"));
     }
     SECTION("with one") {
-        run.hangs_in("clock_nanosleep", judge::a_timer);
+        run.hangs_in("clock_nanosleep", model::a_timer);
         CHECK_THAT(run["advice"], has("give the loop a deadline") && !has("wake"));
     }
     SECTION("for a child") {
@@ -169,12 +169,12 @@ TEST_CASE("advice: a hang is told by what waits") {
         CHECK_THAT(run["advice"], has("process 1.1 ended") && has("watch for its end"));
     }
     SECTION("stopped") {
-        run.hangs_in("", judge::continuation);
+        run.hangs_in("", model::continuation);
         CHECK_THAT(run["advice"], has("process 1 is stopped") && has("if it reads the terminal"));
         CHECK_THAT(run["threads"], !has("running"));
     }
     SECTION("in a delay") {
-        run.hangs_in("fsync", judge::end_of_delay);
+        run.hangs_in("fsync", model::end_of_delay);
         CHECK_THAT(run["advice"], has("the fsync of thread 1:1 can stall"));
     }
     SECTION("with no fault") {

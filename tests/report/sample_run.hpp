@@ -5,14 +5,14 @@
 #include <optional>
 #include <string>
 
-#include "report/story.hpp"
 #include "scenario/load.hpp"
+#include "story/story.hpp"
 
 namespace faultrun::test {
 
 class SampleRun {
 public:
-    using Kind = judge::Happening::Kind;
+    using Kind = model::TimelineEvent::Kind;
 
     /// `yaml` is a scenario without its `run`. At first the program exits with 0 and meets no
     /// fault.
@@ -25,14 +25,14 @@ public:
     }
 
     /// Each step comes a millisecond after the one before.
-    judge::Injection& hit(const std::string& syscall, const std::string& result,
+    model::Injection& hit(const std::string& syscall, const std::string& result,
                           const std::string& thread = "1:1", std::size_t fault = 0) {
-        judge::FaultRecord& record = seen.faults.at(fault);
+        model::FaultRecord& record = seen.faults.at(fault);
         ++record.fired;
         const std::uint64_t nth = ++record.matched;
         record.hits.push_back({nth, "out", nth});
         return seen.injections.emplace_back(
-            judge::Injection{.fault = fault,
+            model::Injection{.fault = fault,
                              .time = step(Kind::injection, thread, syscall + ": " + result),
                              .thread = thread,
                              .syscall = syscall,
@@ -42,7 +42,7 @@ public:
                              .nth = nth});
     }
 
-    void raises(const std::string& thread, const judge::Exception& exception) {
+    void raises(const std::string& thread, const model::Exception& exception) {
         seen.exceptions.push_back(
             {step(Kind::exception, thread, "raised " + exception.type), thread, exception});
     }
@@ -53,7 +53,7 @@ public:
 
     void thread_ends(const std::string& thread) { step(Kind::thread_end, thread, "ended"); }
 
-    judge::ProcessRecord& ends(const std::string& lineage, sys::Exit exit,
+    model::ProcessRecord& ends(const std::string& lineage, sys::Exit exit,
                                const std::string& sender = "") {
         const Duration time = step(Kind::process_end, lineage + ":1", exit.describe());
         if (lineage == "1") seen.exit = exit;
@@ -61,8 +61,8 @@ public:
                    lineage, "app", time, exit, sender, {}};
     }
 
-    void times_out(const judge::Activity& activity) {
-        seen.ending = judge::Ending::timeout;
+    void times_out(const model::Activity& activity) {
+        seen.ending = model::Ending::timeout;
         seen.exit.reset();
         seen.processes.front().ended.reset();
         seen.activity = activity;
@@ -74,7 +74,7 @@ public:
     }
 
     /// Adds a baseline that survives at once.
-    judge::Observation& healthy() { return baseline.emplace(SampleRun("").seen); }
+    model::Observation& healthy() { return baseline.emplace(SampleRun("").seen); }
 
     Duration step(Kind kind, const std::string& thread, const std::string& text) {
         seen.timeline.push_back({kind, tick(), thread, text});
@@ -83,24 +83,24 @@ public:
 
     template <class Tell>
     auto told(const Tell& tell) const {
-        const judge::Observation* other = baseline ? &*baseline : nullptr;
+        const model::Observation* other = baseline ? &*baseline : nullptr;
         const judge::Judgement judgement = judge::judge(scenario, seen, other);
-        return tell(report::Finished{scenario, seen, other, judgement});
+        return tell(story::JudgedRun{scenario, seen, other, judgement});
     }
 
     /// The lines of one section of the story, joined by line breaks.
     std::string operator[](const std::string& label) const {
         std::string text;
-        for (const report::Section& section : told(report::story)) {
+        for (const story::Section& section : told(story::story)) {
             if (section.label != label) continue;
             for (const std::string& line : section.lines) text += (text.empty() ? "" : "\n") + line;
         }
         return text;
     }
 
-    scenario::Scenario scenario;
-    judge::Observation seen;
-    std::optional<judge::Observation> baseline;
+    model::Scenario scenario;
+    model::Observation seen;
+    std::optional<model::Observation> baseline;
 
 private:
     Duration tick() { return now_ += std::chrono::milliseconds(1); }

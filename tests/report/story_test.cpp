@@ -2,9 +2,9 @@
 #include <csignal>
 
 #include "report/comparison.hpp"
-#include "report/html.hpp"
+#include "report/formats/html.hpp"
+#include "report/formats/terminal.hpp"
 #include "report/sample_run.hpp"
-#include "report/terminal.hpp"
 #include "support/catch.hpp"
 #include "support/faultrun.hpp"
 
@@ -14,10 +14,10 @@ using test::with_faults;
 
 namespace {
 
-const judge::CheckResult holds{true, ""};
-const judge::CheckResult fails{false, "2 of 3 rows"};
-const judge::Exception logged{"Python", "OSError", "[Errno 5] Input/output error"};
-const judge::Exception uncaught{"Python", "OSError", "[Errno 5]", "app.py:3", "Thread-1"};
+const model::CheckResult holds{true, ""};
+const model::CheckResult fails{false, "2 of 3 rows"};
+const model::Exception logged{"Python", "OSError", "[Errno 5] Input/output error"};
+const model::Exception uncaught{"Python", "OSError", "[Errno 5]", "app.py:3", "Thread-1"};
 
 SampleRun after_eio(const std::string& thread = "1:1", const std::string& more = "") {
     SampleRun run("faults: [{inject: EIO, call: write}]\n" + more);
@@ -26,20 +26,20 @@ SampleRun after_eio(const std::string& thread = "1:1", const std::string& more =
 }
 
 report::Json json_of(const SampleRun& run) {
-    return run.told([](const report::Finished& it) { return report::run_json(it, "reports/s"); });
+    return run.told([](const story::JudgedRun& it) { return report::run_json(it, "reports/s"); });
 }
 
 }  // namespace
 
 TEST_CASE("story: a pass that pins a bug reads as that") {
     SampleRun run = after_eio("1:1", "expect: {outcome: [hang, survived, clean-failure]}");
-    CHECK(run.told(report::headline) == "survived");
+    CHECK(run.told(story::headline) == "survived");
     run.ends("1", {1});
-    CHECK(run.told(report::headline) == "clean-failure");
+    CHECK(run.told(story::headline) == "clean-failure");
     run.hangs_in("futex", "a lock");
-    CHECK(run.told(report::headline) == "hang, as expected");
-    run.scenario.expect.outcomes = {scenario::Outcome::crash};
-    CHECK(run.told(report::headline) == "hang, expected crash");
+    CHECK(run.told(story::headline) == "hang, as expected");
+    run.scenario.expect.outcomes = {model::Outcome::crash};
+    CHECK(run.told(story::headline) == "hang, expected crash");
 }
 
 TEST_CASE("story: a program that ends without a word is not said to have spoken") {
@@ -118,7 +118,7 @@ TEST_CASE("story: a thread that logs a trace has not died of it") {
     run.thread_ends("1:2");
     CHECK(has("thread 1:2 died").match(run["harm"]) == dies);
     CHECK(has("uncaught OSError").match(run["order"]) == dies);
-    CHECK(run.told(report::is_worth_telling) == dies);
+    CHECK(run.told(story::is_worth_telling) == dies);
 }
 
 TEST_CASE("story: a child that exits with a failure has not died") {
@@ -188,7 +188,7 @@ TEST_CASE("story: a call is numbered on its file only if the fault counted that 
         run.scenario.faults[0].selector.families.push_back(sys::Family::read);
     }
     SECTION("a late start") {
-        run.scenario.faults[0].timing.after = scenario::OutputTrigger{"x"};
+        run.scenario.faults[0].timing.after = model::OutputTrigger{"x"};
     }
     CHECK_THAT(run["fault"], has("EIO at write of out (matching call 3)"));
 }

@@ -1,6 +1,6 @@
 // What surrounds the program: its directory, streams, environment and shell steps.
 
-#include "run/command.hpp"
+#include "run/steps/command.hpp"
 #include "support/catch.hpp"
 #include "support/faultrun.hpp"
 

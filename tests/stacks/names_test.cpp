@@ -1,9 +1,10 @@
-#include "stacks/demangle.hpp"
-#include "stacks/frame.hpp"
-#include "stacks/python_lines.hpp"
-#include "stacks/runtime.hpp"
+#include "model/frame.hpp"
+#include "stacks/native/demangle.hpp"
+#include "stacks/runtimes/library_frames.hpp"
+#include "stacks/runtimes/python_lines.hpp"
 #include "support/catch.hpp"
 
+using namespace faultrun::model;
 using namespace faultrun::stacks;
 
 TEST_CASE("a frame is described by as much as is known") {

@@ -7,9 +7,10 @@
 
 #include "stacks/unwinder.hpp"
 #include "support/catch.hpp"
-#include "trace/registers.hpp"
+#include "trace/arch/registers.hpp"
 #include "tracee.hpp"
 
+using namespace faultrun::model;
 using namespace faultrun::stacks;
 using faultrun::trace::Registers;
 using testing::Tracee;

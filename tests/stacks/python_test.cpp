@@ -6,6 +6,7 @@
 #include "sys/text.hpp"
 #include "tracee.hpp"
 
+using namespace faultrun::model;
 using namespace faultrun::stacks;
 using testing::Tracee;
 

@@ -1,0 +1,22 @@
+// `reproduce`: from a log's clues to a scenario that shows the same error.
+#pragma once
+
+#include "explore/reproduce/log.hpp"
+#include "explore/sweep/sweep.hpp"
+
+namespace faultrun::explore {
+
+struct Reproduction {
+    /// A run that shows the log's error, and expects to. It has no faults if it needs none.
+    RanPtr found;
+    bool exact = false;  ///< Else it is the nearest: the same error, from nearly the same place.
+    /// A run without faults that neither survived nor showed the error.
+    RanPtr unhealthy;
+    std::size_t points = 0;  ///< Faults that could give the error, each at one call.
+    std::size_t untested = 0;
+};
+
+Reproduction reproduce(TrialQueue& lab, const Clues& clues, const model::Scenario& scenario,
+                       const Options& options);
+
+}  // namespace faultrun::explore

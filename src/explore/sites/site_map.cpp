@@ -1,0 +1,252 @@
+#include "explore/sites/site_map.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <map>
+#include <tuple>
+
+#include "run/observers/frame_names.hpp"
+#include "scenario/keys.hpp"
+#include "sys/glob.hpp"
+#include "sys/text.hpp"
+
+namespace faultrun::explore {
+
+namespace {
+
+using Sites = std::vector<const CallSite*>;
+
+constexpr std::size_t frames_considered = 40;
+
+auto identity(const CallSite& site) {
+    return std::tuple(site.code, site.family, site.process, site.main_thread, site.kind,
+                      site.stream, site.idle);
+}
+
+bool has_path(const CallSite& site) {
+    return site.kind != CallSite::Kind::socket && !site.target.empty();
+}
+
+bool covers(const std::string& glob, const CallSite& site) {
+    if (!has_path(site) || glob.starts_with('/') != site.target.starts_with('/')) return false;
+    return glob == "." || glob == site.target || sys::glob_covers("/" + glob, "/" + site.target) ||
+           sys::glob_matches(site.target, glob);
+}
+
+// The selectors so far, and the other sites that they would still match.
+struct Aim {
+    std::string words;
+    Sites rivals;
+
+    template <class Test>
+    void require(const std::string& selector, Test matches) {
+        words += selector;
+        std::erase_if(rivals, [&](const CallSite* other) { return !matches(*other); });
+    }
+    template <class Test>
+    void require_if_useful(const std::string& selector, Test matches) {
+        if (!std::ranges::all_of(rivals, [&](const CallSite* other) { return matches(*other); }))
+            require(selector, matches);
+    }
+};
+
+void aim_at_target(Aim& aim, const CallSite& site, const std::string& path) {
+    if (!path.empty())
+        aim.require(word("path", path), [&](const CallSite& it) { return covers(path, it); });
+    if (site.stream >= 0) {
+        aim.require(word("fd", model::stream_names.at(site.stream)),
+                    [&](const CallSite& it) { return it.stream == site.stream; });
+    } else if (has_path(site)) {
+        if (!path.empty()) return;
+        aim.require(word("path", site.target),
+                    [&](const CallSite& it) { return covers(site.target, it); });
+    } else if (site.kind == CallSite::Kind::socket && !site.target.empty()) {
+        aim.require(word("address", site.target), [&](const CallSite& it) {
+            return it.kind == site.kind && sys::glob_matches(site.target, it.target);
+        });
+    } else if (site.kind == CallSite::Kind::socket || site.kind == CallSite::Kind::pipe) {
+        aim.require(word("kind", site.kind == CallSite::Kind::pipe ? "pipe" : "socket"),
+                    [&](const CallSite& it) { return it.kind == site.kind && it.stream < 1; });
+    } else if (site.kind != CallSite::Kind::none) {
+        // With no word on the target, only faultrun's own pipes are left out.
+        std::erase_if(aim.rivals, [](const CallSite* it) {
+            return it->kind == CallSite::Kind::pipe && it->stream > 0;
+        });
+    }
+}
+
+bool passes_through(const CallSite& site, const std::string& name) {
+    return std::ranges::any_of(site.stack.frames, [&](const model::Frame& frame) {
+        return run::frame_matches(name, frame);
+    });
+}
+
+// The name that leaves the fewest calls of others. Among equals, the one that best outlasts changes
+// to the program: a function, then a line, then an address.
+std::string best_frame(const CallSite& site, const Sites& rivals, bool by_address) {
+    std::string best;
+    std::tuple<std::uint64_t, int> least{0, -1};
+    for (const CallSite* rival : rivals) std::get<0>(least) += rival->count;
+    const auto& frames = site.stack.frames;
+    for (std::size_t i = 0; i < std::min(frames.size(), frames_considered); ++i) {
+        const model::Frame& frame = frames[i];
+        // A native runtime's insides differ from machine to machine.
+        if (frame.runtime && !frame.python) continue;
+        const std::array names{frame.function, run::line_name(frame),
+                               by_address ? run::offset_name(frame) : ""};
+        for (int form = 0; form < std::ssize(names); ++form) {
+            const std::string& name = names.at(form);
+            if (name.empty() || sys::has_wildcard(name)) continue;
+            std::tuple<std::uint64_t, int> cost{0, form + (frame.runtime ? 3 : 0)};
+            for (const CallSite* rival : rivals) {
+                if (passes_through(*rival, name)) std::get<0>(cost) += rival->count;
+                if (cost >= least) break;
+            }
+            if (cost >= least) continue;
+            least = cost;
+            best = name;
+        }
+    }
+    return best;
+}
+
+std::string common_name(std::string_view a, std::string_view b) {
+    if (a == b) return std::string(a);
+    const auto in_word = [](char c) {
+        return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
+    };
+    std::size_t head = std::ranges::mismatch(a, b).in1 - a.begin();
+    std::size_t tail = std::mismatch(a.rbegin(), a.rend(), b.rbegin(), b.rend()).first - a.rbegin();
+    tail = std::min(tail, std::min(a.size(), b.size()) - head);
+    // Random parts may begin or end alike by chance.
+    while (head > 0 && in_word(a[head - 1])) --head;
+    while (tail > 0 && in_word(a[a.size() - tail])) --tail;
+    std::string glob = fmt::format("{}*{}", a.substr(0, head), a.substr(a.size() - tail));
+    return sys::replaced(glob, "**", "*");
+}
+
+std::string action_text(const CallSite& site) {
+    const std::string target = site.stream >= 0 ? std::string(model::stream_names.at(site.stream))
+                               : !site.target.empty()                ? site.target
+                               : site.kind == CallSite::Kind::pipe   ? "pipe"
+                               : site.kind == CallSite::Kind::socket ? "socket"
+                                                                     : "";
+    return fmt::format("{}{}{}", sys::family_name(site.family), target.empty() ? "" : " ", target);
+}
+
+}  // namespace
+
+std::string_view occurrence_name(Occurrence occurrence) {
+    constexpr std::array<std::string_view, 3> names{"first", "middle", "last"};
+    return names.at(static_cast<std::size_t>(occurrence));
+}
+
+std::string common_glob(const std::string& a, const std::string& b) {
+    const auto left = sys::split(a, '/');
+    const auto right = sys::split(b, '/');
+    std::string glob = a.starts_with('/') ? "/" : "";
+    for (std::size_t i = 0; i < std::min(left.size(), right.size()); ++i)
+        glob += (i > 0 ? "/" : "") + common_name(left[i], right[i]);
+    return glob;
+}
+
+std::string word(std::string_view key, std::string_view value) {
+    if (value.find_first_of(" \"'") == std::string_view::npos && sys::printable(value) == value)
+        return fmt::format(" {}={}", key, value);
+    std::string escaped;
+    for (const char c : value) escaped += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
+    return fmt::format(" {}=$'{}'", key, escaped);
+}
+
+Map::Map(model::CallSites survey, const model::CallSites& again) : survey_(std::move(survey)) {
+    std::multimap<decltype(identity(CallSite{})), const CallSite*> others;
+    for (const CallSite& site : again.sites) others.emplace(identity(site), &site);
+    for (CallSite& site : survey_.sites) {
+        has_children_ = has_children_ || site.process != "1";
+        const auto [begin, end] = others.equal_range(identity(site));
+        auto twin = std::find_if(begin, end,
+                                 [&](const auto& it) { return it.second->target == site.target; });
+        if (twin == end) twin = begin;
+        counts_.push_back(again.sites.empty() ? site.count
+                          : twin == end       ? 0
+                                              : std::min(site.count, twin->second->count));
+        if (twin == end) continue;
+        const CallSite& other = *twin->second;
+        if (other.target != site.target) site.target = common_glob(site.target, other.target);
+        if (other.mount != site.mount) site.mount = common_glob(site.mount, other.mount);
+        others.erase(twin);
+    }
+    for (CallSite& site : survey_.sites) {
+        // An address takes `*` for a whole host or a whole port only.
+        if (site.kind == CallSite::Kind::socket && !site.target.starts_with("unix:") &&
+            site.target.find('*') != std::string::npos) {
+            site.target = "*:*";
+        }
+    }
+}
+
+std::vector<Occurrence> Map::occurrences(std::size_t site) const {
+    if (counts_[site] < 2) return {Occurrence::first};
+    if (counts_[site] == 2) return {Occurrence::first, Occurrence::last};
+    return {Occurrence::first, Occurrence::middle, Occurrence::last};
+}
+
+std::string Map::selectors(std::size_t index, Occurrence occurrence,
+                           const std::string& path) const {
+    const CallSite& site = sites()[index];
+    Aim aim{word("call", sys::family_name(site.family))};
+    for (const CallSite& other : sites()) {
+        if (&other != &site && other.family == site.family) aim.rivals.push_back(&other);
+    }
+    aim_at_target(aim, site, path);
+    // Who gets a signal must not be left to the order of calls.
+    if (has_children_) {
+        aim.require(word("process", site.process),
+                    [&](const CallSite& it) { return it.process == site.process; });
+    }
+    aim.require_if_useful(word("program", sys::glob_escape(site.program)),
+                          [&](const CallSite& it) { return it.program == site.program; });
+    aim.require_if_useful(word("thread", site.main_thread ? "main" : "other"),
+                          [&](const CallSite& it) { return it.main_thread == site.main_thread; });
+    // Where calls come in a fixed order, a count outlasts a rebuild and an address does not.
+    const bool in_order = site.process == "1" && site.main_thread &&
+                          (site.kind == CallSite::Kind::file || site.stream >= 0);
+    if (const std::string name = best_frame(site, aim.rivals, !in_order); !name.empty())
+        aim.require(word("stack", name),
+                    [&](const CallSite& it) { return passes_through(it, name); });
+
+    std::vector<bool> matches(sites().size());
+    matches[index] = true;
+    for (const CallSite* rival : aim.rivals) matches[rival - sites().data()] = true;
+    const std::uint64_t count = std::max<std::uint64_t>(counts_[index], 1);
+    std::uint64_t left = occurrence == Occurrence::first    ? 1
+                         : occurrence == Occurrence::middle ? (count + 1) / 2
+                                                            : count;
+    std::uint64_t nth = 0;
+    for (const std::uint32_t call : survey_.calls) {
+        nth += matches[call] ? 1 : 0;
+        if (call == index && --left == 0) break;
+    }
+    return nth > 1 ? aim.words + word("nth", std::to_string(nth)) : aim.words;
+}
+
+std::string brief_text(const CallSite& site) {
+    const model::Frame* frame = model::leading_frame(site.stack);
+    if (site.stream >= 0 || !site.target.empty() || frame == nullptr || frame->line == 0)
+        return action_text(site);
+    return fmt::format("{} ({})", action_text(site), run::line_name(*frame));
+}
+
+std::string place_text(const CallSite& site) {
+    std::string text = action_text(site);
+    if (const model::Frame* frame = model::leading_frame(site.stack))
+        text += ", at " + model::describe(*frame);
+    if (!site.main_thread) text += ", in a thread";
+    if (site.process != "1") text += fmt::format(", in {} {}", site.program, site.process);
+    return text;
+}
+
+}  // namespace faultrun::explore

@@ -1,0 +1,83 @@
+#include "explore/trial_queue.hpp"
+
+#include <algorithm>
+
+#include "run/batch/observation_codec.hpp"
+#include "run/observers/disk_space_monitor.hpp"
+#include "run/steps/capture.hpp"
+
+namespace faultrun::explore {
+
+namespace {
+
+constexpr Duration between_updates = std::chrono::milliseconds(200);
+
+}  // namespace
+
+bool Ran::all_fired() const {
+    return seen.error.empty() && std::ranges::all_of(seen.faults, &model::FaultRecord::took_effect);
+}
+
+std::string Ran::errors() const {
+    return sys::read_file(run::captured(folder, model::Stream::err)).value_or("");
+}
+
+TrialQueue::TrialQueue(const run::Options& options, const sys::Interrupts& interrupts,
+                       std::function<void(const Progress&)> progress)
+    : jobs_(options.jobs),
+      interrupts_(interrupts),
+      progress_(std::move(progress)),
+      runner_(options) {}
+
+void TrialQueue::start_jobs() {
+    while (running_ < jobs_ && !waiting_.empty() &&
+           Clock::now() < deadline_.value_or(Time::max())) {
+        Job job = std::move(waiting_.extract(waiting_.begin()).mapped());
+        const auto ran = std::make_shared<Ran>();
+        ran->scenario = job.make();
+        ++running_;
+        const auto finish = [this, ran, done = std::move(job.done), started = Clock::now()](
+                                const model::Observation& seen,
+                                const std::filesystem::path& folder) {
+            // To go on would make it seem that the faults did no harm.
+            if (run::lacked_room(seen.error)) throw std::runtime_error(seen.error);
+            --running_;
+            spent_ += Clock::now() - started;
+            ran->seen = seen;
+            ran->folder = kept_.path() / std::to_string(++runs_);
+            if (std::filesystem::exists(folder)) std::filesystem::rename(folder, ran->folder);
+            ran->survey = run::load_survey(ran->folder);
+            ran->outputs = run::load_outputs(ran->folder);
+            if (!ran->scenario.faults.empty()) ran->baseline = baseline_;
+            ran->judgement =
+                judge::judge(ran->scenario, seen, ran->baseline ? &ran->baseline->seen : nullptr);
+            done(ran);
+            start_jobs();
+        };
+        runner_->add_probed(ran->scenario, job.probe, finish);
+    }
+}
+
+Progress TrialQueue::progress() const {
+    Progress now{runs_, waiting_.size() + running_};
+    if (!deadline_ || runs_ == 0) return now;
+    const Duration needed = spent_ / runs_ * now.waiting / jobs_;
+    now.left = std::max(Duration{}, std::min(needed, *deadline_ - Clock::now()));
+    return now;
+}
+
+void TrialQueue::work() {
+    try {
+        while (runner_ && (running_ > 0 || !waiting_.empty())) {
+            if (Clock::now() >= deadline_.value_or(Time::max())) return runner_.reset();
+            start_jobs();
+            progress_(progress());
+            runner_->drain(interrupts_, Clock::now() + between_updates);
+        }
+    } catch (const std::exception&) {
+        interruption_ = std::current_exception();
+        runner_.reset();
+    }
+}
+
+}  // namespace faultrun::explore

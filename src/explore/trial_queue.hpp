@@ -1,0 +1,88 @@
+// Runs made-up scenarios, the most promising first, within a budget.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "run/batch/runner.hpp"
+
+namespace faultrun::explore {
+
+/// A finished run. Its output stays in `folder` for as long as this and its TrialQueue live.
+struct Ran {
+    Ran() = default;
+    Ran(const Ran&) = delete;
+    Ran& operator=(const Ran&) = delete;
+    ~Ran() { sys::remove_tree(folder); }
+
+    model::Scenario scenario;
+    model::Observation seen;
+    std::shared_ptr<const Ran> baseline;
+    judge::Judgement judgement;
+    model::CallSites survey;
+    std::vector<model::Output> outputs;
+    std::filesystem::path folder;
+
+    bool all_fired() const;
+    bool is(model::Outcome outcome) const { return judgement.outcome() == outcome; }
+    /// Both ends of what it wrote to stderr.
+    std::string errors() const;
+};
+using RanPtr = std::shared_ptr<const Ran>;
+
+struct Progress {
+    std::size_t runs = 0;
+    std::size_t waiting = 0;
+    /// Until the work or the budget runs out, by the pace so far. Empty before the budget starts.
+    std::optional<Duration> left;
+};
+
+class TrialQueue {
+public:
+    struct Job {
+        /// Called when the job's turn has come.
+        std::function<model::Scenario()> make;
+        model::Probe probe;
+        std::function<void(const RanPtr&)> done;
+    };
+
+    TrialQueue(const run::Options& options, const sys::Interrupts& interrupts,
+               std::function<void(const Progress&)> progress);
+
+    std::size_t jobs() const { return jobs_; }
+    std::size_t runs() const { return runs_; }
+    /// Whether the budget or an interruption has ended the work for good.
+    bool is_closed() const { return !runner_; }
+    /// A signal, or a failure of faultrun's own, to be thrown once the findings are safe.
+    const std::exception_ptr& interruption() const { return interruption_; }
+
+    /// Later runs with faults are judged against this one.
+    void set_baseline(RanPtr baseline) { baseline_ = std::move(baseline); }
+    void set_deadline(Time deadline) { deadline_ = deadline; }
+    /// Lower ranks start first.
+    void add(double rank, Job job) { waiting_.emplace(rank, std::move(job)); }
+    /// Drops all jobs, those under way too, when the current `done` has returned.
+    void stop() { deadline_ = Time{}; }
+    /// Returns when no job is left, or the lab has closed.
+    void work();
+
+private:
+    void start_jobs();
+    Progress progress() const;
+
+    std::size_t jobs_;
+    const sys::Interrupts& interrupts_;
+    std::function<void(const Progress&)> progress_;
+    sys::TempFolder kept_;
+    RanPtr baseline_;
+    std::optional<Time> deadline_;
+    std::multimap<double, Job> waiting_;
+    std::size_t running_ = 0;
+    std::size_t runs_ = 0;
+    Duration spent_{};
+    std::exception_ptr interruption_;
+    std::optional<run::Runner> runner_;
+};
+
+}  // namespace faultrun::explore

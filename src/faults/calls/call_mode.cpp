@@ -1,0 +1,99 @@
+#include "faults/calls/call_mode.hpp"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <sys/xattr.h>
+
+#include <array>
+#include <memory>
+
+#include "trace/core/descriptors.hpp"
+#include "trace/core/proc.hpp"
+
+namespace faultrun::faults {
+
+namespace {
+
+using trace::Call;
+using trace::Target;
+
+constexpr std::uint64_t rwf_nosignal = 0x100;  // Since Linux 6.18.
+
+bool has_type(const Call& call, const Target& socket, trace::World& world, int type) {
+    return ask_caller(call, world, [&](trace::Remote& remote) {
+        return trace::socket_option(remote, socket.fd, SO_TYPE) == type;
+    });
+}
+
+std::uint64_t splice_flags(const Call& call) {
+    if (call.is("splice")) return call.args[5];
+    return call.is("tee") || call.is("vmsplice") ? call.args[3] : 0;
+}
+
+}  // namespace
+
+bool ask_caller(const Call& call, trace::World& world,
+                const std::function<bool(trace::Remote&)>& question) {
+    // If the caller has been killed, the job may be kept until after the question is gone.
+    const auto answer = std::make_shared<bool>(false);
+    world.in_process(call.caller.pid,
+                     [&question, awaited = std::weak_ptr(answer)](trace::Remote& remote) {
+                         if (const auto place = awaited.lock()) *place = question(remote);
+                     });
+    return *answer;
+}
+
+Protocol protocol_of(const Call& call, const Target& socket, trace::World& world) {
+    std::array<char, 64> text{};
+    ::getxattr(trace::proc::fd_path(call.caller.tid, socket.fd).c_str(), "system.sockprotoname",
+               text.data(), text.size() - 1);
+    const std::string_view name = text.data();
+    if (name.starts_with("TCP") || name.starts_with("MPTCP")) return Protocol::tcp;
+    if (name.starts_with("UDP")) return Protocol::udp;
+    if (name == "NETLINK") return Protocol::netlink;
+    if (name == "UNIX-STREAM") return Protocol::unix_stream;
+    if (name != "UNIX") return Protocol::other;
+    if (has_type(call, socket, world, SOCK_DGRAM)) return Protocol::unix_datagram;
+    // Before Linux 5.15, streams have this name too.
+    return has_type(call, socket, world, SOCK_SEQPACKET) ? Protocol::unix_seqpacket
+                                                         : Protocol::unix_stream;
+}
+
+bool is_stream(const Call& call, const Target& socket, trace::World& world) {
+    const Protocol protocol = protocol_of(call, socket, world);
+    if (protocol == Protocol::other) return has_type(call, socket, world, SOCK_STREAM);
+    return protocol == Protocol::tcp || protocol == Protocol::unix_stream;
+}
+
+bool reads_from(const Call& call, const Target& target) {
+    // vmsplice goes whichever way its end of the pipe does.
+    return call.syscall->family == sys::Family::read || target.is_source ||
+           (call.is("vmsplice") && !*target.writable);
+}
+
+std::uint64_t rw_flags(const Call& call) {
+    return call.is("preadv2") || call.is("pwritev2") ? call.flags() : 0;
+}
+
+bool is_nonblocking(const Call& call, const Target& target) {
+    const std::uint64_t never_waits =
+        reads_from(call, target) ? MSG_DONTWAIT | MSG_ERRQUEUE | MSG_OOB : MSG_DONTWAIT;
+    if ((call.message_flags() & never_waits) != 0 || (rw_flags(call) & RWF_NOWAIT) != 0 ||
+        (target.type == Target::Type::pipe && (splice_flags(call) & SPLICE_F_NONBLOCK) != 0)) {
+        return true;
+    }
+    return !call.is("vmsplice") &&
+           (trace::proc::fd_info(call.caller.tid, target.fd).flags & O_NONBLOCK) != 0;
+}
+
+bool raises_sigpipe(const Call& call, trace::World& world) {
+    if (call.syscall->family != sys::Family::write || (call.message_flags() & MSG_NOSIGNAL) != 0 ||
+        (rw_flags(call) & rwf_nosignal) != 0) {
+        return false;
+    }
+    const Target* sink = call.target();
+    return sink == nullptr || sink->type != Target::Type::socket || is_stream(call, *sink, world);
+}
+
+}  // namespace faultrun::faults

@@ -1,0 +1,73 @@
+// `cancel`: a signal arrives as the call starts, and the kernel decides the rest.
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "faults/engine/effect.hpp"
+#include "sys/names.hpp"
+
+namespace faultrun::faults {
+
+namespace {
+
+using trace::Call;
+using trace::Caller;
+using Aim = model::Cancel::Target;
+
+class Cancel final : public Effect {
+public:
+    Cancel(const model::Cancel& spec, const Context& context) : Effect(context), spec_(spec) {}
+
+    bool counts(const Call& call, const trace::Target* /*target*/) const override {
+        return !victims(call.caller).empty();
+    }
+
+    std::optional<Hit> hit(const Call& call, const trace::Target* /*target*/) override {
+        Hit hit{trace::Proceed{}, sys::signal_name(spec_.signal)};
+        context_.host.caused_signal(spec_.signal);
+        for (const Caller& victim : victims(call.caller)) {
+            // The call must meet a world without the victim, not race with its end.
+            if (spec_.signal == SIGKILL && victim.pid != call.caller.pid) {
+                hit.action = trace::AwaitEnd{victim.pid};
+            }
+        }
+        return hit;
+    }
+
+    void after_recording(const Call& call) override {
+        for (const Caller& victim : victims(call.caller)) {
+            if (spec_.target == Aim::thread) {
+                context_.world.signal_thread(victim, spec_.signal);
+            } else {
+                context_.world.signal_process(victim.pid, spec_.signal, call.caller.tid);
+            }
+        }
+    }
+
+private:
+    // Only ever traced processes: never faultrun, nor the rest of its caller's job.
+    std::vector<Caller> victims(const Caller& caller) const {
+        if (spec_.target == Aim::process || spec_.target == Aim::thread) return {caller};
+        if (spec_.target == Aim::parent) {
+            const auto parent = context_.world.parent_of(caller.pid);
+            return parent ? std::vector{*parent} : std::vector<Caller>{};
+        }
+        std::vector<Caller> processes = context_.world.processes();
+        const pid_t group = ::getpgid(caller.pid);
+        std::erase_if(processes, [&](const Caller& other) {
+            return spec_.target == Aim::root ? other.process != "1" : ::getpgid(other.pid) != group;
+        });
+        return processes;
+    }
+
+    model::Cancel spec_;
+};
+
+}  // namespace
+
+std::unique_ptr<Effect> make(const model::Cancel& spec, const Context& context) {
+    return std::make_unique<Cancel>(spec, context);
+}
+
+}  // namespace faultrun::faults

@@ -1,0 +1,338 @@
+// `mount-lost`: what a FUSE mount does once its daemon is gone, and after it is mounted again.
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <map>
+
+#include "faults/disk/async_io.hpp"
+#include "faults/disk/lost_mappings.hpp"
+#include "faults/disk/mount_boundary.hpp"
+#include "faults/disk/overlay_watch.hpp"
+#include "faults/disk/placeholder_file.hpp"
+#include "faults/engine/effect.hpp"
+#include "faults/engine/stable_path.hpp"
+#include "sys/fd.hpp"
+#include "trace/core/descriptors.hpp"
+#include "trace/core/proc.hpp"
+#include "trace/decode/buffers.hpp"
+#include "trace/decode/paths.hpp"
+
+namespace faultrun::faults {
+
+namespace {
+
+using sys::Family;
+using trace::Call;
+using trace::Target;
+namespace proc = trace::proc;
+
+constexpr std::size_t memfd_name_limit = 249;
+
+// Calls on a descriptor that the kernel answers without the daemon.
+bool is_local(const sys::Syscall& syscall) {
+    constexpr std::array<std::string_view, 19> names{
+        "close",      "dup",      "dup2",        "dup3",       "fcntl",
+        "flock",      "syncfs",   "fadvise64",   "readahead",  "sync_file_range",
+        "listen",     "shutdown", "accept",      "accept4",    "getsockopt",
+        "setsockopt", "vmsplice", "getsockname", "getpeername"};
+    return std::ranges::find(names, syscall.name) != names.end();
+}
+
+bool skips_daemon(const Call& call) {
+    return call.is("statx") && (call.flags() & AT_STATX_DONT_SYNC) != 0;
+}
+
+// Whether a call on an open file gets as far as the daemon, or is answered or refused before.
+bool reaches_daemon(const Call& call, const Target& file, bool is_directory) {
+    const Family family = call.syscall->family;
+    if (is_local(*call.syscall) || skips_daemon(call) || call.is("mmap")) return false;
+    const int flags = proc::fd_info(call.caller.tid, file.fd).flags;
+    if ((flags & O_PATH) != 0) return family == Family::stat || call.is("fchdir");
+    if (call.is("lseek")) return call.int_arg(2) != SEEK_SET && call.int_arg(2) != SEEK_CUR;
+    if (call.is("ioctl")) {
+        const auto request = static_cast<unsigned>(call.args[1]);
+        return request != FIOCLEX && request != FIONCLEX && request != FIONBIO &&
+               request != FIONREAD;
+    }
+    if (call.is("fchdir") || call.syscall->name.starts_with("getdents")) return is_directory;
+    if (call.is("fallocate") && static_cast<long>(call.args[3]) <= 0) return false;
+    if (family == Family::truncate) return (flags & O_ACCMODE) != O_RDONLY;
+    if (family != Family::read && family != Family::write) return true;
+    return trace::takes_files(call) && !is_directory && *call.bytes > 0 && has_access(call);
+}
+
+// O_PATH asks nothing of a folder, and the kernel itself refuses to write or create one.
+bool opens_to_list(const Call& call) {
+    return (trace::open_flags(call) & (O_PATH | O_ACCMODE | O_CREAT | O_TRUNC)) == 0;
+}
+
+// The error of a call on the mount point itself, or 0 if the kernel answers it alone.
+int error_at_mount_point(const Call& call) {
+    const Family family = call.syscall->family;
+    if (family == Family::rename) return EBUSY;
+    if (call.is("rmdir") || (call.is("unlinkat") && (call.flags() & AT_REMOVEDIR) != 0))
+        return EBUSY;
+    const std::string_view name = call.syscall->name;
+    const bool only_looks = family == Family::mkdir || family == Family::remove ||
+                            name.starts_with("readlink") || name.starts_with("symlink") ||
+                            name.starts_with("mknod") || skips_daemon(call) ||
+                            (family == Family::open && !opens_to_list(call)) || call.is("truncate");
+    return only_looks ? 0 : ENOTCONN;
+}
+
+class MountLost final : public Effect {
+public:
+    using Effect::Effect;
+
+    void add_to(trace::Plan& plan) const override {
+        MountBoundary::add_to(plan);
+        OverlayWatch::add_to(plan);
+    }
+
+    trace::Plan lasting_plan() const override {
+        trace::Interest interest{
+            trace::Interest::Among::paths, trace::syscalls_of({}, {"getcwd", "msync"}),
+            [this](const Target& target) {
+                return mount().covers(target.path) || stranded(target.path) != nullptr;
+            }};
+        for (const sys::Syscall& syscall : sys::syscalls()) {
+            const bool has_path = syscall.paths[0].path != sys::no_arg;
+            if (has_path || (syscall.fd != sys::no_arg && !is_local(syscall))) {
+                interest.syscalls.push_back(syscall.number);
+            }
+        }
+        trace::Plan plan{.watches = clone_watches(), .interests = {interest}};
+        plan.watch(AsyncIo::syscalls());
+        return plan;
+    }
+
+    trace::Plan mapping_plan() const override { return LostMappings::plan(); }
+
+    bool counts(const Call& /*call*/, const Target* /*target*/) const override { return !began_; }
+
+    std::optional<Hit> hit(const Call& /*call*/, const Target* /*target*/) override {
+        begin();
+        return Hit{};
+    }
+
+    bool begin() override {
+        began_ = lost_ = true;
+        edge_.event_began();
+        overlays_.event_began();
+        context_.host.event_began(context_.fault, nullptr);
+        mappings_.lose_all();
+        return true;
+    }
+
+    void finish() override {
+        aio_.finish();
+        mappings_.finish();
+    }
+
+    void amend_signal(const trace::Caller& thread, siginfo_t& info) override {
+        mappings_.signalled(thread, info);
+    }
+
+    // What was open stays dead. Each such descriptor and working directory gets a stand-in, which
+    // the kernel then carries through dup, fork, exec and SCM_RIGHTS. Their locks go, too.
+    void end() override {
+        lost_ = false;
+        remounted_ = Clock::now();
+        context_.world.pause();
+        for (const trace::Caller& process : context_.world.processes()) {
+            for (const Target& file : context_.world.descriptors(process)) {
+                if (!file.is_file() || !mount().covers(file.path)) continue;
+                context_.world.in_process(process.pid,
+                                          [this, file](auto& remote) { strand(remote, file); });
+            }
+            const std::string cwd = working_directory(process);
+            if (!mount().covers(cwd)) continue;
+            context_.world.in_process(process.pid,
+                                      [this, cwd](auto& remote) { strand_cwd(remote, cwd); });
+        }
+    }
+
+    trace::Decision govern(const Call& call) override {
+        if (!lost_) edge_.see(call);
+        overlays_.see(call);
+        if (!began_ || call.syscall->family == Family::wait) return {};
+        if (call.is("getcwd")) return govern_getcwd(call);
+        if (call.syscall->number == SYS_mremap) return {.wants_result = true};
+        note_contact(call);
+        if (AsyncIo::concerns(call)) {
+            return aio_.govern(call, [&](const auto& /*request*/, const Target& file) {
+                return file.is_file() && is_dead(file.path) ? std::optional<long>(-ENOTCONN)
+                                                            : std::nullopt;
+            });
+        }
+        if (maps_lost_file(call)) return {.wants_result = true};
+        if (const int error = lost_ ? clone_error(mount(), call) : 0; error != 0)
+            return {trace::Return{-error}};
+        if (!call.is_typical() && call.is("msync")) return {};
+        for (const Target& target : *call.targets) {
+            if (makes_mount_point(call, target)) {
+                failed_ = {call.id, target};
+                return {.wants_result = true};
+            }
+            if (const int error = error_for(call, target); error != 0) {
+                failed_ = {call.id, target};
+                if (const Target* original = stranded(target.path)) failed_->second = *original;
+                return {trace::Return{-error}};
+            }
+        }
+        return {};
+    }
+
+    Amended amend(const Call& call, long result) override {
+        if (AsyncIo::concerns(call)) return aio_.amend(call, result);
+        if (result >= 0 && maps_lost_file(call)) mappings_.lose(call, result);
+        if (result == -EFAULT && call.syscall->number == SYS_mremap) mappings_.remap_failed(call);
+        if (!failed_ || failed_->first != call.id) return {result};
+        if (call.syscall->family == Family::mkdir && result == 0) result = -EEXIST;
+        return {result, &failed_->second, result_text(call, result)};
+    }
+
+private:
+    const PathPattern& mount() const { return context_.matcher.path(); }
+
+    static std::string working_directory(const trace::Caller& caller) {
+        return trace::name_behind(proc::path(caller.tid, "cwd")).text;
+    }
+
+    // What was on the old mount in the place of a stand-in that `path` is, or starts from.
+    const Target* stranded(std::string_view path) const {
+        if (const Target* mapped = mappings_.original(path)) return mapped;
+        auto found = stand_ins_.upper_bound(path);
+        if (found == stand_ins_.begin()) return nullptr;
+        --found;
+        return path.starts_with(found->first) ? &found->second : nullptr;
+    }
+
+    bool is_dead(std::string_view path) const {
+        return (lost_ && mount().covers(path)) || stranded(path) != nullptr;
+    }
+
+    bool maps_lost_file(const Call& call) const {
+        return lost_ && call.is("mmap") && call.target() != nullptr &&
+               call.target()->type == Target::Type::regular && mount().covers(call.target()->path);
+    }
+
+    void note_contact(const Call& call) const {
+        for (const Target& target : *call.targets) {
+            if (!mount().covers(target.path)) continue;
+            if (lost_) return context_.host.touched(context_.fault);
+            if (!target.by_bind_mount) continue;
+            context_.host.cannot_imitate(
+                "after the remount, the program reached the mount through a bind mount, which "
+                "worked: "
+                "a real one that was made before the loss stays dead");
+        }
+    }
+
+    // A real mount point exists, even where the scenario did not make the folder. So it is made
+    // now, for use after the remount, and the caller hears that it was there.
+    bool makes_mount_point(const Call& call, const Target& target) const {
+        return lost_ && call.syscall->family == Family::mkdir &&
+               target.type == Target::Type::missing && mount().names(target.path);
+    }
+
+    // A call that `delay` held back over the remount still names what it did when it was made.
+    bool was_overtaken(const Call& call, const Target& target) const {
+        return call.restarted && remounted_ && call.started < *remounted_ && target.is_file() &&
+               mount().covers(target.path);
+    }
+
+    // The kernel knows a source's size, and stops at its end without asking.
+    bool transfers_nothing(const Call& call) const {
+        Target source = call.targets->back();
+        if (!source.is_source || source.type != Target::Type::regular) return false;
+        if (const Target* original = stranded(source.path)) source.size = original->size;
+        return trace::bytes_left_in(call, source) == 0;
+    }
+
+    int error_for(const Call& call, const Target& target) {
+        if (target.fd >= 0 && target.is_file()) {
+            if (!is_dead(target.path) && !was_overtaken(call, target)) return 0;
+            const Target* original = stranded(target.path);
+            const Target& file = original != nullptr ? *original : target;
+            if (transfers_nothing(call)) return 0;
+            const bool is_directory = file.type == Target::Type::directory;
+            return reaches_daemon(call, target, is_directory) ? ENOTCONN : 0;
+        }
+        // An open FIFO lives on without the daemon; a socket's path is what connect or bind names.
+        if (target.fd >= 0 && target.type != Target::Type::socket) return 0;
+        if (std::ranges::any_of(target.via, [&](const auto& path) { return is_dead(path); })) {
+            return ENOTCONN;
+        }
+        if (!is_dead(target.path) && !was_overtaken(call, target)) return 0;
+        const bool is_mount_point =
+            target.type == Target::Type::directory && mount().root_of(target.path) == target.path;
+        return is_mount_point ? error_at_mount_point(call) : ENOTCONN;
+    }
+
+    trace::Decision govern_getcwd(const Call& call) const {
+        if (stranded(working_directory(call.caller)) == nullptr) return {};
+        const std::string text("(unreachable)/", sizeof "(unreachable)/");
+        if (call.args[1] < text.size()) return {trace::Return{-ERANGE}};
+        trace::poke_bytes(call.caller.tid, call.args[0], text);
+        return {trace::Return{static_cast<long>(text.size())}};
+    }
+
+    void strand(trace::Remote& remote, const Target& file) {
+        const auto name = fmt::format("{}{}-{}.", stand_in_name, context_.fault, stand_ins_.size());
+        // The old path rides in the name, so that selectors still find the descriptor.
+        const std::string whole_name = (name + file.path).substr(0, memfd_name_limit);
+        const long memory =
+            remote.call(SYS_memfd_create, remote.put_string(whole_name), MFD_CLOEXEC);
+        if (memory < 0) {
+            errno = static_cast<int>(-memory);
+            sys::throw_errno("mount-lost cannot make a descriptor inside the program");
+        }
+        const proc::FdInfo info = proc::fd_info(remote.tid(), file.fd);
+        const long reopened = remote.call(
+            SYS_openat, AT_FDCWD, remote.put_string(fmt::format("/proc/thread-self/fd/{}", memory)),
+            (info.flags & (O_ACCMODE | O_APPEND | O_NONBLOCK | O_PATH)) | O_CLOEXEC);
+        const long stand_in = reopened >= 0 ? reopened : memory;
+        remote.call(SYS_lseek, stand_in, info.position, SEEK_SET);
+        trace::replace_descriptor(remote, file.fd, static_cast<int>(stand_in));
+        for (const long fd : {memory, reopened}) remote.call(SYS_close, fd);
+        stand_ins_["/memfd:" + name] = file;
+    }
+
+    void strand_cwd(trace::Remote& remote, const std::string& cwd) {
+        namespace fs = std::filesystem;
+        std::string folder = fs::canonical(fs::temp_directory_path()) / "faultrun-lost-XXXXXX";
+        if (::mkdtemp(folder.data()) == nullptr) sys::throw_errno("cannot make " + folder);
+        ::chmod(folder.c_str(), 0755);
+        remote.call(SYS_chdir, remote.put_string(folder));
+        ::rmdir(folder.c_str());
+        stand_ins_[folder] = {.type = Target::Type::directory, .path = cwd};
+    }
+
+    bool began_ = false;
+    bool lost_ = false;
+    std::optional<Time> remounted_;
+    MountBoundary edge_{context_};
+    OverlayWatch overlays_{context_};
+    LostMappings mappings_{context_};
+    AsyncIo aio_{context_};
+    std::map<std::string, Target, std::less<>> stand_ins_;
+    std::optional<std::pair<std::uint64_t, Target>> failed_;
+};
+
+}  // namespace
+
+std::unique_ptr<Effect> make(const model::MountLost& /*spec*/, const Context& context) {
+    return std::make_unique<MountLost>(context);
+}
+
+}  // namespace faultrun::faults

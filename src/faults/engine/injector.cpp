@@ -1,0 +1,347 @@
+#include "faults/engine/injector.hpp"
+
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <map>
+#include <random>
+
+#include "faults/engine/effect.hpp"
+#include "faults/engine/trigger.hpp"
+#include "trace/decode/aio.hpp"
+
+namespace faultrun::faults {
+
+using trace::Call;
+using trace::Decision;
+using trace::Target;
+
+namespace {
+
+// A disk that is to be full at its first write must be so too for a program that writes through a
+// mapping or by AIO. Those calls are not counted, so `nth` keeps its meaning.
+std::optional<model::Selector> indirect_writes(const model::Fault& fault) {
+    const model::Timing& timing = fault.timing;
+    model::Selector selector = fault.selector;
+    if (!std::holds_alternative<model::DiskFull>(fault.effect) || selector.path.empty() ||
+        std::ranges::count(selector.families, sys::Family::write) == 0 || timing.after ||
+        timing.nth || timing.last || timing.probability)
+        return std::nullopt;
+    selector.families.clear();
+    selector.syscalls = {SYS_mmap, SYS_io_submit};
+    return selector;
+}
+
+bool may_write(const Call& call) {
+    if (call.syscall->number == SYS_mmap)
+        return (call.args[3] & MAP_SHARED) != 0 && (call.args[2] & PROT_WRITE) != 0;
+    return std::ranges::count(trace::aio_requests(call), sys::Family::write,
+                              &trace::AioRequest::family) > 0;
+}
+
+}  // namespace
+
+// One fault: its timing, in front of its effect.
+class Injector::Armed {
+public:
+    Armed(std::size_t index, std::size_t mapping_plan, const model::Fault& fault,
+          const Setting& setting, trace::World& world, Host& host)
+        : timing_(fault.timing),
+          is_event_(model::is_event(fault.effect)),
+          begins_at_trigger_(model::begins_at_trigger(fault)),
+          dry_(setting.dry),
+          matcher_(fault.selector, setting.directory),
+          context_{index, setting.directory, matcher_, world, host, mapping_plan},
+          effect_(make_effect(fault.effect, context_)),
+          first_(timing_.nth.value_or(1)),
+          turns_(timing_.times) {
+        if (auto selector = indirect_writes(fault); selector && !dry_)
+            indirect_writes_.emplace(std::move(*selector), setting.directory);
+        if (timing_.after) after_.emplace(*timing_.after, setting.directory);
+        if (timing_.until) until_.emplace(*timing_.until, setting.directory);
+        if (timing_.last && !dry_) first_ = std::max<std::uint64_t>(setting.totals.at(index), 1);
+        if (const auto* cancel = std::get_if<model::Cancel>(&fault.effect))
+            blocked_ = cancel->blocked;
+        std::seed_seq seed{setting.seed & UINT32_MAX, setting.seed >> 32, std::uint64_t{index}};
+        random_.seed(seed);
+        tally_.opened = !after_;
+    }
+
+    const Tally& tally() const { return tally_; }
+    bool is_event() const { return is_event_; }
+
+    void add_to(trace::Plan& plan) const {
+        add_path(matcher_.path(), plan);
+        if (!begins_at_trigger_) matcher_.add_to(plan);
+        if (indirect_writes_) indirect_writes_->add_to(plan);
+        if (!dry_) effect_->add_to(plan);
+        if (after_) after_->add_to(plan);
+        if (until_) until_->add_to(plan);
+    }
+
+    trace::Plan lasting_plan() const { return dry_ ? trace::Plan{} : effect_->lasting_plan(); }
+    trace::Plan mapping_plan() const { return dry_ ? trace::Plan{} : effect_->mapping_plan(); }
+    void finish() { effect_->finish(); }
+
+    bool needs_output() const {
+        return (!tally_.opened && after_->needs_output()) ||
+               (!tally_.closed && until_ && until_->needs_output());
+    }
+
+    void start() {
+        const Time now = Clock::now();
+        if (after_ && after_->time()) context_.world.at(now + *after_->time(), [this] { open(); });
+        if (until_ && until_->time() && !until_->is_relative()) close_in(*until_->time());
+        if (tally_.opened && !begins_at_hit()) begin_lasting();
+    }
+
+    // `taken` says that an earlier fault has hit the call.
+    std::optional<trace::Action> select(const Call& call, bool taken, bool& wants_result) {
+        if (!tally_.opened && after_->call_started(call, context_.host)) wants_result = true;
+        if (!tally_.closed && until_ && until_->call_started(call, context_.host))
+            wants_result = true;
+        if (call.restarted || !is_open() || begins_at_trigger_) return std::nullopt;
+        if (tally_.fired == 0 && indirect_writes_ && indirect_writes_->match(call, context_.host) &&
+            may_write(call))
+            begin_event();
+        const auto match = matcher_.match(call, context_.host);
+        if (!match || !effect_->counts(call, match->target)) return std::nullopt;
+        // A call that sleeps may be restarted with no stop to tell of it, and counted twice.
+        if (match->target == nullptr || match->target->may_block()) wants_result = true;
+        if (blocked_) {
+            wants_result = true;
+            count_when_blocked(call, match->target);
+            return std::nullopt;
+        }
+        if (!is_due(call, match->target)) return std::nullopt;
+        if (taken && !is_event_) {
+            tally_.outranked = true;
+            spend_turn();
+            return std::nullopt;
+        }
+        auto action = strike(call, match->target);
+        wants_result = wants_result || unrecorded_.contains(call.id);
+        return action;
+    }
+
+    Decision govern(const Call& call) { return dry_ ? Decision{} : effect_->govern(call); }
+
+    long amend(const Call& call, long result) {
+        if (dry_) return result;
+        const Amended amended = effect_->amend(call, result);
+        const auto hit = unrecorded_.extract(call.id);
+        if (amended.in_vain) {
+            --tally_.fired;
+            if (turns_ != model::unlimited) ++turns_;
+        } else if (hit) {
+            record(call, hit.mapped().target, result_text(call, amended.result), hit.mapped().nth);
+        } else if (!amended.report.empty()) {
+            record(call, amended.target, amended.report, 0);
+        }
+        return amended.result;
+    }
+
+    void amend_signal(const trace::Caller& thread, siginfo_t& info) {
+        if (!dry_) effect_->amend_signal(thread, info);
+    }
+
+    template <class... Occurrence>
+    void try_triggers(const Occurrence&... occurrence) {
+        // An `until` ends nothing that has not begun.
+        const bool begun = begins_at_hit() ? tally_.fired > 0 : tally_.opened;
+        if (!tally_.closed && until_ && until_->met_by(occurrence...) && begun) close();
+        if (!tally_.opened && after_->met_by(occurrence...)) open();
+    }
+
+private:
+    struct Unrecorded {
+        const Target* target;
+        std::uint64_t nth;
+    };
+
+    bool is_open() const { return tally_.opened && !tally_.closed; }
+
+    // An event begins when it first fires, and any other fault when its `after` is met.
+    bool begins_at_hit() const { return is_event_ && !dry_; }
+
+    void close_in(Duration time) {
+        context_.world.at(Clock::now() + time, [this] { close(); });
+    }
+
+    void begin_lasting() {
+        if (until_ && until_->is_relative()) close_in(*until_->time());
+    }
+
+    void count_firing() {
+        if (++tally_.fired == 1 && begins_at_hit()) begin_lasting();
+    }
+
+    void open() {
+        tally_.opened = true;
+        if (!begins_at_hit()) begin_lasting();
+        if (begins_at_trigger_ && is_open() && !dry_) begin_event();
+    }
+
+    void begin_event() {
+        if (!effect_->begin()) return;
+        count_firing();
+        context_.world.watch(context_.fault);
+    }
+
+    void close() {
+        tally_.closed = true;
+        if (!is_event_ || tally_.fired == 0) return;
+        effect_->end();
+        context_.host.event_ended(context_.fault);
+    }
+
+    // Counts a matching call.
+    bool is_due(const Call& call, const Target* target) {
+        context_.host.matched(context_.fault, call.caller, target);
+        if (++tally_.matched < first_ || turns_ == 0 || dry_) return false;
+        // The generator's output is fixed by the standard; a distribution's is not.
+        return !timing_.probability ||
+               static_cast<double>(random_() >> 11) * 0x1p-53 < *timing_.probability;
+    }
+
+    void spend_turn() {
+        if (turns_ != model::unlimited) --turns_;
+    }
+
+    std::optional<trace::Action> strike(const Call& call, const Target* target) {
+        const auto hit = effect_->hit(call, target);
+        if (!hit) return std::nullopt;
+        spend_turn();
+        count_firing();
+        context_.world.watch(context_.fault);
+        if (hit->result.empty()) {
+            unrecorded_[call.id] = {target, tally_.matched};
+        } else {
+            record(call, target, hit->result, tally_.matched);
+        }
+        effect_->after_recording(call);
+        return hit->action;
+    }
+
+    void record(const Call& call, const Target* target, const std::string& result,
+                std::uint64_t nth) {
+        context_.host.injected(context_.fault, call, target, result, nth);
+    }
+
+    void count_when_blocked(const Call& started, const Target* target) {
+        const auto check = [this, target, tid = started.caller.tid, id = started.id] {
+            trace::World& world = context_.world;
+            const Call* blocked = world.call_in_progress(tid, id);
+            if (!is_open() || blocked == nullptr || !is_due(*blocked, target)) return;
+            // Stopped, the thread cannot finish its call before the signal is there.
+            world.pause();
+            if (const Call* call = world.call_in_progress(tid, id)) {
+                strike(*call, target);
+            } else {
+                --tally_.matched;
+            }
+        };
+        context_.world.at(started.started + *blocked_, check);
+    }
+
+    const model::Timing timing_;
+    const bool is_event_;
+    const bool begins_at_trigger_;
+    const bool dry_;
+    const Matcher matcher_;
+    const Context context_;
+    const std::unique_ptr<Effect> effect_;
+    std::uint64_t first_;
+    std::uint64_t turns_;
+    std::optional<Matcher> indirect_writes_;
+    std::optional<Trigger> after_;
+    std::optional<Trigger> until_;
+    std::optional<Duration> blocked_;
+    std::mt19937_64 random_;
+    Tally tally_;
+    std::map<std::uint64_t, Unrecorded> unrecorded_;
+};
+
+Injector::Injector(const std::vector<model::Fault>& faults, const Setting& setting,
+                   trace::World& world, Host& host) {
+    for (const model::Fault& fault : faults) {
+        faults_.push_back(std::make_unique<Armed>(faults_.size(), faults.size() + faults_.size(),
+                                                  fault, setting, world, host));
+    }
+}
+
+Injector::~Injector() = default;
+
+trace::Plan Injector::plan() const {
+    trace::Plan plan;
+    for (const auto& fault : faults_) fault->add_to(plan);
+    return plan;
+}
+
+std::vector<trace::Plan> Injector::lasting_plans() const {
+    std::vector<trace::Plan> plans;
+    plans.reserve(2 * faults_.size());
+    for (const auto& fault : faults_) plans.push_back(fault->lasting_plan());
+    for (const auto& fault : faults_) plans.push_back(fault->mapping_plan());
+    return plans;
+}
+
+bool Injector::needs_output() const {
+    return std::ranges::any_of(faults_, [](const auto& fault) { return fault->needs_output(); });
+}
+
+void Injector::start() {
+    for (const auto& fault : faults_) fault->start();
+}
+
+Decision Injector::call_started(const Call& call) {
+    Decision decision;
+    bool taken = false;
+    for (const auto& fault : faults_) {
+        const auto action = fault->select(call, taken, decision.wants_result);
+        if (action && !fault->is_event()) {
+            taken = true;
+            decision.action = *action;
+        }
+        // A call that is not made, or not yet, meets no lost mount and no full disk.
+        if (std::holds_alternative<trace::Return>(decision.action) ||
+            std::holds_alternative<trace::Stall>(decision.action)) {
+            continue;
+        }
+        const Decision governed = fault->govern(call);
+        decision.wants_result = decision.wants_result || governed.wants_result;
+        if (std::holds_alternative<trace::Proceed>(governed.action)) continue;
+        const auto* earlier = std::get_if<trace::Shorten>(&decision.action);
+        const auto* later = std::get_if<trace::Shorten>(&governed.action);
+        if (earlier == nullptr || later == nullptr || later->bytes < earlier->bytes) {
+            decision.action = governed.action;
+        }
+        taken = true;
+    }
+    return decision;
+}
+
+long Injector::call_returned(const Call& call, long result) {
+    for (const auto& fault : faults_) result = fault->amend(call, result);
+    for (const auto& fault : faults_) fault->try_triggers(call, result);
+    return result;
+}
+
+void Injector::amend_signal(const trace::Caller& thread, siginfo_t& info) {
+    for (const auto& fault : faults_) fault->amend_signal(thread, info);
+}
+
+void Injector::output_line(std::string_view line) {
+    for (const auto& fault : faults_) fault->try_triggers(line);
+}
+
+std::vector<Tally> Injector::tallies() {
+    for (const auto& fault : faults_) fault->finish();
+    std::vector<Tally> list;
+    list.reserve(faults_.size());
+    for (const auto& fault : faults_) list.push_back(fault->tally());
+    return list;
+}
+
+}  // namespace faultrun::faults

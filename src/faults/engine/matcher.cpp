@@ -1,0 +1,221 @@
+#include "faults/engine/matcher.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "faults/disk/placeholder_file.hpp"
+#include "sys/glob.hpp"
+#include "sys/lookup.hpp"
+#include "sys/text.hpp"
+
+namespace faultrun::faults {
+
+namespace {
+
+namespace fs = std::filesystem;
+using trace::Target;
+
+using sys::contains;
+
+std::string joined(const fs::path& literal, const fs::path& glob) {
+    std::string text = (fs::path(sys::glob_escape(literal.native())) / glob).lexically_normal();
+    if (text.size() > 1 && text.ends_with('/')) text.pop_back();
+    return text;
+}
+
+bool is_kind(const Target& target, model::Kind kind) {
+    switch (kind) {
+        case model::Kind::file: return target.is_file();
+        case model::Kind::pipe: return target.type == Target::Type::pipe;
+        case model::Kind::socket: return target.type == Target::Type::socket;
+    }
+    return false;
+}
+
+}  // namespace
+
+PathPattern::PathPattern(std::string_view glob, const std::string& directory) {
+    if (glob.empty()) return;
+    fs::path literal = directory;
+    fs::path rest;
+    for (const fs::path& part : fs::path(glob)) {
+        (rest.empty() && !sys::has_wildcard(part.native()) ? literal : rest) /= part;
+    }
+    globs_.push_back(joined(literal, rest));
+    std::error_code error;
+    const fs::path resolved = fs::weakly_canonical(literal, error);
+    if (!error && joined(resolved, rest) != globs_[0]) globs_.push_back(joined(resolved, rest));
+}
+
+bool PathPattern::names(std::string_view path) const {
+    return contains(globs_, sys::glob_escape(path));
+}
+
+std::optional<std::string_view> PathPattern::root_of(std::string_view path) const {
+    if (!path.starts_with('/')) return std::nullopt;
+    for (const std::string& glob : globs_) {
+        if (const auto root = sys::glob_covers(glob, path)) return root;
+    }
+    return std::nullopt;
+}
+
+bool lineage_matches(std::string_view pattern, std::string_view lineage) {
+    if (pattern.empty() || lineage.empty()) return pattern.empty() && lineage.empty();
+    const auto take = [](std::string_view& text) {
+        const std::string_view first = text.substr(0, text.find('.'));
+        text.remove_prefix(std::min(first.size() + 1, text.size()));
+        return first;
+    };
+    const std::string_view whole = pattern;
+    const std::string_view wanted = take(pattern);
+    const std::string_view actual = take(lineage);
+    if (wanted == "**") return lineage_matches(pattern, lineage) || lineage_matches(whole, lineage);
+    return (wanted == "*" || wanted == actual) && lineage_matches(pattern, lineage);
+}
+
+Matcher::Matcher(model::Selector selector, const std::string& directory)
+    : selector_(std::move(selector)),
+      path_(selector_.path, directory),
+      only_writable_(!path_.empty() && selector_.syscalls.empty() &&
+                     selector_.families == std::vector{sys::Family::write}) {
+    if (selector_.address.starts_with("unix:")) {
+        socket_path_ = PathPattern(std::string_view(selector_.address).substr(5), directory);
+    }
+    const auto select = [&](int number) {
+        syscalls_.resize(std::max<std::size_t>(syscalls_.size(), number + 1));
+        syscalls_[number] = true;
+    };
+    for (const int number : selector_.syscalls) select(number);
+    for (const sys::Family family : selector_.families) {
+        for (const sys::Syscall& syscall : sys::syscalls()) {
+            if (sys::in_family(syscall, family)) select(syscall.number);
+        }
+    }
+}
+
+bool Matcher::selects_syscall(const sys::Syscall& syscall) const {
+    return static_cast<std::size_t>(syscall.number) < syscalls_.size() && syscalls_[syscall.number];
+}
+
+bool Matcher::names_call_or_descriptor() const {
+    return !selector_.default_calls || selector_.has_fd() || !selector_.path.empty() ||
+           !selector_.address.empty();
+}
+
+bool Matcher::selects_process(const trace::Caller& caller) const {
+    if (!selector_.process.empty() && !lineage_matches(selector_.process, caller.process)) {
+        return false;
+    }
+    return selector_.program.empty() || sys::glob_matches(selector_.program, caller.program) ||
+           sys::glob_matches(selector_.program, caller.started_as);
+}
+
+bool Matcher::selects_thread(const trace::Call& call) const {
+    const std::string& thread = selector_.thread;
+    if (thread.empty()) return true;
+    if (thread == "main" || thread == "other") return call.caller.is_main() == (thread == "main");
+    // The kernel keeps only 15 bytes of a name.
+    return sys::glob_matches(thread, *call.thread_name) ||
+           thread.substr(0, 15) == *call.thread_name;
+}
+
+bool Matcher::selects_peer(const std::string& peer) const {
+    const std::string_view wanted = selector_.address;
+    if (peer.empty() || peer.starts_with("unix:") != wanted.starts_with("unix:")) return false;
+    if (peer.starts_with("unix:@")) return sys::glob_matches(wanted, peer);
+    if (peer.starts_with("unix:")) return socket_path_.covers(std::string_view(peer).substr(5));
+
+    const std::string_view wanted_host = wanted.substr(0, wanted.rfind(':'));
+    const std::string_view wanted_port = wanted.substr(wanted_host.size());
+    const std::string_view host = std::string_view(peer).substr(0, peer.rfind(':'));
+    const bool local = host == "127.0.0.1" || host == "[::1]";
+    return (wanted_host == "*" || wanted_host == host || (wanted_host == "localhost" && local)) &&
+           (wanted_port == ":*" || peer.ends_with(wanted_port));
+}
+
+bool Matcher::selects_target(const Target& target) const {
+    if (selector_.has_fd()) {
+        const bool by_stream =
+            target.stream &&
+            contains(selector_.streams, static_cast<model::Stream>(*target.stream));
+        if (!by_stream && !contains(selector_.descriptors, target.fd)) return false;
+    } else if (target.drained) {
+        return false;
+    }
+    if (selector_.kind && !is_kind(target, *selector_.kind)) return false;
+    if (!path_.empty() && !path_.covers(former_path(target.path))) return false;
+    return selector_.address.empty() || selects_peer(*target.peer);
+}
+
+// A transfer is a read of one target and a write of the other.
+bool Matcher::selects_side(const trace::Call& call, const Target& target) const {
+    if (call.syscall->source == sys::no_arg || selector_.families.empty()) return true;
+    return contains(selector_.families, target.is_source ? sys::Family::read : sys::Family::write);
+}
+
+std::optional<Matcher::Match> Matcher::match(const trace::Call& call, Host& host) const {
+    if (call.by_loader || !selects_syscall(*call.syscall) || !selects_process(call.caller) ||
+        (selector_.syscalls.empty() && !call.is_typical())) {
+        return std::nullopt;
+    }
+    Match found{nullptr};
+    if (selector_.has_target() || call.syscall->family != sys::Family::wait) {
+        const auto target = std::ranges::find_if(*call.targets, [&](const Target& candidate) {
+            // The kernel refuses a write on a read-only descriptor before it gets to the file.
+            return selects_side(call, candidate) && selects_target(candidate) &&
+                   (!only_writable_ || *candidate.writable);
+        });
+        if (target != call.targets->end()) {
+            found.target = &*target;
+        } else if (selector_.has_target() || !call.targets->empty()) {
+            return std::nullopt;
+        }
+    }
+    if (!selects_thread(call)) return std::nullopt;
+    if (!selector_.stack.empty() && !host.stack_matches(call.caller, selector_.stack)) {
+        return std::nullopt;
+    }
+    return found;
+}
+
+void Matcher::add_to(trace::Plan& plan) const {
+    std::vector<int> numbers;
+    for (int number = 0; number < static_cast<int>(syscalls_.size()); ++number) {
+        if (syscalls_[number]) numbers.push_back(number);
+    }
+    if (!selector_.has_target()) return plan.watch(numbers);
+    for (const int fd : selector_.descriptors) {
+        for (const int number : numbers) plan.watches.push_back({number, fd});
+    }
+    if (!selector_.descriptors.empty() && selector_.streams.empty()) return;
+    if (std::ranges::none_of(numbers,
+                             [](int it) { return sys::syscall_by_number(it).fd != sys::no_arg; }))
+        return plan.watch(numbers);
+    plan.interests.push_back(interest_in(std::move(numbers)));
+}
+
+// It wants more than the selector does: a socket can get another peer without a new descriptor.
+trace::Interest Matcher::interest_in(std::vector<int> syscalls) const {
+    using enum trace::Interest::Among;
+    if (!selector_.streams.empty()) {
+        trace::Interest interest{streams, std::move(syscalls)};
+        for (const auto stream : selector_.streams)
+            interest.streams.push_back(static_cast<int>(stream));
+        return interest;
+    }
+    if (!path_.empty() && selector_.address.empty()) {
+        return {.among = paths,
+                .syscalls = std::move(syscalls),
+                .wants =
+                    [this](const Target& target) { return path_.covers(former_path(target.path)); },
+                .only_writable = only_writable_};
+    }
+    const auto kind = selector_.kind.value_or(model::Kind::socket);
+    const auto among = kind == model::Kind::socket ? sockets
+                       : kind == model::Kind::pipe ? pipes
+                                                   : files;
+    return {among, std::move(syscalls),
+            [kind](const Target& target) { return is_kind(target, kind) && !target.drained; }};
+}
+
+}  // namespace faultrun::faults

@@ -1,0 +1,72 @@
+// Decides which calls a selector selects.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "faults/engine/host.hpp"
+#include "model/scenario.hpp"
+#include "trace/core/world.hpp"
+#include "trace/decode/call.hpp"
+
+namespace faultrun::faults {
+
+/// A scenario's `path`, made absolute.
+class PathPattern {
+public:
+    PathPattern() = default;
+    PathPattern(std::string_view glob, const std::string& directory);
+
+    bool empty() const { return globs_.empty(); }
+    /// Whether it names `path` itself, with no wildcard.
+    bool names(std::string_view path) const;
+    /// The file or folder that the glob names, if `path` is that or lies beneath it.
+    std::optional<std::string_view> root_of(std::string_view path) const;
+    bool covers(std::string_view path) const { return root_of(path).has_value(); }
+
+private:
+    std::vector<std::string> globs_;  ///< As written, and with links resolved.
+};
+
+/// Whether "1.2.1" fits "1.*.*" or "1.**".
+bool lineage_matches(std::string_view pattern, std::string_view lineage);
+
+class Matcher {
+public:
+    /// `directory` is the run's, with links resolved.
+    Matcher(model::Selector selector, const std::string& directory);
+
+    struct Match {
+        const trace::Target* target;  ///< Null for a call that acts on nothing.
+    };
+    std::optional<Match> match(const trace::Call& call, Host& host) const;
+
+    bool selects_syscall(const sys::Syscall& syscall) const;
+    bool selects_process(const trace::Caller& caller) const;
+    bool selects_target(const trace::Target& target) const;
+    bool selects_side(const trace::Call& call, const trace::Target& target) const;
+
+    /// Whether the scenario names the calls or the descriptor. `kind` names a
+    /// class of descriptors, and so does not count.
+    bool names_call_or_descriptor() const;
+
+    const model::Selector& selector() const { return selector_; }
+    const PathPattern& path() const { return path_; }
+    /// The plan may refer to this matcher.
+    void add_to(trace::Plan& plan) const;
+
+private:
+    trace::Interest interest_in(std::vector<int> syscalls) const;
+    bool selects_thread(const trace::Call& call) const;
+    bool selects_peer(const std::string& peer) const;
+
+    model::Selector selector_;
+    std::vector<bool> syscalls_;
+    PathPattern path_;
+    bool only_writable_;
+    PathPattern socket_path_;
+};
+
+}  // namespace faultrun::faults

@@ -1,0 +1,38 @@
+// Recognising exceptions and panics in what a program writes to stderr.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/exception.hpp"
+
+namespace faultrun::judge {
+
+/// Reads one thread's stderr, in bounded memory. It takes only a runtime's own wording or a stack
+/// trace for an exception, never a bare "Error: ...". A trace that the program printed itself
+/// counts.
+///
+/// Each link of a Python chain is one exception, the one that ended the program last. A Python
+/// group is one, and so is a Java or Node exception with its causes.
+class ExceptionReader {
+public:
+    ExceptionReader();
+    ExceptionReader(ExceptionReader&& other) noexcept;
+    ExceptionReader& operator=(ExceptionReader&& other) noexcept;
+    ~ExceptionReader();
+
+    /// The exceptions that `bytes` complete. How the stream is cut into pieces makes no difference.
+    std::vector<Exception> feed(std::string_view bytes);
+
+    /// What is still held back at the end of the stream. The reader then starts afresh.
+    std::vector<Exception> finish();
+
+private:
+    class Lines;
+    std::unique_ptr<Lines> lines_;  ///< Made at the first byte: most threads never write any.
+};
+
+}  // namespace faultrun::judge

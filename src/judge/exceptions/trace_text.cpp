@@ -1,0 +1,71 @@
+#include "judge/exceptions/trace_text.hpp"
+
+#include <algorithm>
+#include <string>
+
+#include "sys/lookup.hpp"
+#include "sys/text.hpp"
+
+namespace faultrun::judge {
+
+namespace {
+
+using sys::contains;
+using Text = std::string_view;
+constexpr auto npos = Text::npos;
+
+// Removes ":123" from the end, if it is there.
+bool drop_number(Text& text) {
+    const std::size_t colon = text.find_last_not_of("0123456789");
+    if (colon == npos || text[colon] != ':' || colon + 1 == text.size()) return false;
+    text = text.substr(0, colon);
+    return true;
+}
+
+bool is_class_name(Text text) {
+    const auto fits = [](unsigned char c) {
+        return c >= 0x80 || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || (c >= '0' && c <= '9') ||
+               Text("_.$<>").find(static_cast<char>(c)) != npos;
+    };
+    return !text.empty() && std::all_of(text.begin(), text.end(), fits);
+}
+
+}  // namespace
+
+Text before(Text text, Text mark) {
+    return text.substr(0, text.find(mark));
+}
+
+Text after(Text text, Text mark) {
+    const std::size_t at = text.find(mark);
+    return at == npos ? Text() : text.substr(at + mark.size());
+}
+
+bool is_file_line(Text text) {
+    return drop_number(text) && !text.empty();
+}
+
+Text without_column(Text text) {
+    return drop_number(text) && is_file_line(text) ? text : Text();
+}
+
+std::optional<Exception> parse_header(const char* language, Text line) {
+    const Text type = before(before(line, ":"), " [");
+    // Python puts the module's name first, and a module's file may have any name.
+    const bool qualified = Text(language) == "Python" && !contains(type, " ");
+    if (!is_class_name(qualified ? type.substr(type.rfind('.') + 1) : type)) return std::nullopt;
+    return Exception{language, std::string(type), std::string(sys::trim(after(line, ":")))};
+}
+
+void note_python_place(Exception& exception, Text file, Text line_number) {
+    const auto is_standard = [](Text path) {
+        return path.starts_with("<frozen ") ||
+               (contains(path, "/lib/python3") && !contains(path, "-packages/"));
+    };
+    // Two bugs may both end in json/decoder.py.
+    if (is_standard(file) && !exception.location.empty() && !is_standard(exception.location))
+        return;
+    exception.location = std::string(file) + ":" + std::string(line_number);
+}
+
+}  // namespace faultrun::judge

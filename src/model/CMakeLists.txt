@@ -1,0 +1,1 @@
+faultrun_library(model USES faultrun_sys)

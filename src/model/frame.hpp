@@ -1,0 +1,44 @@
+// A thread's stack as plain values.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace faultrun::inline model {
+
+/// One call. What is not known is empty or 0. The texts come from the program and may hold any
+/// bytes.
+struct Frame {
+    /// Demangled, without parameters or return type.
+    std::string function;
+    std::string file;
+    int line = 0;
+    /// The base name of the executable or library. Empty for Python and for generated code.
+    std::string module;
+    /// The address inside the module, as addr2line takes it. ASLR does not change it.
+    std::uint64_t offset = 0;
+    bool python = false;
+    /// Part of a language's runtime or standard library, rather than of the program.
+    bool runtime = false;
+    /// The address inside its symbol, which a new build changes only if the function has changed.
+    std::uint64_t symbol_offset = 0;
+
+    bool operator==(const Frame&) const = default;
+};
+
+struct Stack {
+    /// Innermost first.
+    std::vector<Frame> frames;
+    /// Why frames are missing, or why native frames stand in for Python's. Usually empty.
+    std::string note;
+};
+
+/// The first frame that is not `runtime`, else the first, else null.
+const Frame* leading_frame(const Stack& stack);
+
+/// One short printable line: "writer.py:40 write", "write_all (libfoo.so+0x1234)" or
+/// "libfoo.so+0x1234", by how much is known.
+std::string describe(const Frame& frame);
+
+}  // namespace faultrun::inline model

@@ -1,0 +1,231 @@
+// A scenario as values: checked, with one matrix combination chosen and every ${NAME} filled in.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "sys/syscalls.hpp"
+#include "sys/time.hpp"
+#include "sys/wait_status.hpp"
+
+namespace faultrun::scenario {
+
+/// What the author wrote, which to_yaml writes out again. Opaque outside this folder.
+struct Node;
+
+}  // namespace faultrun::scenario
+
+namespace faultrun::inline model {
+
+/// In the order in which findings are listed.
+enum class Outcome : std::uint8_t {
+    hang,
+    busy_loop,
+    timeout,
+    broken_invariant,
+    silent_loss,
+    crash,
+    orphans,
+    clean_failure,
+    survived,
+};
+
+/// "busy-loop", as scenarios and reports spell it.
+std::string_view outcome_name(Outcome outcome);
+
+/// The values are the streams' descriptor numbers.
+enum class Stream : std::uint8_t { in, out, err };
+
+enum class Kind : std::uint8_t { file, pipe, socket };
+
+/// Which calls. Whatever is given must match; an empty member is not given.
+struct Selector {
+    /// Exactly one of these two is filled, by the fault's default families if need be.
+    std::vector<sys::Family> families;
+    std::vector<int> syscalls;
+    bool default_calls = false;  ///< Neither `call` nor `syscall` is given.
+
+    std::string path;  ///< A glob: absolute, or relative to the run directory.
+    /// `fd`: a call matches through either list.
+    std::vector<Stream> streams;
+    std::vector<int> descriptors;
+    std::optional<Kind> kind;
+    /// "HOST:PORT", where HOST is `*`, `localhost`, an IPv4 address or a bracketed IPv6 address
+    /// as inet_ntop writes it, and PORT is `*` or a number; or "unix:GLOB".
+    std::string address;
+    std::string process;  ///< "1", "1.2", "1.*.*", "1.**"
+    std::string program;
+    std::string thread;  ///< "main" and "other" in lower case, or a glob on the name.
+    std::string stack;   ///< A glob on the function or the file of some frame.
+
+    bool has_fd() const { return !streams.empty() || !descriptors.empty(); }
+    /// Whether it says anything about what a call acts on.
+    bool has_target() const { return !path.empty() || has_fd() || kind || !address.empty(); }
+    bool operator==(const Selector&) const = default;
+};
+
+/// Met when the `nth` matching call has returned or, given `bytes`, when they have moved as many.
+struct CallTrigger {
+    Selector selector;
+    std::uint64_t nth = 1;
+    std::optional<std::uint64_t> bytes;
+    bool operator==(const CallTrigger&) const = default;
+};
+struct OutputTrigger {
+    std::string regex;
+    bool operator==(const OutputTrigger&) const = default;
+};
+struct TimeTrigger {
+    Duration time;
+    bool relative = false;  ///< In `until`: counted from the fault's start, not the program's.
+    bool operator==(const TimeTrigger&) const = default;
+};
+using Trigger = std::variant<CallTrigger, OutputTrigger, TimeTrigger>;
+
+struct Errno {
+    int error;
+    bool operator==(const Errno&) const = default;
+};
+struct Short {
+    std::optional<std::uint64_t> bytes;  ///< At least 1. Default: half.
+    bool operator==(const Short&) const = default;
+};
+struct Delay {
+    Duration duration;  ///< May be `forever`.
+    bool operator==(const Delay&) const = default;
+};
+struct Cancel {
+    enum class Target : std::uint8_t { process, thread, parent, root, group };
+    int signal;
+    Target target = Target::process;
+    std::optional<Duration> blocked;
+    bool operator==(const Cancel&) const = default;
+};
+struct MountLost {
+    bool operator==(const MountLost&) const = default;
+};
+struct DiskFull {
+    std::uint64_t bytes = 0;
+    bool operator==(const DiskFull&) const = default;
+};
+struct ReaderGone {
+    bool operator==(const ReaderGone&) const = default;
+};
+struct PeerReset {
+    bool operator==(const PeerReset&) const = default;
+};
+struct PeerClosed {
+    bool operator==(const PeerClosed&) const = default;
+};
+using Effect = std::variant<Errno, Short, Delay, Cancel, MountLost, DiskFull, ReaderGone, PeerReset,
+                            PeerClosed>;
+
+/// What `inject` says, in its usual spelling: "ENOSPC", "short", "mount-lost".
+std::string effect_name(const Effect& effect);
+
+/// True for the five effects that last and hit every call that the real thing would.
+bool is_event(const Effect& effect);
+
+inline constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
+
+struct Timing {
+    std::optional<std::uint64_t> nth;  ///< Empty when not given, and when it is `last`.
+    bool last = false;
+    std::uint64_t times = 1;  ///< May be `unlimited`.
+    std::optional<double> probability;
+    std::optional<Trigger> after;
+    std::optional<Trigger> until;
+    bool operator==(const Timing&) const = default;
+};
+
+struct Fault {
+    Effect effect;
+    Selector selector;
+    Timing timing;
+    /// The fault on one line, as `--inject` takes it: "ENOSPC path=out.txt nth=2".
+    /// References to the inherited environment, which may hold secrets, stay as written.
+    std::string text;
+    std::shared_ptr<const scenario::Node> source;  ///< Null unless it comes from a file.
+};
+
+/// Whether it is an event that begins the moment its `after` is met, not at a matching call.
+bool begins_at_trigger(const Fault& fault);
+
+struct Expectation {
+    std::vector<Outcome> outcomes{Outcome::survived, Outcome::clean_failure};
+    std::vector<sys::Exit> exits;  ///< Any of these; empty when `exit` is not given.
+    /// Regexes that must all be found.
+    std::vector<std::string> stdout_patterns;
+    std::vector<std::string> stderr_patterns;
+    std::string check;
+    std::string invariant;
+    Duration grace = std::chrono::seconds(1);
+    bool operator==(const Expectation&) const = default;
+};
+
+using Argv = std::vector<std::string>;
+struct ShellCommand {
+    std::string text;
+    bool operator==(const ShellCommand&) const = default;
+};
+using Variables = std::vector<std::pair<std::string, std::string>>;
+
+/// A file, folder or link that goes into the run directory.
+struct CarriedFile {
+    std::string source;       ///< Absolute.
+    std::string destination;  ///< Relative to the run directory, and never outside it.
+    bool operator==(const CarriedFile&) const = default;
+};
+
+struct Scenario {
+    std::string file;       ///< As the user named it. Empty for `--inject`.
+    std::string directory;  ///< Absolute: the value of scenarioARIO_DIR.
+    std::string name;       ///< With the matrix values, as in "jq [N=3]".
+    std::string description;
+
+    std::variant<Argv, ShellCommand> run;
+    std::vector<CarriedFile> files;  ///< Globs are already expanded.
+    std::string workdir;             ///< Absolute, or empty for a fresh directory.
+    std::string build;
+    std::string setup;
+    std::string teardown;
+    /// These two share no name. Their values may come from the inherited environment, so they are
+    /// not for reports.
+    Variables matrix;  ///< This combination.
+    Variables env;
+    /// As written. Looked for in the run directory, then beside the scenario.
+    std::string stdin_file;
+    /// As written: relative to the run directory, or a device such as /dev/null.
+    std::string stdout_file;
+    std::string stderr_file;
+    bool callers_streams = false;  ///< For `--inject`.
+
+    Duration timeout = std::chrono::seconds(60);
+    std::optional<std::uint64_t> seed;
+    std::vector<int> success{0};
+    bool baseline = true;
+    std::vector<Fault> faults;
+    Expectation expect;
+
+    std::shared_ptr<const scenario::Node> source;  ///< Null unless it comes from a file.
+    std::size_t combination = 0;                   ///< Its place among the runs of that file.
+};
+
+/// Each in the order of its enumeration.
+inline constexpr std::array<std::string_view, 9> outcome_names{
+    "hang",  "busy-loop", "timeout",       "broken-invariant", "silent-loss",
+    "crash", "orphans",   "clean-failure", "survived"};
+inline constexpr std::array<std::string_view, 3> stream_names{"stdin", "stdout", "stderr"};
+inline constexpr std::array<std::string_view, 3> kind_names{"file", "pipe", "socket"};
+inline constexpr std::array<std::string_view, 5> target_names{"process", "thread", "parent", "root",
+                                                              "group"};
+
+}  // namespace faultrun::inline model

@@ -1,0 +1,182 @@
+#include "report/formats/github.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <filesystem>
+
+#include "report/explore_doubts.hpp"
+#include "report/formats/digest.hpp"
+#include "report/formats/terminal.hpp"
+#include "sys/fd.hpp"
+#include "sys/text.hpp"
+
+namespace faultrun::report {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+// GitHub shows ten annotations of a step, cuts each at 4096 characters, and drops the whole of a
+// summary that is over 1 MiB.
+constexpr std::size_t annotation_limit = 10;
+constexpr std::size_t message_limit = 3900;
+constexpr off_t summary_limit = 1 << 20;
+constexpr std::size_t story_limit = 16 << 10;
+constexpr std::size_t stories_shown = 50;
+
+struct Place {
+    std::string file;
+    int line = 0;
+};
+
+// The places that explain the run, best first.
+std::vector<Place> places_of(const Json& run) {
+    std::vector<Place> places;
+    const auto add_stacks = [&](const char* key) {
+        for (const Json& owner : run.at(key)) {
+            for (const Json& frame : owner.at("stack")) {
+                if (!frame.contains("runtime") && frame.contains("line"))
+                    places.push_back({field(frame, "file"), frame.at("line").get<int>()});
+            }
+        }
+    };
+    add_stacks("injections");
+    for (const Json& exception : run.at("exceptions")) {
+        const std::string location = field(exception, "location");
+        Place place{location.substr(0, location.find(':'))};
+        if (place.file.size() == location.size()) continue;
+        std::from_chars(&location[place.file.size() + 1], &location[location.size()], place.line);
+        if (place.line > 0) places.push_back(place);
+    }
+    add_stacks("blocked");
+    add_stacks("processes");
+    return places;
+}
+
+// Empty unless this is a file beneath `workspace`.
+std::string within(const fs::path& workspace, const fs::path& file) {
+    std::error_code error;
+    const fs::path real = fs::canonical(file, error);
+    if (error || !fs::is_regular_file(real, error)) return "";
+    const fs::path relative = real.lexically_relative(workspace);
+    return relative.empty() || *relative.begin() == ".." ? "" : relative.native();
+}
+
+Place source_of(const Json& run, const fs::path& workspace) {
+    const std::string copy = field(run, "ran_in") + '/';
+    const fs::path original = run.contains("scenario_dir")
+                                  ? fs::path(field(run, "scenario_dir"))
+                                  : fs::path(field(run, "scenario")).parent_path();
+    for (const Place& place : places_of(run)) {
+        // Packages may be installed in the workspace, but the repository has no such files.
+        if (place.file.find("/site-packages/") != std::string::npos ||
+            place.file.find("/node_modules/") != std::string::npos)
+            continue;
+        std::string file = within(workspace, original / place.file);
+        if (file.empty() && copy != "/" && place.file.starts_with(copy))
+            file = within(workspace, original / place.file.substr(copy.size()));
+        if (!file.empty()) return {file, place.line};
+    }
+    return {within(workspace, field(run, "scenario")), 1};
+}
+
+std::string as_data(const std::string& text) {
+    return sys::replaced(sys::replaced(inert(visible(text)), "%", "%25"), "\n", "%0A");
+}
+
+std::string as_property(const std::string& text) {
+    return sys::replaced(sys::replaced(as_data(text), ":", "%3A"), ",", "%2C");
+}
+
+std::string times(const Group& group) {
+    return group.size() > 1 ? fmt::format(" ({} runs)", group.size()) : "";
+}
+
+std::string short_name(const Json& run) {
+    return sys::printable(sys::replaced(both_ends(field(run, "name"), 200), "\n", " "));
+}
+
+// Markdown is not read within a line of HTML or a fence, and the program's text is nowhere else.
+std::string section(const Group& group) {
+    const Json& run = *group.front();
+    const std::string story =
+        visible(both_ends(run_line(run, false) + '\n' + story_text(run, false), story_limit));
+    std::size_t longest = 2;
+    std::size_t ticks = 0;
+    for (const char c : story) {
+        ticks = c == '`' ? ticks + 1 : 0;
+        longest = std::max(longest, ticks);
+    }
+    return fmt::format(
+        "<details open><summary><b>{0}</b> <code>{1}</code>{2}</summary>\n\n{3}text\n{4}{3}\n\n"
+        "</details>\n\n",
+        html_text(field(run, "verdict")), html_text(short_name(run)), times(group),
+        std::string(longest + 1, '`'), story);
+}
+
+}  // namespace
+
+std::string github_annotations(const Json& summary, const std::string& workspace) {
+    std::error_code error;
+    const fs::path root = fs::canonical(workspace.empty() ? "." : workspace, error);
+    std::string text;
+    std::size_t count = 0;
+    if (const std::string missing = missing_text(summary); !missing.empty()) {
+        text = fmt::format("::error title=incomplete::{}\n",
+                           as_data(both_ends(missing, message_limit)));
+        ++count;
+    }
+    for (const std::string& doubt : explore_doubts(summary)) {
+        if (++count > annotation_limit) break;
+        text += fmt::format("::warning title=inconclusive::{}\n",
+                            as_data(both_ends(doubt, message_limit)));
+    }
+    for (const Group& group : groups_of(summary.at("runs"))) {
+        const Json& run = *group.front();
+        if (run.at("verdict") == "pass" || ++count > annotation_limit) break;
+        const Place place = source_of(run, root);
+        const std::string where =
+            place.file.empty()
+                ? ""
+                : fmt::format("file={},line={},", as_property(place.file), place.line);
+        text += fmt::format(
+            "::{} {}title={}::{}\n", run.at("verdict") == "inconclusive" ? "warning" : "error",
+            where, as_property(short_name(run) + times(group)),
+            as_data(both_ends(run_line(run, false) + story_text(run, false), message_limit)));
+    }
+    return text;
+}
+
+void append_step_summary(const Json& summary, const std::string& file) {
+    const sys::Fd fd = sys::open_file(file, O_WRONLY | O_APPEND | O_CREAT);
+    const off_t room = summary_limit - std::max<off_t>(::lseek(fd.get(), 0, SEEK_END), 0);
+    constexpr off_t last_line = 100;
+    const std::string missing = missing_text(summary);
+    std::string text = missing.empty()
+                           ? fmt::format("\n### faultrun: {}\n\n", totals_of(summary))
+                           : fmt::format("\n### faultrun: {}; incomplete\n\n<p>{}</p>\n\n",
+                                         totals_line(summary.at("runs")), html_text(missing));
+    for (const std::string& doubt : explore_doubts(summary))
+        text += fmt::format("<p>inconclusive: {}</p>\n\n", html_text(sys::printable(doubt)));
+    std::size_t shown = 0;
+    std::size_t left_out = 0;
+    for (const Group& group : groups_of(summary.at("runs"))) {
+        const Json& run = *group.front();
+        if (run.at("verdict") == "pass") break;
+        const std::string next = shown < stories_shown ? section(group) : "";
+        if (!next.empty() && std::ssize(text) + std::ssize(next) + last_line <= room) {
+            text += next;
+            ++shown;
+        } else {
+            ++left_out;
+        }
+    }
+    if (left_out > 0) text += fmt::format("{} more in `index.html`.\n", left_out);
+    if (std::ssize(text) <= room) sys::write_all(fd.get(), text, file);
+}
+
+}  // namespace faultrun::report

@@ -1,0 +1,255 @@
+#include "report/formats/html.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "report/formats/digest.hpp"
+#include "report/formats/html_grid.hpp"
+#include "report/formats/html_style.hpp"
+#include "report/formats/html_timeline.hpp"
+#include "report/formats/terminal.hpp"
+#include "sys/text.hpp"
+
+namespace faultrun::report {
+
+namespace {
+
+constexpr std::size_t output_limit = 16 << 10;
+constexpr std::size_t line_limit = 1000;
+constexpr std::size_t story_lines = 40;
+constexpr std::size_t stack_limit = 12;
+constexpr std::size_t frame_limit = 40;
+constexpr std::size_t groups_open = 3;
+constexpr std::size_t note_limit = 100;
+// Runs are shown in full until these are spent. Repeats have their own, so that the many runs of
+// one bug cannot crowd out the first run of another.
+constexpr std::size_t first_runs_budget = 6 << 20;
+constexpr std::size_t repeats_budget = 2 << 20;
+
+std::string line_of(const std::string& text) {
+    return html_text(both_ends(text, line_limit));
+}
+
+std::string titled(const char* title, const std::string& html) {
+    return html.empty() ? "" : fmt::format("<h3>{}</h3>\n{}", title, html);
+}
+
+std::string story(const Json& run) {
+    std::string html;
+    for (const Json& section : run.at("story")) {
+        // These two have places of their own.
+        if (section.at("label") == "replay" || section.at("label") == "then") continue;
+        html += fmt::format("<dt>{}</dt><dd>", line_of(field(section, "label")));
+        const Json& lines = section.at("lines");
+        for (std::size_t i = 0; i < lines.size(); ++i) {
+            if (lines.size() > story_lines && i == story_lines / 2) {
+                html +=
+                    fmt::format("<div>({} more in report.json)</div>", lines.size() - story_lines);
+                i = lines.size() - story_lines / 2;
+            }
+            html += fmt::format("<div>{}</div>", line_of(lines[i].get<std::string>()));
+        }
+        html += "</dd>\n";
+    }
+    return html.empty() ? "" : "<dl>" + html + "</dl>\n";
+}
+
+std::string frame_html(const Json& frame, const std::string& run_directory) {
+    std::string file = field(frame, "file");
+    if (!run_directory.empty() && file.starts_with(run_directory + '/'))
+        file.erase(0, run_directory.size() + 1);
+    const std::size_t base = file.rfind('/') + 1;
+    std::string place = file.substr(base);
+    if (frame.contains("line")) place += fmt::format(":{}", frame.at("line").get<int>());
+    if (file.empty() && frame.contains("module")) {
+        place = fmt::format("{}+{:#x}", field(frame, "module"),
+                            frame.at("offset").get<std::uint64_t>());
+    }
+    return fmt::format("<li{}><b>{}</b> <span title=\"{}\">{}</span></li>\n",
+                       frame.contains("runtime") ? " class=\"runtime\"" : "",
+                       line_of(field(frame, "function")), line_of(file), line_of(place));
+}
+
+std::string stack_html(const Json& owner, const std::string& run_directory) {
+    const Json& frames = owner.at("stack");
+    std::string html = "<ol class=\"stack\">";
+    for (std::size_t i = 0; i < frames.size(); ++i) {
+        if (frames.size() > frame_limit && i == frame_limit / 2) {
+            html += fmt::format("<li class=\"runtime\">{} more</li>", frames.size() - frame_limit);
+            i = frames.size() - frame_limit / 2;
+        }
+        html += frame_html(frames[i], run_directory);
+    }
+    if (owner.contains("stack_note"))
+        html += fmt::format("<li class=\"runtime\">{}</li>", line_of(field(owner, "stack_note")));
+    return html + "</ol>";
+}
+
+std::string stacks(const Json& run) {
+    std::string html;
+    std::vector<const Json*> shown;
+    std::size_t left_out = 0;
+    const auto add = [&](const Json& owner, const std::string& title) {
+        const Json& stack = owner.at("stack");
+        if (stack.empty()) return;
+        if (shown.size() == stack_limit ||
+            std::ranges::any_of(shown, [&](const Json* it) { return *it == stack; })) {
+            ++left_out;
+            return;
+        }
+        html += fmt::format("<details{}><summary>{}</summary>{}</details>\n",
+                            shown.empty() ? " open" : "", line_of(title),
+                            stack_html(owner, field(run, "ran_in")));
+        shown.push_back(&stack);
+    };
+    for (const Json& it : run.at("injections")) {
+        add(it, fmt::format("thread {}: {} in {}", field(it, "thread"), field(it, "result"),
+                            field(it, "syscall")));
+    }
+    for (const Json& it : run.at("blocked"))
+        add(it, fmt::format("thread {}, when the run ended", field(it, "thread")));
+    for (const Json& it : run.at("processes"))
+        add(it,
+            fmt::format("process {} ({}), at its end", field(it, "process"), field(it, "program")));
+    if (left_out > 0) html += fmt::format("<p>{} more in report.json.</p>\n", left_out);
+    return html;
+}
+
+std::string outputs(const Json& run, const std::string& out) {
+    std::string html;
+    for (const char* name : {"stderr.txt", "stdout.txt"}) {
+        const std::string text = output_of(run, out, name, output_limit);
+        if (text.empty()) continue;
+        // A parser drops the line break that follows <pre>, so the program's own first one stays.
+        html += fmt::format("<details><summary>{}</summary><pre>\n{}</pre></details>\n", name,
+                            html_text(text));
+    }
+    return html;
+}
+
+std::string link(const Json& run, const char* file) {
+    return fmt::format(R"(<a href="./{0}/{1}">{1}</a> )", html_text(folder_name(run)), file);
+}
+
+std::string replay(const Json& run) {
+    if (run.at("verdict") == "error") return "";
+    return fmt::format("<code class=\"replay\">{}</code>", html_text(replay_command(run)));
+}
+
+std::string label(const Json& run) {
+    return fmt::format("{} <small>{:.1f}s</small>", line_of(field(run, "name")),
+                       run.at("seconds").get<double>());
+}
+
+std::string whole_run(const Json& run, const std::string& out) {
+    std::string html;
+    if (const std::string text = field(run, "description"); !text.empty())
+        html += fmt::format("<p>{}</p>\n", line_of(text));
+    html += story(run) + replay(run) + titled("Timeline", timeline_html(run)) +
+            titled("Stacks", stacks(run)) + titled("Output", outputs(run, out));
+    html += "<p class=\"files\">";
+    for (const char* file : {"report.json", "replay.yaml", "stdout.txt", "stderr.txt"})
+        html += link(run, file);
+    return html + "</p>\n";
+}
+
+std::string brief_run(const Json& run) {
+    return fmt::format("<div class=\"brief\">{} {}{}</div>\n", label(run), link(run, "report.json"),
+                       replay(run));
+}
+
+// A run may be folded away or shown in brief, so the notes have a place at the top too.
+std::string notes_html(const Json& summary) {
+    std::map<std::string, Group> runs_with;
+    for (const Json& run : summary.at("runs")) {
+        for (const Json& note : run.value("notes", Json::array()))
+            runs_with[note.get<std::string>()].push_back(&run);
+    }
+    for (const Json& note : summary.value(Json::json_pointer("/explore/notes"), Json::array()))
+        runs_with.try_emplace(note.get<std::string>());
+    if (runs_with.empty()) return "";
+    std::string html = "<section class=\"group map notes\"><h2>Notes</h2><ul>\n";
+    std::size_t shown = 0;
+    for (const auto& [note, runs] : runs_with) {
+        if (++shown > note_limit) break;
+        const std::string name = runs.empty() ? "explore" : field(*runs.front(), "name");
+        html += fmt::format("<li>{} <small>{}{}</small></li>\n", line_of(note), line_of(name),
+                            runs.size() > 1 ? fmt::format(" and {} more", runs.size() - 1) : "");
+    }
+    if (shown > note_limit)
+        html += fmt::format("<li>{} more in summary.json</li>\n", runs_with.size() - note_limit);
+    return html + "</ul></section>\n";
+}
+
+struct Spent {
+    std::size_t on_first_runs = 0;
+    std::size_t on_repeats = 0;
+};
+
+std::string group_html(const Group& group, bool open, const std::string& out, Spent& spent) {
+    const Json& first = *group.front();
+    const bool one_name = std::ranges::all_of(
+        group, [&](const Json* run) { return run->at("name") == first.at("name"); });
+    const std::string name =
+        line_of(field(first, "name")) + (one_name ? "" : " <small>and others</small>");
+    std::string html = fmt::format(
+        "<details class=\"group {0}\"{1}><summary><span class=\"verdict\">{0}</span> <h2>{2}</h2> "
+        "<span class=\"headline\">{3}</span> <small>{4} "
+        "<code>{5}</code></small></summary>\n",
+        html_text(field(first, "verdict")), open ? " open" : "", name,
+        line_of(field(first, "headline")), sys::counted(group.size(), "run"),
+        html_text(field(first, "signature")));
+    if (spent.on_first_runs < first_runs_budget) {
+        const std::string run = whole_run(first, out);
+        spent.on_first_runs += run.size();
+        html += "<div class=\"run\">" + run + "</div>\n";
+    } else {
+        html += brief_run(first);
+    }
+    if (group.size() == 1) return html + "</details>\n";
+    html +=
+        fmt::format("<details class=\"others\"><summary>{} more with this {}</summary>\n",
+                    group.size() - 1, field(first, "signature").empty() ? "error" : "signature");
+    for (std::size_t i = 1; i < group.size(); ++i) {
+        if (spent.on_repeats >= repeats_budget) {
+            html += brief_run(*group[i]);
+            continue;
+        }
+        const std::string run = whole_run(*group[i], out);
+        spent.on_repeats += run.size();
+        html += fmt::format("<details><summary>{}</summary><div class=\"run\">{}</div></details>\n",
+                            label(*group[i]), run);
+    }
+    return html + "</details></details>\n";
+}
+
+}  // namespace
+
+std::string index_html(const Json& summary, const std::string& out) {
+    std::string html = fmt::format(R"(<!DOCTYPE html>
+<!-- Written by faultrun -->
+<html lang="en">
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>faultrun: {0}</title>
+<style>{1}</style>
+<header><h1>faultrun</h1><p>{0}</p></header>
+<main>
+)",
+                                   html_text(totals_of(summary)), html_style);
+    html += notes_html(summary);
+    const std::vector<Group> groups = groups_of(summary.at("runs"));
+    Spent spent;
+    for (std::size_t i = 0; i < groups.size(); ++i) {
+        const bool passed = groups[i].front()->at("verdict") == "pass";
+        html += group_html(groups[i], i == 0 || (i < groups_open && !passed), out, spent);
+    }
+    return html + grid_html(summary) +
+           "</main>\n<footer>A replay brings back the faults, not the scheduling of threads. "
+           "Thread 1.2:3 is the third thread of the program's second child.</footer>\n</html>\n";
+}
+
+}  // namespace faultrun::report

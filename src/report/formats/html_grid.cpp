@@ -1,0 +1,121 @@
+#include "report/formats/html_grid.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "report/formats/digest.hpp"
+
+namespace faultrun::report {
+
+namespace {
+
+using Cells = std::vector<const Json*>;
+
+constexpr std::size_t row_limit = 500;
+constexpr std::array<std::string_view, 3> occurrences{"first", "middle", "last"};
+
+// From the worst. The letters tell them apart without colour.
+constexpr std::array<std::pair<std::string_view, std::string_view>, 13> marks{{
+    {"hang", "H"},
+    {"busy-loop", "B"},
+    {"broken-invariant", "I"},
+    {"silent-loss", "L"},
+    {"crash", "C"},
+    {"orphans", "O"},
+    {"unconfirmed", "?"},
+    {"timeout", "T"},
+    {"error", "E"},
+    {"clean-failure", "f"},
+    {"survived", "s"},
+    {"not-reached", "-"},
+    {"untested", "&nbsp;"},
+}};
+
+std::size_t mark_of(const Json& cell) {
+    const std::string outcome = field(cell, "outcome");
+    const auto* mark =
+        std::ranges::find_if(marks, [&](const auto& it) { return it.first == outcome; });
+    return std::min<std::size_t>(mark - marks.begin(), marks.size() - 1);
+}
+
+std::string dot(const Json& cell) {
+    const auto& [outcome, letter] = marks.at(mark_of(cell));
+    const std::string attributes = fmt::format(R"(class="dot {0}" title="{1} call: {0}")", outcome,
+                                               html_text(field(cell, "occurrence")));
+    if (field(cell, "report").empty()) return fmt::format("<b {}>{}</b>", attributes, letter);
+    return fmt::format(R"(<a {} href="./{}/replay.yaml">{}</a>)", attributes,
+                       html_text(folder_name(cell)), letter);
+}
+
+std::string row_html(const std::string& place, const Cells& cells,
+                     const std::set<std::string>& faults) {
+    std::string html = "<tr><th>" + html_text(place) + "</th>";
+    for (const std::string& fault : faults) {
+        html += "<td>";
+        for (const std::string_view occurrence : occurrences) {
+            for (const Json* cell : cells) {
+                if (field(*cell, "fault") == fault && field(*cell, "occurrence") == occurrence)
+                    html += dot(*cell);
+            }
+        }
+        html += "</td>";
+    }
+    return html + "</tr>\n";
+}
+
+std::string table_html(const std::string& title, const Cells& cells) {
+    std::set<std::string> faults;
+    std::set<std::size_t> used;
+    std::map<std::string, Cells> rows;
+    for (const Json* cell : cells) {
+        faults.insert(field(*cell, "fault"));
+        used.insert(mark_of(*cell));
+        rows[field(*cell, "place")].push_back(cell);
+    }
+    std::multimap<std::size_t, const std::string*> by_worst;
+    for (const auto& [place, row] : rows) {
+        std::size_t worst = marks.size();
+        for (const Json* cell : row) worst = std::min(worst, mark_of(*cell));
+        by_worst.emplace(worst, &place);
+    }
+
+    std::string html = fmt::format(
+        R"(<section class="group map"><h2>{}</h2> <small>A square for the first, a middle and the )"
+        R"(last call.</small><div class="scroll"><table class="grid"><thead><tr><th></th>)",
+        html_text(title));
+    for (const std::string& fault : faults) html += "<th>" + html_text(fault) + "</th>";
+    html += "</tr></thead><tbody>\n";
+    std::size_t shown = 0;
+    for (const auto& [worst, place] : by_worst) {
+        if (++shown <= row_limit) html += row_html(*place, rows.at(*place), faults);
+    }
+    html += R"(</tbody></table></div><div class="legend">)";
+    for (const std::size_t mark : used) {
+        html += fmt::format(R"(<span><b class="dot {0}">{1}</b> {0}</span> )", marks.at(mark).first,
+                            marks.at(mark).second);
+    }
+    if (shown > row_limit) html += fmt::format("{} more places in summary.json", shown - row_limit);
+    return html + "</div></section>\n";
+}
+
+}  // namespace
+
+std::string grid_html(const Json& summary) {
+    const Json::json_pointer grid("/explore/grid");
+    if (!summary.contains(grid)) return "";
+    // Second faults get a table for each first fault, or the columns would multiply.
+    std::map<std::string, Cells> tables;
+    for (const Json& cell : summary.at(grid)) {
+        const std::string after = field(cell, "after");
+        tables[field(cell, "program") + (after.empty() ? "" : ", after " + after)].push_back(&cell);
+    }
+    std::string html;
+    for (const auto& [title, cells] : tables) html += table_html(title, cells);
+    return html;
+}
+
+}  // namespace faultrun::report

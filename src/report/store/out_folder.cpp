@@ -1,0 +1,258 @@
+#include "report/store/out_folder.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "report/formats/digest.hpp"
+#include "report/formats/html.hpp"
+#include "report/formats/junit.hpp"
+#include "report/masked_run.hpp"
+#include "report/store/fixed_hits.hpp"
+#include "sys/fd.hpp"
+#include "sys/files.hpp"
+#include "sys/text.hpp"
+
+namespace faultrun::report {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t slug_limit = 100;
+
+struct SummaryFile {
+    const char* name;
+    const char* mark;  // Near the top of every such file that faultrun writes.
+    std::string (*make)(const Json& summary, const std::string& folder);
+};
+
+constexpr std::array summary_files{
+    SummaryFile{"summary.json", R"("written_by": "faultrun")",
+                [](const Json& summary, const std::string&) { return summary_text(summary); }},
+    SummaryFile{"junit.xml", "<!-- Written by faultrun -->", junit_xml},
+    SummaryFile{"index.html", "<!-- Written by faultrun -->", index_html},
+};
+
+bool may_replace(const fs::path& path, const char* mark) {
+    // O_NONBLOCK, since opening a FIFO would wait for a writer.
+    const sys::Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    if (!file) return errno == ENOENT;
+    std::array<char, 512> start{};
+    const ssize_t size = ::pread(file.get(), start.data(), start.size(), 0);
+    return size == 0 ||
+           (size > 0 && std::string_view(start.data(), size).find(mark) != std::string_view::npos);
+}
+
+void refuse_others_files(const fs::path& folder) {
+    for (const SummaryFile& file : summary_files) {
+        if (may_replace(folder / file.name, file.mark)) continue;
+        throw std::runtime_error(fmt::format(
+            "{} was not written by faultrun, so it stays: choose another folder with --out",
+            (folder / file.name).native()));
+    }
+}
+
+std::string slug(const std::string& name) {
+    std::string text;
+    for (const char c : sys::lower(name)) {
+        if ((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '_') {
+            text += c;
+        } else if (!text.empty() && text.back() != '-') {
+            text += '-';
+        }
+    }
+    text.resize(std::min(text.size(), slug_limit));
+    if (text.ends_with('-')) text.pop_back();
+    return text.empty() ? "run" : text;
+}
+
+OutDirLock enter(const fs::path& folder) try {
+    fs::create_directories(folder);
+    return OutDirLock(folder);
+} catch (const std::system_error& failure) {
+    throw std::system_error(
+        failure.code(),
+        fmt::format("cannot write reports to '{}' (choose another folder with --out)",
+                    folder.native()));
+}
+
+// Lists are joined and counts are added.
+void add_to(Json& sum, const Json& more) {
+    if (sum.is_object() && more.is_object()) {
+        for (const auto& item : more.items()) add_to(sum[item.key()], item.value());
+    } else if (sum.is_array() && more.is_array()) {
+        sum.insert(sum.end(), more.begin(), more.end());
+    } else if (sum.is_number_integer() && more.is_number_integer()) {
+        sum = sum.get<std::uint64_t>() + more.get<std::uint64_t>();
+    } else {
+        sum = more;
+    }
+}
+
+// Null if the file is no longer the summary that another faultrun left there.
+Json joined_with(const fs::path& file, const Json& summary) {
+    Json joined = Json::parse(sys::read_file(file).value_or(""), nullptr, false);
+    if (!joined.contains("runs")) return nullptr;
+    joined.erase("format");
+    add_to(joined, summary);
+    return joined;
+}
+
+}  // namespace
+
+OutFolder::OutFolder(fs::path path, model::Variables environment)
+    : path_(std::move(path)), tenancy_(enter(path_)), environment_(std::move(environment)) {
+    refuse_others_files(path_);
+}
+
+OutFolder::~OutFolder() {
+    if (!replaced_a_run_) return;
+    tenancy_.alone([&] {
+        if (tenancy_.is_taken(summary_files[0].name)) return;
+        for (const SummaryFile& file : summary_files) {
+            if (may_replace(path_ / file.name, file.mark)) ::unlink((path_ / file.name).c_str());
+        }
+    });
+}
+
+fs::path OutFolder::reserve(const model::Scenario& scenario, const std::string& suffix) {
+    const std::string base = slug(scenario.name) + suffix;
+    for (int attempt = 1;; ++attempt) {
+        const std::string name = attempt == 1 ? base : fmt::format("{}-{}", base, attempt);
+        // A report that is being replayed must not be written over.
+        if (std::error_code error; reserved_.insert(name).second && is_free(path_ / name) &&
+                                   !fs::equivalent(path_ / name, scenario.directory, error)) {
+            return path_ / name;
+        }
+    }
+}
+
+// Not done in reserve(), where each partition also names the runs of the others.
+fs::path OutFolder::take(const fs::path& wanted) {
+    std::string name = wanted.filename();
+    tenancy_.alone([&] {
+        for (int attempt = 2; tenancy_.is_taken(name) || !is_free(path_ / name); ++attempt) {
+            const std::string next = fmt::format("{}-{}", wanted.filename().native(), attempt);
+            if (reserved_.insert(next).second) name = next;
+        }
+        tenancy_.take(name);
+    });
+    return path_ / name;
+}
+
+Json OutFolder::publish(const fs::path& wanted, const Fill& fill) try {
+    // The program may have removed it.
+    fs::create_directories(path_);
+    const fs::path folder = take(wanted);
+    const sys::TempFolder drafts(path_, OutDirLock::draft_prefix);
+    // A folder of its own, which gets the usual mode.
+    const fs::path draft = drafts.path() / "run";
+    fs::create_directory(draft);
+    Json run = fill(draft, folder);
+    const bool replaces = fs::exists(folder);
+    move_in(draft, folder, run);
+    published_.push_back(folder);
+    replaced_a_run_ = replaced_a_run_ || replaces;
+    return run;
+} catch (const std::system_error& failure) {
+    throw std::system_error(failure.code(), "cannot write the report " + wanted.native());
+}
+
+Json OutFolder::write_run(const story::JudgedRun& finished, const fs::path& folder,
+                          const fs::path& capture_folder) {
+    return publish(folder, [&](const fs::path& draft, const fs::path& taken) {
+        return fill_run(finished, draft, taken, capture_folder);
+    });
+}
+
+Json OutFolder::fill_run(const story::JudgedRun& finished, const fs::path& draft,
+                         const fs::path& folder, const fs::path& capture_folder) {
+    const model::Scenario& scenario = finished.scenario;
+    if (!prepared_.contains(&scenario)) {
+        ReplayInputs cargo(scenario, finished.run.executable, path_);
+        Secrets secrets(scenario, environment_);
+        prepared_.emplace(&scenario, Prepared{std::move(cargo), std::move(secrets)});
+    }
+    const auto& [cargo, secrets] = prepared_.at(&scenario);
+
+    Json run = run_json(MaskedRun(finished, secrets).finished(), folder);
+    const std::string& hash = finished.run.executable_hash;
+    run["inputs"]["program"] = {
+        {"name", secrets.hidden(fs::path(finished.run.executable).filename().native())},
+        {"hash", hash.empty() ? Json() : Json(hash)}};
+    run["inputs"]["files"] = cargo.put_into(draft);
+
+    scenario::Rewrite rewrite{.faults = pin_faults(finished)};
+    for (std::size_t i = 0; i < rewrite.faults.size(); ++i) {
+        const auto* pins = std::get_if<std::vector<scenario::Pin>>(&rewrite.faults[i]);
+        const auto shows_secret = [&secrets = secrets](const scenario::Pin& pin) {
+            return secrets.hidden(pin.path) != pin.path;
+        };
+        if (pins != nullptr && std::ranges::any_of(*pins, shows_secret))
+            rewrite.faults[i] = scenario::AsWritten{};
+        if (scenario.faults[i].timing.probability &&
+            std::holds_alternative<scenario::AsWritten>(rewrite.faults[i])) {
+            rewrite.seed = finished.run.seed;
+        }
+    }
+    if (!scenario.workdir.empty())
+        rewrite.workdir = secrets.hidden(scenario::escape_variables(scenario.workdir));
+    sys::replace_file(
+        draft / "replay.yaml",
+        "# This brings back the run's faults. It does not replay the scheduling of threads.\n" +
+            secrets.to_yaml(scenario, [&, &cargo = cargo](const auto& it) {
+                return cargo.replay_yaml(it, rewrite);
+            }));
+    for (const std::string stream : {"stdout", "stderr"}) {
+        const std::string name = stream + ".txt";
+        sys::Ends output = sys::read_ends(capture_folder / name, sys::captured_end_bytes);
+        secrets.hide(output);
+        sys::replace_file(draft / name, output.text());
+        run["left_out"][stream] = output.left_out;
+    }
+    return run;
+}
+
+std::string OutFolder::note_removed_runs(Json& summary) const {
+    std::vector<fs::path> removed = published_;
+    std::erase_if(removed, [](const fs::path& folder) {
+        std::error_code error;
+        return fs::exists(folder / "report.json", error);
+    });
+    if (removed.empty()) return "";
+    std::string text = fmt::format(
+        "{} removed from {} while faultrun was running: {}{}",
+        sys::counted(removed.size(), "report") + (removed.size() == 1 ? " was" : " were"),
+        path_.native(), removed.front().filename().native(),
+        removed.size() == 1 ? "" : " and more");
+    summary["missing"].push_back({{"text", text}, {"parts", Json::array()}});
+    return text;
+}
+
+void OutFolder::write_summary(const Json& summary) try {
+    fs::create_directories(path_);
+    tenancy_.alone([&] {
+        const char* name = summary_files[0].name;
+        const Json joined = tenancy_.is_taken(name) ? joined_with(path_ / name, summary) : Json();
+        // All three are written before any is replaced, so that they agree.
+        const sys::TempFolder drafts(path_, OutDirLock::draft_prefix);
+        for (const SummaryFile& file : summary_files) {
+            sys::replace_file(drafts.path() / file.name,
+                              file.make(joined.is_null() ? summary : joined, path_));
+        }
+        tenancy_.take(name);
+        // The program may have written a file of its own there meanwhile.
+        for (const SummaryFile& file : summary_files) {
+            if (may_replace(path_ / file.name, file.mark))
+                fs::rename(drafts.path() / file.name, path_ / file.name);
+        }
+        refuse_others_files(path_);
+    });
+} catch (const std::system_error& failure) {
+    throw std::system_error(failure.code(), "cannot write the summary in " + path_.native());
+}
+
+}  // namespace faultrun::report

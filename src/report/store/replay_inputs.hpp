@@ -1,0 +1,70 @@
+// The files that a report carries, so that it can be replayed somewhere else.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/scenario.hpp"
+#include "report/json.hpp"
+#include "scenario/write.hpp"
+
+namespace faultrun::report {
+
+/// What does not fit is carried as a link to where it was.
+inline constexpr std::uintmax_t cargo_bytes = 16 << 20;
+inline constexpr std::size_t cargo_files = 2000;
+
+/// A scenario's `files`, and what it uses from beside itself: its program, its stdin, and whatever
+/// it or its scripts name through SCENARIO_DIR. They keep their places, next to replay.yaml.
+/// A program that works only where it stands is left there.
+class ReplayInputs {
+public:
+    /// Nothing beneath `reports` is carried. `executable` is the file that `run` was found to name.
+    ReplayInputs(const model::Scenario& scenario, const std::filesystem::path& executable,
+                 std::filesystem::path reports);
+
+    /// The scenario for a folder that holds the cargo.
+    std::string replay_yaml(const model::Scenario& scenario, scenario::Rewrite rewrite) const;
+    /// Returns the entries of `inputs.files`. Leaves alone whatever is in the way.
+    Json put_into(const std::filesystem::path& folder) const;
+
+private:
+    struct Item {
+        std::filesystem::path source;
+        std::string path;
+        std::string hash;  ///< Empty for a folder or a link.
+        bool copied;
+    };
+
+    /// With a `budget` for the whole cargo, what does not fit is left out and not linked.
+    void add(const std::filesystem::path& source, const std::string& path,
+             std::optional<std::uintmax_t> budget = std::nullopt);
+    void add_neighbours();
+    /// Returns whether it is carried, and may need what lies beside it.
+    bool add_program(const std::string& program, const std::filesystem::path& executable);
+    void add_from_beside(const std::string& relative);
+    /// Where a file beside the scenario goes. Empty if it cannot be carried.
+    std::string place_for(const std::string& relative);
+    std::optional<std::string> new_path_of(const std::string& relative) const;
+    std::string with_references_moved(const std::string& text) const;
+    void add_named_in(const std::string& text);
+
+    std::filesystem::path directory_;
+    std::filesystem::path reports_;
+    std::vector<Item> items_;
+    std::uintmax_t bytes_ = 0;
+    std::vector<std::string> files_;
+    /// Paths that climb out of the scenario's folder, and where they lead instead.
+    std::map<std::string, std::string> moved_;
+    /// The folder that stands for so many `../`.
+    std::map<std::size_t, std::string> outside_;
+    /// For `run` and `stdin`, where those change.
+    std::optional<std::string> program_;
+    std::optional<std::string> stdin_file_;
+};
+
+}  // namespace faultrun::report

@@ -1,0 +1,151 @@
+#include "report/store/run_folder.hpp"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "report/formats/digest.hpp"
+#include "sys/fd.hpp"
+#include "sys/files.hpp"
+#include "sys/hash.hpp"
+
+namespace faultrun::report {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+// report.json is moved last, so that it never describes files that are not there yet.
+constexpr std::array own_files{"replay.yaml", "stdout.txt", "stderr.txt", "report.json"};
+
+bool has_edited_file(const fs::path& folder, const Json& report) {
+    const Json::json_pointer carried("/inputs/files");
+    return report.contains(carried) &&
+           std::ranges::any_of(report.at(carried), [&](const Json& file) {
+               std::error_code error;
+               const fs::path path = fs::weakly_canonical(folder / field(file, "path"), error);
+               return !field(file, "hash").empty() &&
+                      sys::is_beneath(path, fs::canonical(folder, error)) &&
+                      fs::is_regular_file(
+                          fs::symlink_status(folder / field(file, "path"), error)) &&
+                      sys::hash_file(path) != field(file, "hash");
+           });
+}
+
+// Removes the files that an earlier report in this folder carried. Its word is taken only for what
+// lies in the folder, with no link on the way.
+void unload(const fs::path& folder) {
+    const auto old = read_report(folder);
+    const Json::json_pointer carried("/inputs/files");
+    if (!old || !old->contains(carried)) return;
+    const Json& files = old->at(carried);
+    const fs::path base = fs::canonical(folder);
+    for (auto file = files.rbegin(); file != files.rend(); ++file) {
+        std::error_code error;
+        fs::path path = (base / field(*file, "path")).lexically_normal();
+        if (!path.has_filename() || !sys::is_beneath(path, base) ||
+            fs::canonical(path.parent_path(), error) != path.parent_path())
+            continue;
+        while (path != base && fs::remove(path, error)) path = path.parent_path();
+    }
+}
+
+// Leaves in `from` what has something in its way.
+void move_entry(const fs::path& from, const fs::path& to) {
+    const fs::file_status there = fs::symlink_status(to);
+    if (!fs::exists(there)) return fs::rename(from, to);
+    if (!fs::is_directory(there) || !fs::is_directory(fs::symlink_status(from))) return;
+    for (const fs::path& entry : std::vector<fs::path>(fs::directory_iterator(from), {}))
+        move_entry(entry, to / entry.filename());
+}
+
+}  // namespace
+
+std::optional<Json> read_report(const fs::path& folder) {
+    // Reading a FIFO or a device might never end.
+    if (std::error_code error; !fs::is_regular_file(folder / "report.json", error))
+        return std::nullopt;
+    Json json = Json::parse(sys::read_file(folder / "report.json").value_or(""), nullptr, false);
+    const bool is_ours = json.is_object() && json.contains("format") && json.contains("verdict") &&
+                         json.contains("signature");
+    return is_ours ? std::optional(std::move(json)) : std::nullopt;
+}
+
+std::string report_damage(const fs::path& folder) {
+    const fs::path file = folder / "report.json";
+    if (std::error_code error; !fs::is_regular_file(file, error) || read_report(folder)) return "";
+    const auto text = sys::read_file(file);
+    if (!text) {
+        const std::string cause = std::generic_category().message(errno);
+        return "cannot read " + file.native() + ": " + cause;
+    }
+    return file.native() + (Json::accept(*text)
+                                ? " is not a report of faultrun's"
+                                : " is damaged: it is not JSON, or it is cut short");
+}
+
+std::vector<std::string> replay_lacks(const fs::path& folder, const Json& report) {
+    std::vector<std::string> lacks;
+    std::error_code error;
+    if (!fs::is_regular_file(folder / "replay.yaml", error)) {
+        lacks.emplace_back("lacks replay.yaml");
+    } else if (fs::is_empty(folder / "replay.yaml", error)) {
+        lacks.emplace_back("has an empty replay.yaml");
+    }
+    for (const Json& file : report.value(Json::json_pointer("/inputs/files"), Json::array())) {
+        const std::string path = field(file, "path");
+        const std::string hash = field(file, "hash");
+        const fs::file_status status = fs::symlink_status(folder / path, error);
+        // A link may lead to a file on the machine that made the run, so it is not followed.
+        if (!fs::exists(status)) {
+            lacks.push_back("lacks " + path);
+        } else if (fs::is_regular_file(status) && !hash.empty() &&
+                   sys::hash_file(folder / path) != hash) {
+            lacks.push_back("has a changed " + path);
+        }
+    }
+    return lacks;
+}
+
+bool is_free(const fs::path& folder) {
+    std::error_code error;
+    const fs::file_status status = fs::symlink_status(folder, error);
+    if (!fs::exists(status)) return true;
+    if (!fs::is_directory(status)) return false;
+    if (fs::is_empty(folder, error)) return true;
+    const auto is_folder = [&](const char* name) {
+        return fs::is_directory(fs::symlink_status(folder / name, error));
+    };
+    if (fs::is_symlink(folder / "report.json", error) || std::ranges::any_of(own_files, is_folder))
+        return false;
+    const auto report = read_report(folder);
+    return report && !has_edited_file(folder, *report);
+}
+
+void move_in(const fs::path& draft, const fs::path& folder, Json& run) {
+    sys::replace_file(draft / "report.json", json_text(run));
+    if (!fs::exists(fs::symlink_status(folder))) return fs::rename(draft, folder);
+
+    unload(folder);
+    for (const fs::path& entry : std::vector<fs::path>(fs::directory_iterator(draft), {})) {
+        if (std::ranges::count(own_files, entry.filename()) == 0)
+            move_entry(entry, folder / entry.filename());
+    }
+    if (const Json::json_pointer carried("/inputs/files"); run.contains(carried)) {
+        const auto is_left = [&](const Json& file) {
+            std::error_code error;
+            return fs::exists(fs::symlink_status(draft / field(file, "path"), error));
+        };
+        if (std::erase_if(run.at(carried).get_ref<Json::array_t&>(), is_left) > 0)
+            sys::replace_file(draft / "report.json", json_text(run));
+    }
+    for (const char* name : own_files) {
+        if (fs::exists(draft / name)) {
+            fs::rename(draft / name, folder / name);
+        } else {
+            fs::remove(folder / name);
+        }
+    }
+}
+
+}  // namespace faultrun::report

@@ -1,0 +1,108 @@
+#include "run/batch/observation_codec.hpp"
+
+#include <cereal/archives/binary.hpp>
+#include <cereal/types/chrono.hpp>
+#include <cereal/types/optional.hpp>
+#include <cereal/types/string.hpp>
+#include <cereal/types/vector.hpp>
+#include <sstream>
+
+#include "sys/fd.hpp"
+#include "sys/files.hpp"
+
+// The structured binding stops compiling when a struct gains a member that is not listed here.
+#define FAULTRUN_MEMBERS(Type, ...)                                                          \
+    template <class Archive>                                                                 \
+    void serialize(Archive& archive, Type& value) { /* NOLINT(bugprone-macro-parentheses) */ \
+        auto& [__VA_ARGS__] = value;                                                         \
+        archive(__VA_ARGS__);                                                                \
+    }
+
+namespace faultrun::sys {
+FAULTRUN_MEMBERS(Exit, code, signal)
+}
+
+namespace faultrun::inline model {
+FAULTRUN_MEMBERS(Frame, function, file, line, module, offset, python, runtime, symbol_offset)
+FAULTRUN_MEMBERS(Stack, frames, note)
+FAULTRUN_MEMBERS(Exception, language, type, message, location, thread_name, fate, fatal_status,
+                 signal)
+FAULTRUN_MEMBERS(Injection, fault, time, thread, thread_name, syscall, target, place, temporary,
+                 result, nth, stack)
+FAULTRUN_MEMBERS(Hit, nth, path, nth_on_path)
+FAULTRUN_MEMBERS(FaultRecord, matched, fired, opened, closed, outranked, concurrent, began,
+                 began_on, untouched, hits, paths)
+FAULTRUN_MEMBERS(ProcessRecord, lineage, program, ended, exit, ended_by, stack)
+FAULTRUN_MEMBERS(TimelineEvent, kind, time, thread, text, count)
+FAULTRUN_MEMBERS(RaisedException, time, thread, exception, worked_on)
+FAULTRUN_MEMBERS(ErrorLine, time, thread, text)
+FAULTRUN_MEMBERS(BlockedThread, thread, thread_name, syscall, waits_for, stack)
+FAULTRUN_MEMBERS(CallCount, thread, program, syscall, target, kind, stream, fd, drained, count)
+FAULTRUN_MEMBERS(Activity, idle, burning, slowed, advancing, left_files, repeating)
+FAULTRUN_MEMBERS(CheckResult, passed, said)
+FAULTRUN_MEMBERS(Observation, error, seed, executable, executable_hash, directory, kept, ending,
+                 duration, overhead, exit, activity, faults, fault_signals, injections,
+                 injections_left_out, processes, orphans, timeline, timeline_left_out, exceptions,
+                 error_lines, blocked, calls, notes, unimitated, files, check, invariant,
+                 missing_in_stdout, missing_in_stderr)
+FAULTRUN_MEMBERS(CallSite, family, syscall, process, program, started_as, main_thread, stack, code,
+                 kind, stream, target, mount, reach, parent_reads, blocking, changes, idle, handled,
+                 interrupting, count, largest, waited, after_fault)
+FAULTRUN_MEMBERS(CallSites, sites, calls, overflowed, own_signals)
+FAULTRUN_MEMBERS(Output, path, bytes, lines, is_text, hash, cksum)
+}  // namespace faultrun::inline model
+
+namespace faultrun::run {
+
+namespace {
+
+template <class Value>
+std::string to_bytes(const Value& value) {
+    std::ostringstream bytes;
+    cereal::BinaryOutputArchive archive(bytes);
+    archive(value);
+    return std::move(bytes).str();
+}
+
+template <class Value>
+Value from_bytes(const std::string& bytes) {
+    std::istringstream input(bytes);
+    cereal::BinaryInputArchive archive(input);
+    Value value;
+    archive(value);
+    return value;
+}
+
+template <class Value>
+Value from_file(const std::filesystem::path& file) {
+    const auto bytes = sys::read_file(file);
+    return bytes ? from_bytes<Value>(*bytes) : Value{};
+}
+
+}  // namespace
+
+std::string encode(const model::Observation& observation) {
+    return to_bytes(observation);
+}
+
+model::Observation decode(const std::string& bytes) {
+    return from_bytes<model::Observation>(bytes);
+}
+
+void save_survey(const std::filesystem::path& folder, const CallSites& survey) {
+    sys::replace_file(folder / "survey", to_bytes(survey));
+}
+
+CallSites load_survey(const std::filesystem::path& folder) {
+    return from_file<CallSites>(folder / "survey");
+}
+
+void save_outputs(const std::filesystem::path& folder, const std::vector<Output>& outputs) {
+    sys::replace_file(folder / "outputs", to_bytes(outputs));
+}
+
+std::vector<Output> load_outputs(const std::filesystem::path& folder) {
+    return from_file<std::vector<Output>>(folder / "outputs");
+}
+
+}  // namespace faultrun::run

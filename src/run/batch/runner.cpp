@@ -1,0 +1,217 @@
+#include "run/batch/runner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <random>
+
+#include "run/batch/observation_codec.hpp"
+#include "run/observers/disk_space_monitor.hpp"
+#include "run/steps/one_run.hpp"
+#include "scenario/read/variables.hpp"
+#include "sys/hash.hpp"
+
+namespace faultrun::run {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+// The combinations of a matrix share a build, unless they differ in what it is given. A value that
+// nothing names can only be meant for an environment, perhaps that of `make`.
+std::string build_key(const Scenario& scenario) {
+    std::string key = fmt::format("{}\n{}\n{}", scenario.file, scenario.workdir, scenario.build);
+    for (const auto& file : scenario.files) key += '\n' + file.source;
+    for (const auto& [name, value] : scenario.env) key += fmt::format("\n{}={}", name, value);
+    for (const auto& [name, value] : scenario.matrix) {
+        const bool is_for_runs = scenario::mentions(scenario, "faults", name) ||
+                                 scenario::mentions(scenario, "run", name);
+        if (!is_for_runs || scenario::mentions(scenario.build, name))
+            key += fmt::format("\n{}={}", name, value);
+    }
+    return key;
+}
+
+std::string exclusive(const Scenario& scenario) {
+    std::error_code ignored;
+    return scenario.workdir.empty() ? "" : fs::weakly_canonical(scenario.workdir, ignored).native();
+}
+
+}  // namespace
+
+struct Runner::Run {
+    const Scenario* scenario;
+    std::size_t order;
+    fs::path folder;
+    std::vector<std::uint64_t> totals;
+    std::function<void(const Result&)> done;
+    Probe probe;
+    bool one_of_many = false;
+};
+
+void Runner::share(Shared& shared, Then then, const std::function<void(Then)>& start) {
+    if (shared.result) return then(*shared.result);
+    shared.waiting.push_back(std::move(then));
+    if (shared.waiting.size() > 1) return;
+    start([&shared](const Observation& result) {
+        shared.result = result;
+        for (const Then& waiter : std::exchange(shared.waiting, {})) waiter(*shared.result);
+    });
+}
+
+fs::path Runner::new_folder() {
+    return scratch_.path() / std::to_string(++folders_);
+}
+
+// A `workdir` holds only its latest build, so a run that needs an earlier one has it made again.
+Runner::Shared& Runner::build_for(const Scenario& scenario, std::size_t order) {
+    const std::string key = build_key(scenario);
+    if (scenario.workdir.empty()) return builds_[{key, 0}];
+    auto& succession = builds_in_workdir_[exclusive(scenario)];
+    auto after = succession.upper_bound(order);
+    if (after == succession.begin() || std::prev(after)->second != key)
+        after = std::next(succession.emplace(order, key).first);
+    return builds_[{key, std::prev(after)->first}];
+}
+
+void Runner::with_build(const Scenario& scenario, std::size_t order,
+                        const std::function<void(const Shared&)>& then) {
+    if (scenario.build.empty()) return then({.result = Observation{}});
+    Shared& shared = build_for(scenario, order);
+    share(
+        shared, [&shared, then](const Observation&) { then(shared); },
+        [&](const Then& finish) {
+            shared.folder = scenario.workdir.empty() ? new_folder() : fs::path(scenario.workdir);
+            const auto work = [&scenario, &shared] {
+                build(scenario, shared.folder);
+                return "";
+            };
+            const auto done = [finish](const std::string&, const std::string& error) {
+                finish({.error = error});
+            };
+            workers_.submit(order, {exclusive(scenario), work, done});
+        });
+}
+
+std::string Runner::hash_of(const std::string& executable) {
+    std::error_code missing;
+    const auto [entry, is_new] =
+        hashes_.try_emplace({executable, fs::last_write_time(executable, missing)});
+    if (is_new) entry->second = sys::hash_file(executable).value_or("");
+    return entry->second;
+}
+
+void Runner::submit(const Run& run, Mode mode, Then then) {
+    const Scenario& scenario = *run.scenario;
+    const std::uint64_t seed = options_.seed   ? *options_.seed
+                               : scenario.seed ? *scenario.seed
+                                               : std::random_device{}();
+    const RunSetting setting{
+        .faults = {.seed = seed, .dry = mode != Mode::faults, .totals = run.totals},
+        .capture_folder = run.folder,
+        .census = mode == Mode::census,
+        .one_of_many = run.one_of_many,
+        .probe = run.probe};
+    const bool keep = options_.keep && (mode == Mode::faults);
+    const auto done = [this, &scenario, mode, seed, then = std::move(then)](
+                          const std::string& bytes, const std::string& error) {
+        Observation seen = error.empty() ? decode(bytes) : Observation{.error = error};
+        seen.seed = seed;
+        const bool made_there =
+            scenario.workdir.empty() && seen.executable.starts_with(seen.directory + '/');
+        if (mode == Mode::faults && !made_there) seen.executable_hash = hash_of(seen.executable);
+        then(seen);
+    };
+    with_build(scenario, run.order, [=, this, &scenario, order = run.order](const Shared& built) {
+        if (!built.result->error.empty()) return done("", built.result->error);
+        const auto work = [&scenario, setting, keep, folder = built.folder] {
+            fs::create_directories(setting.capture_folder);
+            return encode(run_once(scenario, folder, setting, keep));
+        };
+        workers_.submit(order, {exclusive(scenario), work, done});
+    });
+}
+
+void Runner::without_faults(const Scenario& scenario, std::size_t order, Mode mode, Then then) {
+    share(dry_runs_[{&scenario, mode}], std::move(then), [&](const Then& finish) {
+        const fs::path folder = new_folder();
+        submit({&scenario, order, folder}, mode, [finish, folder](const Observation& seen) {
+            sys::remove_tree(folder);
+            finish(seen);
+        });
+    });
+}
+
+void Runner::conclude(const Run& run, const Observation& seen) {
+    const Scenario& scenario = *run.scenario;
+    const auto finish = [run](Observation observation, const Observation* baseline) {
+        if (baseline != nullptr && lacked_room(baseline->error))
+            observation.error = "without faults: " + std::exchange(baseline, nullptr)->error;
+        judge::Judgement judgement = judge::judge(*run.scenario, observation, baseline);
+        run.done(
+            {*run.scenario, std::move(observation), baseline, std::move(judgement), run.folder});
+        sys::remove_tree(run.folder);
+    };
+    if (!seen.error.empty() || scenario.faults.empty() || !scenario.baseline)
+        return finish(seen, nullptr);
+
+    const bool survived = judge::survived(scenario, seen);
+    // The run saw only the families that its faults name, and the mistake may lie just there.
+    const bool needs_census =
+        scenario.workdir.empty() && std::ranges::all_of(seen.faults, [](const auto& fault) {
+            return fault.matched == 0 && fault.fired == 0;
+        });
+    // Under a `path` rule it saw the opens, and a second run would be far slower than the first.
+    const bool saw_enough = survived && std::ranges::all_of(scenario.faults, [](const auto& fault) {
+                                return !fault.selector.path.empty();
+                            });
+    if (needs_census && !saw_enough && seen.ending == model::Ending::exited) {
+        return without_faults(scenario, run.order, Mode::census, [=](const Observation& census) {
+            Observation informed = seen;
+            if (census.error.empty()) informed.calls = census.calls;
+            finish(std::move(informed), survived ? nullptr : &census);
+        });
+    }
+    if (survived) return finish(seen, nullptr);
+    without_faults(scenario, run.order, Mode::baseline,
+                   [=](const Observation& baseline) { finish(seen, &baseline); });
+}
+
+void Runner::add(const Scenario& scenario, std::function<void(const Result&)> done) {
+    const Run run{
+        .scenario = &scenario, .order = runs_++, .folder = new_folder(), .done = std::move(done)};
+    const auto start = [this](const Run& ready) {
+        submit(ready, Mode::faults,
+               [this, ready](const Observation& seen) { conclude(ready, seen); });
+    };
+    if (std::ranges::none_of(scenario.faults,
+                             [](const auto& fault) { return fault.timing.last; })) {
+        return start(run);
+    }
+    without_faults(scenario, run.order, Mode::baseline,
+                   [this, run, start](const Observation& counted) {
+                       if (!counted.error.empty()) return conclude(run, {.error = counted.error});
+                       Run ready = run;
+                       for (const model::FaultRecord& fault : counted.faults)
+                           ready.totals.push_back(fault.matched);
+                       start(ready);
+                   });
+}
+
+void Runner::add_probed(const Scenario& scenario, Probe probe,
+                        std::function<void(const Observation&, const fs::path&)> done) {
+    const fs::path folder = new_folder();
+    submit({.scenario = &scenario,
+            .order = runs_++,
+            .folder = folder,
+            .probe = probe,
+            .one_of_many = true},
+           Mode::faults,
+           [folder, done = std::move(done)](const Observation& seen) { done(seen, folder); });
+}
+
+void Runner::add_census(const Scenario& scenario, std::function<void(const Observation&)> done) {
+    without_faults(scenario, runs_++, Mode::census, std::move(done));
+}
+
+}  // namespace faultrun::run

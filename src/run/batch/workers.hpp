@@ -1,0 +1,48 @@
+// Runs work in child processes, a few at a time.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <list>
+#include <map>
+#include <string>
+
+#include "run/batch/forked.hpp"
+#include "sys/interrupts.hpp"
+
+namespace faultrun::run {
+
+class Workers {
+public:
+    struct Job {
+        /// Jobs with the same text here never overlap, unless it is empty.
+        std::string exclusive;
+        std::function<std::string()> work;
+        /// Gets what `work` returned, or why it failed. May submit more jobs.
+        std::function<void(const std::string& result, const std::string& error)> done;
+    };
+
+    explicit Workers(std::size_t count) : count_(count) {}
+    ~Workers();
+
+    /// Jobs of lower `order` start first.
+    void submit(std::size_t order, Job job) { waiting_.emplace(order, std::move(job)); }
+    /// Returns true when no job is left, or false at `until`. Throws sys::Interrupted.
+    bool drain(const sys::Interrupts& interrupts, Time until = Time::max());
+
+private:
+    struct Running {
+        explicit Running(Job started) : job(std::move(started)), process(job.work) {}
+        Job job;
+        Forked process;
+    };
+
+    void start_jobs();
+    bool finish_job();
+
+    std::size_t count_;
+    std::multimap<std::size_t, Job> waiting_;
+    std::list<Running> running_;
+};
+
+}  // namespace faultrun::run

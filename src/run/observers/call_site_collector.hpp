@@ -1,0 +1,71 @@
+// Sorts a running program's calls into sites.
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "model/call_sites.hpp"
+#include "stacks/unwinder.hpp"
+#include "trace/core/world.hpp"
+
+namespace faultrun::run {
+
+class CallSiteCollector {
+public:
+    /// To be made before the program starts: only a folder that is there by then can be a mount.
+    CallSiteCollector(std::string directory, bool system_files, trace::World& world,
+                      stacks::Unwinder& unwinder);
+
+    static void add_to(trace::Plan& plan);
+    void process_started(const trace::Caller& process) { pids_.insert(process.pid); }
+    void signalled(const siginfo_t& info);
+    /// Returns whether it needs the call's result.
+    bool call_started(const trace::Call& call, bool after_fault);
+    void call_returned(const trace::Call& call, long result);
+    CallSites finish();
+
+private:
+    // The processes that use a pipe or socket.
+    struct Users {
+        std::set<std::string> readers;
+        std::set<std::string> writers;
+    };
+    struct Details {
+        std::string shape;
+        std::string own_end;  // Of a socket.
+        std::string other_end;
+        std::set<std::pair<trace::FileId, std::string>> channels;  // With the calling process.
+    };
+
+    bool is_of_interest(const trace::Call& call, const trace::Target* target) const;
+    std::string name_of(const trace::Target& target);
+    std::string mount_of(const trace::Target& target) const;
+    void add(const trace::Call& call, sys::Family family, const trace::Target* target,
+             bool after_fault);
+    void look_inside(const trace::Call& call, const trace::Target* target, CallSite& site,
+                     Details& details);
+    void trace_channels(CallSite& site, const Details& details) const;
+
+    std::string directory_;
+    bool system_files_;
+    trace::World& world_;
+    stacks::Unwinder& unwinder_;
+    std::string host_;
+    std::set<std::string> folders_;
+    std::set<pid_t> pids_;
+    CallSites survey_;
+    std::vector<Details> details_;
+    std::map<std::string, std::uint32_t> positions_;
+    std::map<std::string, std::size_t> targets_per_stack_;
+    std::map<std::string, std::string> globs_;
+    std::map<trace::FileId, std::string> peers_;
+    std::set<std::string> own_services_;  // Where the program both listens and connects.
+    std::map<trace::FileId, Users> users_;
+    std::multimap<std::uint64_t, std::pair<std::uint32_t, Time>> in_progress_;
+};
+
+/// With `*` for each number.
+std::string without_numbers(std::string_view glob);
+
+}  // namespace faultrun::run

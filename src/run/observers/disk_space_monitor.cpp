@@ -1,0 +1,71 @@
+#include "run/observers/disk_space_monitor.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstring>
+
+namespace faultrun::run {
+
+namespace {
+
+// File systems refuse writes a little before their count of free blocks reaches zero.
+constexpr std::uint64_t full_below = 16 << 10;
+// What a program can fill, and free again, between two samples.
+constexpr std::uint64_t tight_below = 64 << 20;
+
+bool complains_of_real_disk(const model::Observation& seen) {
+    const auto is_imitation = [](const model::Injection& it) {
+        return it.result == "ENOSPC" || it.result == "EDQUOT" || it.result == "EFBIG";
+    };
+    return std::ranges::none_of(seen.injections, is_imitation) &&
+           std::ranges::any_of(seen.error_lines, lacked_room, &model::ErrorLine::text);
+}
+
+// `ulimit -f` in the scenario's own commands is the scenario's business.
+bool met_our_size_limit(const model::Observation& seen) {
+    rlimit limit{};
+    return ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY &&
+           std::ranges::count(seen.fault_signals, SIGXFSZ) == 0 &&
+           (complains_of_real_disk(seen) || std::ranges::any_of(seen.processes, [](const auto& it) {
+                return it.exit.signal == SIGXFSZ;
+            }));
+}
+
+}  // namespace
+
+void DiskSpaceMonitor::sample() {
+    struct statvfs disk {};
+    // A total of zero means that the file system sets no limit.
+    if (::statvfs(directory_.c_str(), &disk) < 0 || disk.f_blocks == 0) return;
+    const std::uint64_t blocks = ::geteuid() == 0 ? disk.f_bfree : disk.f_bavail;
+    const bool has_inodes = disk.f_files == 0 || disk.f_ffree > 0;
+    least_bytes_ = std::min<std::uint64_t>(least_bytes_, has_inodes ? blocks * disk.f_frsize : 0);
+}
+
+std::string DiskSpaceMonitor::shortage(const model::Observation& seen) const {
+    if (least_bytes_ < full_below || (least_bytes_ < tight_below && complains_of_real_disk(seen))) {
+        return fmt::format(
+            "the run cannot be judged, since {} really filled up ({}): free some "
+            "space, or set TMPDIR to another folder",
+            directory_.parent_path().native(), std::strerror(ENOSPC));
+    }
+    if (!met_our_size_limit(seen)) return "";
+    return fmt::format(
+        "the run cannot be judged, since it met faultrun's own limit on files ({}): raise `ulimit "
+        "-f`",
+        std::strerror(EFBIG));
+}
+
+bool lacked_room(const std::string& error) {
+    return std::ranges::any_of(std::array{ENOSPC, EDQUOT, EFBIG}, [&](int number) {
+        return error.find(std::strerror(number)) != std::string::npos;
+    });
+}
+
+}  // namespace faultrun::run

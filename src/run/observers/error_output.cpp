@@ -1,0 +1,119 @@
+#include "run/observers/error_output.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "judge/signature.hpp"
+#include "sys/text.hpp"
+#include "trace/core/proc.hpp"
+#include "trace/decode/buffers.hpp"
+
+namespace faultrun::run {
+
+namespace {
+
+constexpr std::size_t line_limit = 300;
+constexpr std::size_t lines_limit = 2000;
+
+std::vector<trace::Watch> writes_on(int fd) {
+    return {{sys::find_syscall("write")->number, fd}, {sys::find_syscall("writev")->number, fd}};
+}
+
+}  // namespace
+
+void ErrorOutput::add_watches(std::vector<trace::Watch>& watches) {
+    std::ranges::copy(writes_on(STDERR_FILENO), std::back_inserter(watches));
+    for (const auto* name : {"dup2", "dup3"}) {
+        if (const auto* syscall = sys::find_syscall(name))
+            watches.push_back({syscall->number, STDERR_FILENO});
+    }
+}
+
+bool ErrorOutput::writes_to_stderr(const trace::Call& call) const {
+    if (call.syscall->family != sys::Family::write) return false;
+    const int fd = call.int_arg(0);
+    if (fd == STDERR_FILENO) return true;
+    return copies_.contains(fd) && call.target() != nullptr &&
+           call.target()->id ==
+               trace::describe_path(trace::proc::fd_path(call.caller.tid, STDERR_FILENO)).id;
+}
+
+void ErrorOutput::call_started(const trace::Call& call, const trace::Action& action, Duration now) {
+    if (call.syscall->family == sys::Family::none && (call.is("dup2") || call.is("dup3")) &&
+        call.int_arg(0) == STDERR_FILENO && call.int_arg(1) != STDERR_FILENO) {
+        copies_.insert(call.int_arg(1));
+        tracer_.watch(call.caller.pid, writes_on(call.int_arg(1)));
+    }
+    if (call.restarted || !writes_to_stderr(call)) return;
+    // What is not written now, the program will write again.
+    std::uint64_t size = *call.bytes;
+    if (const auto* shorten = std::get_if<trace::Shorten>(&action)) size = shorten->bytes;
+    if (const auto* given = std::get_if<trace::Return>(&action)) {
+        if (given->result == -EINTR || given->result == -EAGAIN) return;
+    }
+    Writer& writer = writers_[{call.caller.pid, call.caller.tid}];
+    if (writer.thread.empty()) {
+        writer.caller = call.caller;
+        writer.thread = call.caller.thread_id();
+    }
+    writer.last_write = now;
+    trace::read_written(call, size, [&](std::string_view piece) { feed(writer, piece); });
+}
+
+void ErrorOutput::feed(Writer& writer, std::string_view bytes) {
+    for (model::Exception& exception : writer.exceptions.feed(bytes)) {
+        on_exception_(writer.caller, {writer.last_write, writer.thread, std::move(exception)},
+                      true);
+    }
+    for (std::string_view previous; !bytes.empty();) {
+        // A loop that prints one line for ever has nothing to add.
+        if (!previous.empty() && bytes.starts_with(previous)) {
+            bytes.remove_prefix(previous.size());
+            continue;
+        }
+        const std::size_t end = std::min(bytes.find('\n'), bytes.size());
+        if (writer.line.empty()) previous = bytes.substr(0, end + 1);
+        writer.line += bytes.substr(0, std::min(end, line_limit - writer.line.size()));
+        if (end == bytes.size()) return;
+        end_line(writer);
+        bytes.remove_prefix(end + 1);
+    }
+}
+
+void ErrorOutput::end_line(Writer& writer) {
+    const std::string line = std::exchange(writer.line, {});
+    if (line.ends_with("LeakSanitizer has encountered a fatal error.")) leak_checker_failed_ = true;
+    if (sys::trim(line).empty() || lines_.size() == lines_limit) return;
+    if (shapes_.insert(judge::line_shape(line)).second) {
+        lines_.push_back({writer.last_write, writer.thread, line});
+    }
+}
+
+void ErrorOutput::close(Writers::iterator first, Writers::iterator last) {
+    for (auto entry = first; entry != last; ++entry) {
+        Writer& writer = entry->second;
+        end_line(writer);
+        for (model::Exception& exception : writer.exceptions.finish()) {
+            on_exception_(writer.caller, {writer.last_write, writer.thread, std::move(exception)},
+                          false);
+        }
+    }
+    writers_.erase(first, last);
+}
+
+void ErrorOutput::close_thread(const trace::Caller& thread) {
+    const auto [first, last] = writers_.equal_range({thread.pid, thread.tid});
+    close(first, last);
+}
+
+void ErrorOutput::close_process(pid_t pid) {
+    close(writers_.lower_bound({pid, 0}), writers_.lower_bound({pid + 1, 0}));
+}
+
+void ErrorOutput::close_all() {
+    close(writers_.begin(), writers_.end());
+}
+
+}  // namespace faultrun::run

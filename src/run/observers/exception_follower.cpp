@@ -1,0 +1,130 @@
+#include "run/observers/exception_follower.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+
+#include "sys/lookup.hpp"
+
+namespace faultrun::run {
+
+namespace {
+
+using namespace std::chrono_literals;
+using trace::Target;
+
+// A process that exits flushes each of its buffers, and may add a last line to its log.
+constexpr int writes_of_an_exit = 2;
+// After so long a silence, a write is no part of the report of the exception.
+constexpr Duration long_silence = 500ms;
+// Other threads go on for a moment while one takes the process down.
+constexpr int steps_during_an_exit = 10;
+constexpr int calls_ahead = 256;
+constexpr int call_limit = 50000;
+constexpr Duration between_stops = 200ms;
+
+bool is_interpreters(const model::Frame& frame) {
+    return frame.python || frame.function.starts_with("Py") || frame.function.starts_with("_Py");
+}
+
+}  // namespace
+
+void settle_fate(model::Exception& exception, const model::Stack& stack) {
+    // Any program can pass on the traceback of a child.
+    if (std::ranges::none_of(stack.frames, is_interpreters)) return;
+    const auto bottom = std::find_if(stack.frames.rbegin(), stack.frames.rend(),
+                                     [](const model::Frame& frame) { return frame.python; });
+    if (bottom != stack.frames.rend() &&
+        (bottom->function == "<module>" || bottom->function == "_run_module_as_main")) {
+        return;
+    }
+    if (stack.note.empty()) {
+        exception.fate = model::Exception::Fate::fatal;
+    } else {
+        exception.fatal_status = 1;  // Frames are missing, so the exit status has to tell.
+    }
+}
+
+void ExceptionFollower::exception_printed(const trace::Caller& thread) {
+    const Time now = Clock::now();
+    followed_[thread.pid] = {.printer = thread, .printed = now, .last_write = now};
+    has_new_exception_ = true;
+    tracer_.glance(calls_ahead);
+}
+
+void ExceptionFollower::stop_other_threads() {
+    if (!has_new_exception_ || Clock::now() < next_stop_) return;
+    has_new_exception_ = false;
+    if (followed_.empty()) return;
+    // Each thread that goes back to sleep uses up one call.
+    tracer_.glance(calls_ahead + tracer_.threads().size());
+    tracer_.pause();
+    next_stop_ = Clock::now() + between_stops;
+}
+
+bool ExceptionFollower::is_work(Followed& process, const trace::Call& call, long result,
+                                bool to_stderr) const {
+    using enum sys::Family;
+    const sys::Family family = call.syscall->family;
+    if (result < 0 || call.by_loader) return false;
+    if (family == mkdir || family == rename || family == connect || family == accept) return true;
+    const Target* target = family == open || family == write ? call.target() : nullptr;
+    if (target == nullptr) return false;
+    if (family == open) {
+        // Runtimes read their libraries as they exit, and the program's own file for its symbols.
+        const bool is_input = target->path.starts_with(directory_ + '/') &&
+                              sys::base_name(target->path) != call.caller.program;
+        return target->type == Target::Type::regular && !target->path.starts_with("/proc/") &&
+               (is_input || (trace::open_flags(call) & O_ACCMODE) != O_RDONLY);
+    }
+    // Runtimes wake their own threads through pipes and eventfds.
+    if (!to_stderr && !target->stream && !target->is_file() && target->type != Target::Type::socket)
+        return false;
+    if (call.started - std::exchange(process.last_write, Clock::now()) >= long_silence) return true;
+    return !to_stderr && ++process.writes[target->id] > writes_of_an_exit;
+}
+
+void ExceptionFollower::call_returned(const trace::Call& call, long result, bool to_stderr) {
+    if (followed_.empty()) return;
+    // The calls of other processes use up what the tracer was asked to follow, too.
+    bool follows = false;
+    for (auto& [pid, process] : followed_) {
+        if (process.calls == call_limit) continue;
+        ++process.calls;
+        follows = true;
+    }
+    if (follows) tracer_.glance(calls_ahead);
+
+    const auto found = followed_.find(call.caller.pid);
+    if (found == followed_.end()) return;
+    Followed& process = found->second;
+    if (!is_work(process, call, result, to_stderr)) return;
+    if (call.caller.tid == process.printer.tid || call.started - process.printed >= long_silence ||
+        ++process.steps_of_others > steps_during_an_exit) {
+        on_work_(process.printer.process);
+        followed_.erase(found);
+    }
+}
+
+void ExceptionFollower::process_started(const trace::Caller& process) {
+    if (followed_.empty()) return;
+    const auto parent = tracer_.parent_of(process.pid);
+    const auto found = parent ? followed_.find(parent->pid) : followed_.end();
+    if (found != followed_.end()) found->second.new_children.insert(process.pid);
+}
+
+void ExceptionFollower::program_started(const trace::Caller& process) {
+    std::erase_if(followed_, [&](const auto& entry) {
+        const auto& [pid, followed] = entry;
+        if (pid != process.pid && !followed.new_children.contains(process.pid)) return false;
+        on_work_(followed.printer.process);
+        return true;
+    });
+}
+
+void ExceptionFollower::process_ended(pid_t pid) {
+    followed_.erase(pid);
+    for (auto& entry : followed_) entry.second.new_children.erase(pid);
+}
+
+}  // namespace faultrun::run

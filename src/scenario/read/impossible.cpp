@@ -1,0 +1,216 @@
+#include "scenario/read/impossible.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace faultrun::scenario {
+
+namespace {
+
+using sys::Family;
+
+template <typename... Effects>
+bool is(const Effect& effect) {
+    return (std::holds_alternative<Effects>(effect) || ...);
+}
+
+std::string_view kind_name(Kind kind) {
+    return kind_names.at(static_cast<std::size_t>(kind));
+}
+
+template <typename Test>
+bool any_call(const Selector& selector, Test test) {
+    for (const int number : selector.syscalls) {
+        if (test(sys::syscall_by_number(number))) return true;
+    }
+    for (const sys::Syscall& syscall : sys::syscalls()) {
+        for (const Family family : selector.families) {
+            if (syscall.family == family && test(syscall)) return true;
+        }
+    }
+    return false;
+}
+
+bool moves_no_bytes(const sys::Syscall& syscall) {
+    return syscall.buffer == sys::Buffer::none;
+}
+
+// The stat calls that take a path also serve as fstat, given an empty one.
+bool takes_descriptor(const sys::Syscall& syscall) {
+    return syscall.fd != sys::no_arg || syscall.waits != sys::Waits::none ||
+           (syscall.family == Family::stat && syscall.paths[0].dir != sys::no_arg);
+}
+
+bool has_target(const sys::Syscall& syscall) {
+    return takes_descriptor(syscall) || syscall.paths[0].path != sys::no_arg;
+}
+
+bool works_beyond_sockets(const sys::Syscall& syscall) {
+    return syscall.family != Family::connect && syscall.family != Family::accept &&
+           syscall.family != Family::shutdown;
+}
+
+std::optional<Duration> time_of(const std::optional<Trigger>& trigger) {
+    const auto* timed = trigger ? std::get_if<TimeTrigger>(&*trigger) : nullptr;
+    return timed != nullptr ? std::optional(timed->time) : std::nullopt;
+}
+
+std::size_t place_of_calls(const Fields& fields) {
+    return fields.place(fields.find("syscall") != nullptr ? "syscall" : "call");
+}
+
+void check_target(const Selector& selector, const Fields& fields, Problems& problems) {
+    if (selector.address.empty()) return;
+    if (selector.kind && selector.kind != Kind::socket) {
+        problems.add(
+            {fields.place("address"),
+             fmt::format("this can never match: a {} has no address", kind_name(*selector.kind)),
+             "remove 'address' or 'kind'"});
+    } else if (!selector.path.empty() && !selector.address.starts_with("unix:")) {
+        problems.add({fields.place("address"), "this can never match: a network socket has no path",
+                      "remove 'address' or 'path'"});
+    }
+}
+
+void check_calls(const Selector& selector, const Fields& fields, Problems& problems) {
+    const auto refuse = [&](std::string_view key, std::string_view reason) {
+        std::string hint = fmt::format("choose other calls, or remove '{}'", key);
+        if (fields.find("call") == nullptr && fields.find("syscall") == nullptr) {
+            hint = fmt::format("this fault counts '{}' calls unless 'call' names others",
+                               sys::family_name(selector.families.front()));
+        }
+        problems.add({fields.place(key),
+                      fmt::format("'{}' can never match: the chosen calls {}", key, reason), hint});
+    };
+    for (const std::string_view key : {"fd", "address"}) {
+        if (fields.find(key) != nullptr && !any_call(selector, takes_descriptor)) {
+            refuse(key, "act on no open descriptor");
+        }
+    }
+    for (const std::string_view key : {"path", "kind"}) {
+        if (fields.find(key) != nullptr && !any_call(selector, has_target)) {
+            refuse(key, "act on no file or descriptor");
+        }
+    }
+    if (selector.kind && selector.kind != Kind::socket &&
+        !any_call(selector, works_beyond_sockets)) {
+        refuse("kind", "act on sockets only");
+    }
+}
+
+void check_event_place(const Fault& fault, const Fields& fields, Problems& problems) {
+    const Kind kind = is<MountLost, DiskFull>(fault.effect) ? Kind::file
+                      : is<ReaderGone>(fault.effect)        ? Kind::pipe
+                                                            : Kind::socket;
+    const auto refuse = [&](std::string_view key, std::size_t offset, const std::string& hint) {
+        problems.add({offset,
+                      fmt::format("{} happens to a {}, so with this '{}' it can never fire",
+                                  effect_name(fault.effect), kind_name(kind), key),
+                      hint});
+    };
+    const Selector& selector = fault.selector;
+    if (selector.kind && selector.kind != kind) {
+        refuse("kind", fields.place("kind"), "remove 'kind'");
+    } else if (!selector.address.empty() && kind != Kind::socket) {
+        refuse("address", fields.place("address"),
+               "a connection ends by peer-reset or peer-closed");
+    } else if (!any_call(selector, has_target) ||
+               (kind != Kind::socket && !any_call(selector, works_beyond_sockets))) {
+        refuse(fields.find("syscall") != nullptr ? "syscall" : "call", place_of_calls(fields),
+               "choose calls that act on one");
+    }
+}
+
+void check_event_timing(const Fault& fault, const Fields& fields, Problems& problems) {
+    const std::string name = effect_name(fault.effect);
+    const Timing& timing = fault.timing;
+    if (!is<MountLost, DiskFull>(fault.effect)) {
+        if (!timing.until) return;
+        problems.add({fields.place("until"), fmt::format("{} cannot be undone", name),
+                      "remove 'until', or inject an errno for a passing failure"});
+    } else if (timing.times != 1 && timing.times != unlimited) {
+        problems.add({fields.place("times"), fmt::format("{} happens once, and lasts", name),
+                      "remove 'times'; 'until' ends it"});
+    }
+}
+
+void check_event_path(const Fault& fault, const Fields& fields, Problems& problems) {
+    if (!fault.selector.path.empty()) return;
+    const Timing& timing = fault.timing;
+    if (is<MountLost>(fault.effect)) {
+        problems.add({fields.place("inject"), "mount-lost needs 'path'",
+                      "name the folder that stands for the mount"});
+    } else if (is<DiskFull>(fault.effect) && timing.after && !timing.nth && !timing.last) {
+        problems.add({fields.place("inject"), "disk-full needs 'path' when it begins at 'after'",
+                      "name the folder that stands for the disk, or choose a call with 'nth'"});
+    }
+}
+
+}  // namespace
+
+void check_possible(const CallTrigger& trigger, const Fields& fields, Problems& problems) {
+    check_target(trigger.selector, fields, problems);
+    check_calls(trigger.selector, fields, problems);
+    const auto moves_bytes = [](const sys::Syscall& syscall) { return !moves_no_bytes(syscall); };
+    if (trigger.bytes && !any_call(trigger.selector, moves_bytes)) {
+        problems.add({fields.place("bytes"),
+                      "this can never be met: the chosen calls move no bytes",
+                      "count the calls with 'nth'"});
+    }
+}
+
+void check_possible(const Fault& fault, const Fields& fields, Problems& problems) {
+    const Selector& selector = fault.selector;
+    check_target(selector, fields, problems);
+    check_calls(selector, fields, problems);
+    if (is<Short>(fault.effect) && any_call(selector, moves_no_bytes)) {
+        problems.add({place_of_calls(fields), "only reads and writes can be short",
+                      "other calls move no bytes: give them an errno or a delay"});
+    }
+    const auto* cancel = std::get_if<Cancel>(&fault.effect);
+    if (cancel != nullptr && cancel->target == Cancel::Target::parent && selector.process == "1") {
+        problems.add({fields.place("target"), "process 1 has no parent in the run to signal",
+                      "choose a child, as in 1.1, or another target"});
+    }
+    const auto end = time_of(fault.timing.until);
+    const bool is_relative = end && std::get<TimeTrigger>(*fault.timing.until).relative;
+    const auto start = is_relative ? std::nullopt : time_of(fault.timing.after);
+    if (end && *end <= start.value_or(Duration::zero())) {
+        problems.add({fields.place("until"), "this can never fire: it ends before it begins",
+                      "a 'time' counts from the start of the program, and one like +3s from the "
+                      "start of the fault"});
+    }
+    if (is_event(fault.effect)) {
+        check_event_place(fault, fields, problems);
+        check_event_timing(fault, fields, problems);
+        check_event_path(fault, fields, problems);
+    }
+}
+
+void check_possible(const Scenario& scenario, Problems& problems) {
+    const auto is_file = [&](Stream stream) {
+        const std::string& file =
+            stream == Stream::out ? scenario.stdout_file : scenario.stderr_file;
+        return stream != Stream::in && !file.empty() && !file.starts_with("/dev/");
+    };
+    for (const Fault& fault : scenario.faults) {
+        if (time_of(fault.timing.after) >= scenario.timeout) {
+            problems.add({fault.source->find("after")->offset,
+                          fmt::format("this can never fire: the run times out after {}",
+                                      exact_text(scenario.timeout)),
+                          "start earlier, or raise 'timeout'"});
+        }
+        const auto& streams = fault.selector.streams;
+        if (is<ReaderGone>(fault.effect) && !streams.empty() &&
+            fault.selector.descriptors.empty() &&
+            std::all_of(streams.begin(), streams.end(), is_file)) {
+            problems.add(
+                {fault.source->find("fd")->offset,
+                 "reader-gone happens to a pipe, and the scenario sends this stream to a file",
+                 "remove the top-level 'stdout' or 'stderr'"});
+        }
+    }
+}
+
+}  // namespace faultrun::scenario

@@ -1,0 +1,91 @@
+// Reading typed values out of a tree, going on past each mistake to find the next.
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "scenario/keys.hpp"
+#include "scenario/read/problems.hpp"
+#include "scenario/read/values.hpp"
+#include "scenario/yaml/tree.hpp"
+
+namespace faultrun::scenario {
+
+class Scope;
+
+/// Throws a Problem unless the node is one piece of text.
+void require_scalar(const Node& node);
+
+/// A mapping whose keys have been checked against their table.
+class Fields {
+public:
+    /// Reports unknown, duplicate and empty keys, and then leaves them out.
+    Fields(const Node& map, Level level, Problems& problems);
+
+    const Node& node() const { return map_; }
+    Level level() const { return level_; }
+    const Node* find(std::string_view key) const;
+    /// Whether the author tried to give the key, even misspelt or empty.
+    bool mentions(std::string_view key) const;
+    /// Where the key is, or else where the mapping is.
+    std::size_t place(std::string_view key) const;
+
+private:
+    void report_unknown(const Node& entry, Problems& problems);
+
+    const Node& map_;
+    Level level_;
+    std::vector<std::pair<std::string_view, const Node*>> entries_;
+    std::set<std::string, std::less<>> attempted_;
+};
+
+class Reader {
+public:
+    explicit Reader(Problems& problems) : problems_(problems) {}
+
+    Problems& problems() const { return problems_; }
+    /// Without a scope, ${NAME} is plain text.
+    void use(Scope* scope) { scope_ = scope; }
+
+    /// Throws Problem.
+    Value value(const Node& node);
+
+    /// Calls `take` with the key's value, or with each of them if its table allows several.
+    /// A Problem, from `take` too, is reported.
+    void each(const Fields& fields, std::string_view key,
+              const std::function<void(const Value&)>& take);
+
+    /// Leaves `target` alone unless the key is given and sound.
+    template <typename Target, typename Parse>
+    void read(const Fields& fields, std::string_view key, Target& target, Parse parse) {
+        each(fields, key, [&](const Value& given) { target = parse(given); });
+    }
+
+    template <typename Item, typename Parse>
+    void read_list(const Fields& fields, std::string_view key, std::vector<Item>& target,
+                   Parse parse) {
+        if (fields.find(key) != nullptr) target.clear();
+        each(fields, key, [&](const Value& given) { target.push_back(parse(given)); });
+    }
+
+    /// Throws Problem. A matrix repeats its regexes, so each is compiled only once.
+    std::string regex(const Value& value);
+
+    /// A shell command, which is never rewritten.
+    std::string shell(const Fields& fields, std::string_view key);
+
+    /// Counts memory that the runs of one file take. Throws Mistake past the limit.
+    void spend(std::size_t bytes, std::size_t offset);
+
+private:
+    Problems& problems_;
+    Scope* scope_ = nullptr;
+    std::set<std::string> sound_regexes_;
+    std::size_t spent_ = 0;
+};
+
+}  // namespace faultrun::scenario

@@ -1,0 +1,62 @@
+// All that is known of one executable or library, whichever processes have loaded it.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "model/frame.hpp"
+#include "stacks/native/cfi.hpp"
+#include "stacks/native/debug_info.hpp"
+#include "stacks/native/demangle.hpp"
+#include "stacks/native/elf_file.hpp"
+#include "stacks/native/symbols.hpp"
+#include "stacks/runtimes/python.hpp"
+
+namespace faultrun::stacks {
+
+/// Addresses are the file's own, before relocation. Each answer is worked out when it is first
+/// asked for, and kept; a reference to one lasts until the next question.
+class Module {
+public:
+    Module(std::string path, std::unique_ptr<ElfFile> file);
+
+    /// The address of the file's first byte.
+    Address base() const { return base_; }
+
+    const std::optional<UnwindRule>& rule_at(Address address);
+
+    /// At least one frame, and more where calls were inlined.
+    const std::vector<Frame>& frames_at(Address address);
+
+    /// Present if the module holds a CPython interpreter.
+    const std::optional<PythonSymbols>& python() const { return python_; }
+
+private:
+    bool readable() const;
+    const ElfFile& file_with(std::string_view section);
+    Symbols& symbols();
+    DebugInfo& debug_info();
+    std::vector<Frame> look_up(Address address);
+    bool is_runtime(const Demangled& function, const std::string& file, Address address) const;
+
+    std::string path_;
+    std::unique_ptr<ElfFile> file_;
+    std::optional<std::unique_ptr<ElfFile>> debug_file_;
+    std::unique_ptr<Dwarf_CFI, int (*)(Dwarf_CFI*)> eh_frame_;
+    std::optional<Symbols> symbols_;
+    std::optional<DebugInfo> debug_info_;
+
+    Address base_ = 0;
+    bool all_runtime_;
+    bool go_;
+    std::optional<Address> static_libc_;
+    std::optional<PythonSymbols> python_;
+
+    std::unordered_map<Address, std::optional<UnwindRule>> rules_;
+    std::unordered_map<Address, std::vector<Frame>> frames_;
+};
+
+}  // namespace faultrun::stacks

@@ -1,0 +1,46 @@
+// An ELF symbol table, by address and by name.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "stacks/native/elf_file.hpp"
+
+namespace faultrun::stacks {
+
+/// Points into the file, which must outlive it.
+class Symbols {
+public:
+    /// The file's full table, or else its exports.
+    explicit Symbols(const ElfFile& file);
+
+    struct Found {
+        std::string_view name;  ///< Mangled.
+        Address start = 0;
+    };
+    /// The function that holds `address`, or no name. After a few calls it builds an
+    /// index, which libdwfl's own search never does.
+    Found function_at(Address address);
+
+    /// Reads the whole table.
+    std::optional<Address> address_of(std::string_view name) const;
+
+private:
+    struct Function {
+        Address start;
+        const Elf64_Sym* symbol;
+    };
+
+    /// Sorted by their start. Given an address, only those that may hold it.
+    std::vector<Function> functions(std::optional<Address> around) const;
+    std::string_view name_of(const Elf64_Sym& symbol) const;
+
+    std::span<const Elf64_Sym> table_;
+    std::string_view names_;
+    std::optional<std::vector<Function>> index_;
+    int searches_ = 0;
+};
+
+}  // namespace faultrun::stacks

@@ -1,0 +1,55 @@
+#include "story/call_table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "sys/syscalls.hpp"
+#include "sys/text.hpp"
+
+namespace faultrun::story {
+
+std::string call_text(const model::CallCount& call) {
+    std::string text = fmt::format("{} x {}", call.count, call.syscall);
+    if (!call.target.empty()) text += " on " + call.target;
+    if (call.fd >= 0 && call.stream.empty()) text += fmt::format(" (fd {})", call.fd);
+    return fmt::format("{} by thread {} of {}", text, call.thread, call.program);
+}
+
+std::string calls_table(const std::vector<model::CallCount>& calls) {
+    using Row = std::array<std::string, 9>;
+    std::vector<Row> rows{
+        {"count", "call", "syscall", "process", "thread", "program", "kind", "fd", "target"}};
+    // The program's own files and streams come last, where a terminal leaves them in sight.
+    for (const bool outside : {true, false}) {
+        for (const model::CallCount& call : calls) {
+            if (call.target.starts_with('/') != outside) continue;
+            const sys::Syscall* syscall = sys::find_syscall(call.syscall);
+            rows.push_back(
+                {std::to_string(call.count),
+                 std::string(syscall != nullptr ? sys::family_name(syscall->family) : ""),
+                 call.syscall, model::process_of(call.thread),
+                 call.thread.ends_with(":1") ? "main" : "other (" + call.thread + ')',
+                 sys::printable(call.program), call.drained ? "" : call.kind,
+                 !call.stream.empty() ? call.stream
+                 : call.fd >= 0       ? std::to_string(call.fd)
+                                      : "",
+                 sys::printable(call.target)});
+        }
+    }
+    std::array<std::size_t, 9> widths{};
+    for (const Row& row : rows) {
+        for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+    }
+    std::string table;
+    for (const Row& row : rows) {
+        std::string line = fmt::format("{:>{}}", row[0], widths[0]);
+        for (std::size_t i = 1; i < row.size(); ++i)
+            line += fmt::format("  {:<{}}", row[i], i + 1 < row.size() ? widths[i] : 0);
+        table += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
+    }
+    return table;
+}
+
+}  // namespace faultrun::story

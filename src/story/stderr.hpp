@@ -1,0 +1,17 @@
+// The story's account of stderr.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "story/judged_run.hpp"
+
+namespace faultrun::story {
+
+/// What the program said only after the fault, and what it says anyway.
+std::vector<std::string> complaints(const JudgedRun& finished);
+
+/// Whether stderr got a line after the fault, or at all if none fired, that the baseline lacks.
+bool wrote_anything_new(const JudgedRun& finished);
+
+}  // namespace faultrun::story

@@ -1,0 +1,200 @@
+#include "trace/core/proc.hpp"
+
+#include <dirent.h>
+#include <fmt/core.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <charconv>
+#include <csignal>
+#include <cstring>
+#include <memory>
+
+#include "sys/fd.hpp"
+#include "sys/text.hpp"
+
+namespace faultrun::trace::proc {
+
+namespace {
+
+std::string read(pid_t tid, std::string_view entry) {
+    return sys::read_file(path(tid, entry)).value_or("");
+}
+
+// "/proc/TID/stat" and its kin add up the whole process.
+std::string read_own(pid_t tid, std::string_view entry) {
+    return read(tid, fmt::format("task/{}/{}", tid, entry));
+}
+
+std::uint64_t number(std::string_view text, int base = 10) {
+    text = sys::trim(text);
+    if (text.starts_with("0x")) text.remove_prefix(2);
+    std::uint64_t value = 0;
+    std::from_chars(text.data(), text.data() + text.size(), value, base);
+    return value;
+}
+
+std::string_view after(std::string_view text, std::string_view label) {
+    const auto at = text.find(label);
+    return at == std::string_view::npos ? "" : text.substr(at + label.size());
+}
+
+std::vector<int> numbered_entries(const std::string& folder) {
+    std::vector<int> numbers;
+    const std::unique_ptr<DIR, int (*)(DIR*)> directory(::opendir(folder.c_str()), &::closedir);
+    if (!directory) return numbers;
+    while (const dirent* entry = ::readdir(directory.get())) {
+        if (entry->d_name[0] >= '0' && entry->d_name[0] <= '9') {
+            numbers.push_back(static_cast<int>(number(entry->d_name)));
+        }
+    }
+    return numbers;
+}
+
+}  // namespace
+
+std::string path(pid_t tid, std::string_view entry) {
+    return fmt::format("/proc/{}/{}", tid, entry);
+}
+
+std::string fd_path(pid_t tid, int fd) {
+    return fmt::format("/proc/{}/fd/{}", tid, fd);
+}
+
+bool Status::ignores(int signal) const {
+    const bool by_default =
+        signal == SIGCHLD || signal == SIGCONT || signal == SIGURG || signal == SIGWINCH;
+    return (ignored >> (signal - 1) & 1) != 0 || (by_default && !catches(signal));
+}
+
+Status status(pid_t tid) {
+    const std::string text = read(tid, "status");
+    const std::string_view state = after(text, "\nState:\t");
+    if (state.empty()) return {};
+    const auto mask = [&](std::string_view label) { return number(after(text, label), 16); };
+    const std::uint64_t sleeps = number(after(text, "\nvoluntary_ctxt_switches:"));
+    return {.state = state[0],
+            .pid = static_cast<pid_t>(number(after(text, "\nTgid:"))),
+            .parent = static_cast<pid_t>(number(after(text, "\nPPid:"))),
+            .pending = mask("\nSigPnd:") | mask("\nShdPnd:"),
+            .blocked = mask("\nSigBlk:"),
+            .ignored = mask("\nSigIgn:"),
+            .caught = mask("\nSigCgt:"),
+            .switches = sleeps + number(after(text, "\nnonvoluntary_ctxt_switches:")),
+            .sleeps = sleeps};
+}
+
+int filter_count(pid_t tid) {
+    return static_cast<int>(number(after(read(tid, "status"), "\nSeccomp_filters:")));
+}
+
+std::string thread_name(pid_t tid) {
+    std::string name = read(tid, "comm");
+    if (!name.empty()) name.pop_back();
+    return name;
+}
+
+std::uint64_t auxiliary(pid_t tid, std::uint64_t type) {
+    const std::string vector = read(tid, "auxv");
+    std::array<std::uint64_t, 2> item{};
+    for (std::size_t at = 0; at + sizeof item <= vector.size(); at += sizeof item) {
+        std::memcpy(item.data(), vector.data() + at, sizeof item);
+        if (item[0] == type) return item[1];
+    }
+    return 0;
+}
+
+std::optional<CpuTime> cpu_time(pid_t tid) {
+    const std::string scheduler = read_own(tid, "schedstat");
+    if (const auto fields = sys::split(scheduler, ' '); fields.size() > 2 && fields[0] != "0") {
+        return CpuTime{Duration(number(fields[0])), Duration(number(fields[1]))};
+    }
+    // Kernels without CONFIG_SCHED_INFO have clock ticks only.
+    const std::string stat = read_own(tid, "stat");
+    const auto fields = sys::split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+    if (fields.size() < 13) return std::nullopt;
+    const Duration tick = Duration(std::chrono::seconds(1)) / ::sysconf(_SC_CLK_TCK);
+    return CpuTime{tick * static_cast<long>(number(fields[11]) + number(fields[12])), {}};
+}
+
+std::optional<Sleep> sleeping_in(pid_t tid) {
+    const std::string text = read(tid, "syscall");
+    const auto fields = sys::split(text, ' ');
+    if (fields.size() < 9) return std::nullopt;
+    Sleep sleep{static_cast<int>(number(fields[0])), {}};
+    for (std::size_t i = 0; i < sleep.args.size(); ++i) sleep.args[i] = number(fields[i + 1], 16);
+    return sleep;
+}
+
+std::vector<int> open_descriptors(pid_t tid) {
+    return numbered_entries(path(tid, "fd"));
+}
+
+bool may_be_unix_socket(pid_t tid, int fd) {
+    std::array<char, 64> name{};
+    return ::getxattr(fd_path(tid, fd).c_str(), "system.sockprotoname", name.data(),
+                      name.size() - 1) < 0 ||
+           std::string_view(name.data()).starts_with("UNIX");
+}
+
+FdInfo fd_info(pid_t tid, int fd) {
+    const std::string text = read(tid, fmt::format("fdinfo/{}", fd));
+    return {number(after(text, "pos:")), static_cast<int>(number(after(text, "flags:"), 8))};
+}
+
+bool timer_is_set(pid_t tid, int fd) {
+    return !after(read(tid, fmt::format("fdinfo/{}", fd)), "it_value:").starts_with(" (0, 0)");
+}
+
+bool may_have_timers(pid_t tid) {
+    if (const auto timers = sys::read_file(path(tid, "timers"))) return !timers->empty();
+    // That list needs CONFIG_CHECKPOINT_RESTORE. Without it, any handler may be a timer's.
+    const Status state = status(tid);
+    return state.catches(SIGALRM) || state.catches(SIGUSR1) || state.catches(SIGUSR2) ||
+           state.caught >> (SIGRTMIN - 1) != 0;
+}
+
+std::vector<EpollEntry> epoll_entries(pid_t tid, int epoll) {
+    std::vector<EpollEntry> entries;
+    const std::string text = read(tid, fmt::format("fdinfo/{}", epoll));
+    for (const std::string_view line : sys::split(text, '\n')) {
+        if (!line.starts_with("tfd:")) continue;
+        entries.push_back({.epoll = epoll,
+                           .fd = static_cast<int>(number(after(line, "tfd:"))),
+                           .events = static_cast<std::uint32_t>(number(after(line, "events:"), 16)),
+                           .data = number(after(line, "data:"), 16),
+                           .inode = number(after(line, "ino:"), 16)});
+    }
+    return entries;
+}
+
+std::vector<EpollEntry> epoll_entries(pid_t tid) {
+    std::vector<EpollEntry> all;
+    for (const int fd : open_descriptors(tid)) {
+        if (sys::read_link(fd_path(tid, fd)) != "anon_inode:[eventpoll]") continue;
+        const auto entries = epoll_entries(tid, fd);
+        all.insert(all.end(), entries.begin(), entries.end());
+    }
+    return all;
+}
+
+std::vector<sys::Region> mappings(pid_t tid) {
+    return sys::parse_maps(read(tid, "maps"));
+}
+
+std::vector<pid_t> children(pid_t pid) {
+    std::vector<pid_t> found;
+    if (const auto list = sys::read_file(path(pid, fmt::format("task/{}/children", pid)))) {
+        for (const auto child : sys::split(*list, ' ')) {
+            found.push_back(static_cast<pid_t>(number(child)));
+        }
+        return found;
+    }
+    // That list needs CONFIG_PROC_CHILDREN.
+    found = numbered_entries("/proc");
+    std::erase_if(found, [&](pid_t other) { return status(other).parent != pid; });
+    return found;
+}
+
+}  // namespace faultrun::trace::proc
