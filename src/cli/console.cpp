@@ -11,7 +11,7 @@ namespace faultrun::cli {
 
 namespace {
 
-std::string_view variable(const char* name) {
+std::string_view environment_value(const char* name) {
     const char* value = std::getenv(name);
     return value != nullptr ? value : "";
 }
@@ -20,8 +20,8 @@ std::string_view variable(const char* name) {
 
 Console::Console(int fd)
     : fd_(fd),
-      is_terminal_(::isatty(fd) != 0 && variable("TERM") != "dumb"),
-      colour_(is_terminal_ && variable("NO_COLOR").empty()) {}
+      is_terminal_(::isatty(fd) != 0 && environment_value("TERM") != "dumb"),
+      colour_(is_terminal_ && environment_value("NO_COLOR").empty()) {}
 
 void Console::print(std::string_view text) {
     const std::string name = fd_ == STDOUT_FILENO ? "to stdout" : "to stderr";

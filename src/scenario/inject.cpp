@@ -13,7 +13,7 @@ namespace faultrun::scenario {
 
 namespace {
 
-constexpr auto npos = std::string_view::npos;
+using sys::npos;
 constexpr std::string_view spaces = " \t\r\n";
 
 class Words {

@@ -16,7 +16,7 @@ namespace faultrun::story {
 namespace {
 
 constexpr std::size_t calls_shown = 5;
-constexpr std::size_t faults_shown = 8;
+constexpr std::size_t unfired_faults_shown = 8;
 
 double likeness(std::string_view a, std::string_view b) {
     const auto longer = static_cast<double>(std::max({a.size(), b.size(), std::size_t{1}}));
@@ -134,7 +134,7 @@ std::vector<std::string> unfired(const JudgedRun& finished) {
     for (std::size_t i = 0; i < finished.run.faults.size(); ++i) {
         const model::Fault& fault = finished.scenario.faults[i];
         const model::FaultRecord& record = finished.run.faults[i];
-        if (record.took_effect() || ++count > faults_shown) continue;
+        if (record.took_effect() || ++count > unfired_faults_shown) continue;
         if (record.untouched) {
             lines.push_back(fault.text + " began, but no call or store touched it while it lasted");
             if (std::string hint = path_hint(finished.run, fault.selector.path); !hint.empty())
@@ -158,7 +158,8 @@ std::vector<std::string> unfired(const JudgedRun& finished) {
                             needs_fd ? ", which only `fd: " + call->stream + "` selects" : ""));
         }
     }
-    if (count > faults_shown) lines.push_back(fmt::format("and {} more", count - faults_shown));
+    if (count > unfired_faults_shown)
+        lines.push_back(fmt::format("and {} more", count - unfired_faults_shown));
     return lines;
 }
 

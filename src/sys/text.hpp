@@ -8,6 +8,8 @@
 
 namespace faultrun::sys {
 
+inline constexpr std::size_t npos = std::string_view::npos;
+
 struct Character {
     char32_t code;
     std::size_t length;  ///< In bytes.

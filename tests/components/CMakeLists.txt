@@ -15,7 +15,7 @@ faultrun_test(components
   SOURCES logger_test.cpp logger_restart_test.cpp pool_test.cpp queue_test.cpp support.cpp
   USES components_disk fmt::fmt)
 target_compile_definitions(components_test PRIVATE SUBJECT="$<TARGET_FILE:components_subject>")
-add_dependencies(components_test components_subject)
+add_dependencies(components_test components_subject faultrun-component)
 
 # The C++ block of each page is built as a user would build it, and must print the text block
 # that follows it.
@@ -35,6 +35,7 @@ foreach(page logger queue pool)
   add_test(NAME "components: the example in docs/${page}.md"
            COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/run_example.sh
                    $<TARGET_FILE:${page}_example> "${output}")
+  add_dependencies(components_test ${page}_example)
 endforeach()
 
 add_test(NAME "components: faultrun-component's checks tell a whole run from a harmed one"

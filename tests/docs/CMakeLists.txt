@@ -17,3 +17,6 @@ faultrun_test(docs
   USES faultrun_cli faultrun::faultrun faultrun_test_workspace PkgConfig::YAML_CPP)
 target_compile_definitions(docs_test PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 add_dependencies(docs_test faultrun-component)
+# As in a user's project, it must see only the public headers.
+set_property(SOURCE ${CMAKE_CURRENT_BINARY_DIR}/api_example.cpp
+  PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)

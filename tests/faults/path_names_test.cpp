@@ -7,7 +7,7 @@ using namespace faultrun::test;
 
 namespace {
 
-std::string at_go(const std::string& event) {
+std::string fault_at_go(const std::string& event) {
     return "{inject: " + event + ", path: mnt, after: {call: mkdir, path: go}}";
 }
 
@@ -33,7 +33,7 @@ def bind(source, point): os.mkdir(point); assert libc.mount(source, point, None,
 TEST_CASE("names: an event reaches files deeper than PATH_MAX") {
     const auto [event, expected] = GENERATE(table<std::string, std::string>(
         {{"mount-lost", "ENOTCONN;ENOTCONN;"}, {"disk-full", "ENOSPC;ENOSPC;"}}));
-    CHECK(script(at_go(event), R"(
+    CHECK(script(fault_at_go(event), R"(
 top = os.open(".", os.O_PATH); os.chdir("mnt")
 for _ in range(45): os.mkdir("d" * 200); os.chdir("d" * 200)
 f = create("a"); os.mkdir("go", dir_fd=top)
@@ -64,7 +64,7 @@ say(os.write, f, b"x"); os.rename("out", "other"); say(os.write, f, b"x")
 }
 
 TEST_CASE("names: RESOLVE_IN_ROOT starts paths and links at the given folder") {
-    CHECK(script(at_go("mount-lost"), R"(
+    CHECK(script(fault_at_go("mount-lost"), R"(
 import ctypes, struct
 libc = ctypes.CDLL(None, use_errno=True); root = os.open(".", os.O_PATH); os.symlink("/mnt", "link")
 def openat2(path):
@@ -81,7 +81,7 @@ TEST_CASE("names: an event reaches through bind mounts in another namespace") {
     const auto [event, expected] =
         GENERATE(table<std::string, std::string>({{"mount-lost", "ENOTCONN;ENOTCONN;ENOTCONN;1;"},
                                                   {"disk-full", "ENOSPC;ENOSPC;ENOSPC;1;"}}));
-    CHECK(script(at_go(event), in_namespace + R"(
+    CHECK(script(fault_at_go(event), in_namespace + R"(
 os.mkdir("mnt/sub"); os.mkdir("free"); os.symlink("../a view", "free/link")
 bind(b"mnt", b"a view"); bind(b"mnt/sub", b"part"); bind(b"free", b"other")
 f = create("a view/a"); mark("go"); say(os.write, f, b"x")
@@ -103,7 +103,7 @@ bind(b"mnt", b"view"); mark("go"); say(create, "view/a"); mark("back"); create("
 
 TEST_CASE("names: an overlay on an event's path is owned up to") {
     if (!can_bind()) return;
-    CHECK_THAT(script(at_go("disk-full"), in_namespace + R"(
+    CHECK_THAT(script(fault_at_go("disk-full"), in_namespace + R"(
 for name in ("low", "mnt/up", "mnt/work", "view"): os.mkdir(name)
 libc.mount(b"none", b"view", b"overlay", 0, b"lowerdir=low,upperdir=mnt/up,workdir=mnt/work"); mark("go")
 )")

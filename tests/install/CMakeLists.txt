@@ -17,11 +17,12 @@ install_test("the .tar.gz works where it is unpacked" archive_test.sh)
 install_test("the .deb works, and depends on what it loads" deb_test.sh)
 install_test("the man pages and the completion agree with --help" help_test.sh)
 install_test("faultrun_add_scenarios picks the files that faultrun does" add_scenarios_test.sh)
-# A whole build on every core would starve the tests that have timeouts.
+# It builds everything again, so only scripts/check-all runs it.
 install_test("FetchContent serves a CMake project, and stays out of its way" fetch_test.sh
   RUN_SERIAL ON TIMEOUT 1800 LABELS slow)
 
 # Never built here: this gives the linter a compiler command for each file.
 add_library(install_consumer OBJECT EXCLUDE_FROM_ALL
   consumer/api.cpp consumer/export.cpp consumer/workers.cpp)
+set_property(TARGET install_consumer PROPERTY UNITY_BUILD OFF)
 target_link_libraries(install_consumer PRIVATE faultrun::faultrun faultrun::components)

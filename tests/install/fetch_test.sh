@@ -12,10 +12,9 @@ git -C origin init --quiet --initial-branch=main
 git -C origin add --all
 git -C origin -c user.name=test -c user.email=test@localhost commit --quiet --message=snapshot
 
-# This build costs minutes, so it doubles as the proof that clang compiles the project.
+# This build costs minutes, so it doubles as the proof that clang compiles each file by itself.
 if command -v clang++ >/dev/null; then export CXX=clang++; fi
-check_consumer -DREPOSITORY="file://$work/origin" -DFAULTRUN_WERROR="$WERROR" \
-    -DCMAKE_PROJECT_faultrun_INCLUDE="$work/origin/cmake/QuickBuild.cmake"
+check_consumer -DREPOSITORY="file://$work/origin" -DFAULTRUN_WERROR="$WERROR"
 built=build/_deps/faultrun-build
 "$built/faultrun" build/_deps/faultrun-src/scenarios --filter '*-naive'
 

@@ -11,37 +11,37 @@ using test::with_faults;
 
 namespace {
 
-const model::CheckResult fails{false, "2 of 3 rows"};
+const model::CheckResult failed_check{false, "2 of 3 rows"};
 const model::Exception io_error{"Python", "OSError", "[Errno 5] Input/output error", "app.py:3"};
 const model::Stack in_save{{{.function = "save", .file = "app.c", .line = 7}}};
 
-SampleRun after_eio(const std::string& syscall, const std::string& thread = "1:1") {
+SampleRun run_after_eio(const std::string& syscall, const std::string& thread = "1:1") {
     SampleRun run = with_faults("{inject: EIO, path: out}");
     run.hit(syscall, "EIO", thread);
     return run;
 }
 
 std::string for_loss(SampleRun run) {
-    run.seen.check = fails;
+    run.seen.check = failed_check;
     return run["advice"];
 }
 
 std::string for_broken_invariant(SampleRun run) {
-    run.seen.invariant = fails;
+    run.seen.invariant = failed_check;
     return run["advice"];
 }
 
 }  // namespace
 
 TEST_CASE("advice: a rename only for a failed change to a file that may be changed in place") {
-    CHECK_THAT(for_broken_invariant(after_eio("write")), has("rename it"));
+    CHECK_THAT(for_broken_invariant(run_after_eio("write")), has("rename it"));
     for (const char* call : {"read", "openat", "renameat2", "unlinkat"})
-        CHECK_THAT(for_broken_invariant(after_eio(call)), has("undo") && !has("rename it"));
+        CHECK_THAT(for_broken_invariant(run_after_eio(call)), has("undo") && !has("rename it"));
 
-    SampleRun temporary = after_eio("write");
+    SampleRun temporary = run_after_eio("write");
     temporary.seen.injections[0].temporary = true;
     CHECK_THAT(for_broken_invariant(temporary), !has("rename"));
-    SampleRun pipe = after_eio("write");
+    SampleRun pipe = run_after_eio("write");
     pipe.seen.faults[0].hits[0].path.clear();
     CHECK_THAT(for_broken_invariant(pipe), !has("rename"));
     CHECK(for_broken_invariant(SampleRun("")).empty());
@@ -55,9 +55,9 @@ TEST_CASE("advice: nothing can be undone on SIGKILL") {
 }
 
 TEST_CASE("advice: a flush only for a lost write") {
-    CHECK_THAT(for_loss(after_eio("write")), has("failed write") && has("flush"));
-    CHECK_THAT(for_loss(after_eio("read")), has("end of the data") && !has("flush"));
-    CHECK_THAT(for_loss(after_eio("mkdirat")), has("failed mkdirat") && !has("flush"));
+    CHECK_THAT(for_loss(run_after_eio("write")), has("failed write") && has("flush"));
+    CHECK_THAT(for_loss(run_after_eio("read")), has("end of the data") && !has("flush"));
+    CHECK_THAT(for_loss(run_after_eio("mkdirat")), has("failed mkdirat") && !has("flush"));
     CHECK(for_loss(SampleRun("")).empty());
 }
 
@@ -69,7 +69,7 @@ TEST_CASE("advice: an interrupted call is made again, but not close") {
 }
 
 TEST_CASE("advice: a child that reported its failure is not blamed for losing it") {
-    SampleRun run = after_eio("write", "1.1:1");
+    SampleRun run = run_after_eio("write", "1.1:1");
     CHECK_THAT(for_loss(run), has("in thread 1.1:1 did not reach the exit status"));
     run.ends("1.1", {1});
     CHECK_THAT(for_loss(run), has("process 1.1 failed (exit 1)") && !has("thread"));
@@ -115,22 +115,23 @@ TEST_CASE("advice: an exception is to be caught only if it carries the fault's e
         run.ends("1", {1});
         return run["advice"];
     };
-    CHECK_THAT(advice(after_eio("write"), io_error), has("catch the OSError"));
-    CHECK_THAT(advice(after_eio("write"), {"Python", "NameError", "no 'log'", "app.py:9"}),
+    CHECK_THAT(advice(run_after_eio("write"), io_error), has("catch the OSError"));
+    CHECK_THAT(advice(run_after_eio("write"), {"Python", "NameError", "no 'log'", "app.py:9"}),
                has("NameError at app.py:9") && !has("catch"));
-    CHECK_THAT(advice(after_eio("write"), {"Go", "panic", "write out: input/output error"}),
+    CHECK_THAT(advice(run_after_eio("write"), {"Go", "panic", "write out: input/output error"}),
                has("handle the error") && !has("catch"));
     CHECK(advice(SampleRun(""), io_error).empty());
 
-    CHECK_THAT(advice(after_eio("write", "1:2"), io_error), has("an error in thread 1:2 ended"));
-    CHECK_THAT(advice(after_eio("write", "1:2"), {"Python", "KeyError", "'x'"}), !has("1:2"));
-    SampleRun both = after_eio("write", "1:2");
+    CHECK_THAT(advice(run_after_eio("write", "1:2"), io_error),
+               has("an error in thread 1:2 ended"));
+    CHECK_THAT(advice(run_after_eio("write", "1:2"), {"Python", "KeyError", "'x'"}), !has("1:2"));
+    SampleRun both = run_after_eio("write", "1:2");
     both.hit("write", "EIO");
     CHECK_THAT(advice(both, io_error), has("catch the OSError"));
 }
 
 TEST_CASE("advice: the place of a death counts only if the program brought it about") {
-    SampleRun run = after_eio("read");
+    SampleRun run = run_after_eio("read");
     SECTION("a bad access") {
         run.raises("1:1", io_error);
         run.ends("1", {.signal = SIGSEGV}, model::the_kernel).stack = in_save;
@@ -152,7 +153,7 @@ TEST_CASE("advice: the place of a death counts only if the program brought it ab
 }
 
 TEST_CASE("advice: a hang is told by what waits") {
-    SampleRun run = after_eio("write", "1:2");
+    SampleRun run = run_after_eio("write", "1:2");
     SECTION("without a deadline") {
         run.hangs_in("futex", "a lock");
         CHECK_THAT(run["advice"], has("give a deadline") && has("handles the fault"));
@@ -186,14 +187,14 @@ TEST_CASE("advice: a hang is told by what waits") {
 
 TEST_CASE("advice: a loop is said to report through what failed only if a write failed") {
     const std::string call = GENERATE("write", "read");
-    SampleRun run = after_eio(call);
+    SampleRun run = run_after_eio(call);
     run.times_out({.repeating = call + " failed"});
     CHECK_THAT(run["advice"], has("keep the retries few"));
     CHECK(has("report it").match(run["advice"]) == (call == "write"));
 }
 
 TEST_CASE("advice: the timeout is called short only beside a slow healthy run") {
-    SampleRun run = after_eio("write");
+    SampleRun run = run_after_eio("write");
     run.times_out({});
     run.healthy();
     CHECK_THAT(run["advice"], has("raise `timeout`") && !has("twice"));
@@ -202,7 +203,7 @@ TEST_CASE("advice: the timeout is called short only beside a slow healthy run") 
 }
 
 TEST_CASE("advice: only a parent that was killed had no chance to end its children") {
-    SampleRun run = after_eio("write");
+    SampleRun run = run_after_eio("write");
     run.seen.orphans = {"1.1"};
     CHECK_THAT(run["advice"], has("end them and wait") && !has("PDEATHSIG"));
     run.seen.fault_signals = {SIGKILL};
@@ -223,7 +224,7 @@ TEST_CASE("advice: a file is to be opened again only if an old descriptor failed
 }
 
 TEST_CASE("advice: none for a program that fails without faults too") {
-    SampleRun run = after_eio("write");
-    run.healthy().check = fails;
+    SampleRun run = run_after_eio("write");
+    run.healthy().check = failed_check;
     CHECK(for_loss(run).empty());
 }

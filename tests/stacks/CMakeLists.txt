@@ -2,7 +2,8 @@ set(sources ${CMAKE_CURRENT_SOURCE_DIR}/programs)
 set(built ${CMAKE_CURRENT_BINARY_DIR})
 
 faultrun_library(stacks_tracee SOURCES tracee.cpp USES faultrun_stacks)
-target_compile_definitions(faultrun_stacks_tracee PUBLIC SOURCES="${sources}/" BUILT="${built}/")
+target_compile_definitions(faultrun_stacks_tracee PUBLIC SOURCES="${sources}/" BUILT="${built}/"
+  TOOLS="${PROJECT_SOURCE_DIR}/build/tools/")
 
 faultrun_test(stacks SOURCES names_test.cpp native_test.cpp python_test.cpp
               USES faultrun_stacks_tracee faultrun_trace)
@@ -51,7 +52,6 @@ if(RUSTC AND NOT CMAKE_CROSSCOMPILING)
   add_custom_command(OUTPUT journal-rust DEPENDS ${sources}/journal.rs VERBATIM
     COMMAND ${RUSTC} -g -O ${sources}/journal.rs -o journal-rust)
   target_sources(stacks_test PRIVATE ${built}/journal-rust)
-  set_property(SOURCE native_test.cpp APPEND PROPERTY COMPILE_DEFINITIONS HAVE_RUST)
 endif()
 find_program(GO go)
 if(GO AND NOT CMAKE_CROSSCOMPILING)
@@ -60,5 +60,4 @@ if(GO AND NOT CMAKE_CROSSCOMPILING)
     COMMAND ${go_build} -o journal-go ${sources}/journal.go
     COMMAND ${go_build} "-ldflags=-s -w" -o journal-go-stripped ${sources}/journal.go)
   target_sources(stacks_test PRIVATE ${built}/journal-go)
-  set_property(SOURCE native_test.cpp APPEND PROPERTY COMPILE_DEFINITIONS HAVE_GO)
 endif()

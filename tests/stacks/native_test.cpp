@@ -7,6 +7,7 @@
 
 #include "stacks/unwinder.hpp"
 #include "support/catch.hpp"
+#include "support/skip.hpp"
 #include "trace/arch/registers.hpp"
 #include "tracee.hpp"
 
@@ -210,8 +211,9 @@ TEST_CASE("a thread that is not stopped has no stack, and the note says why") {
     CHECK_THAT(stack.note, has("no stack: cannot read the thread's registers"));
 }
 
-#ifdef HAVE_RUST
 TEST_CASE("Rust frames lead past the standard library") {
+    if (!std::filesystem::exists(BUILT "journal-rust"))
+        return faultrun::test::skip("no Rust compiler");
     Tracee tracee({BUILT "journal-rust"});
     const auto mark = tracee.mark();
     const auto stack = Unwinder().stack(mark.pid, mark.tid);
@@ -221,10 +223,9 @@ TEST_CASE("Rust frames lead past the standard library") {
     CHECK(stack.frames.at(0).file == SOURCES "journal.rs");
     CHECK(stack.frames.at(0).line == std::stoi(mark.text));
 }
-#endif
 
-#ifdef HAVE_GO
 TEST_CASE("Go frames lead past the standard library") {
+    if (!std::filesystem::exists(BUILT "journal-go")) return faultrun::test::skip("no Go compiler");
     Tracee tracee({BUILT "journal-go"});
     const auto mark = tracee.mark();
     const auto stack = Unwinder().stack(mark.pid, mark.tid);
@@ -234,7 +235,7 @@ TEST_CASE("Go frames lead past the standard library") {
 }
 
 TEST_CASE("stripped Go unwinds by frame pointers") {
+    if (!std::filesystem::exists(BUILT "journal-go")) return faultrun::test::skip("no Go compiler");
     const auto stack = first_stack({BUILT "journal-go-stripped"});
     CHECK(std::ranges::count(stack.frames, "journal-go-stripped", &Frame::module) > 5);
 }
-#endif

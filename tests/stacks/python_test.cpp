@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 
 #include "stacks/unwinder.hpp"
 #include "support/catch.hpp"
+#include "support/skip.hpp"
 #include "sys/text.hpp"
 #include "tracee.hpp"
 
@@ -16,8 +18,20 @@ std::vector<std::string> command(const std::string& python, const std::string& w
     return {python, "-Wignore", SOURCES "frames.py", way};
 }
 
+// Where scripts/test installs the versions that Debian lacks.
+std::vector<std::string> installed_pythons() {
+    std::vector<std::string> paths;
+    for (const std::string name : {"python3.9", "python3.10", "python3.12", "python3.13"}) {
+        paths.push_back(std::filesystem::path(TOOLS) / name / "bin" / name);
+    }
+    return paths;
+}
+
 std::vector<std::string> pythons() {
     std::vector<std::string> all{"/usr/bin/python3"};
+    for (const std::string& path : installed_pythons()) {
+        if (std::filesystem::exists(path)) all.push_back(path);
+    }
     if (const char* more = std::getenv("FAULTRUN_TEST_PYTHONS")) {
         for (const auto path : faultrun::sys::split(more, ':')) all.emplace_back(path);
     }
@@ -29,6 +43,7 @@ std::vector<std::string> supported_pythons() {
     std::erase_if(all, [](const auto& python) {
         return Tracee(command(python, "version")).mark().text != "supported";
     });
+    REQUIRE_FALSE(all.empty());
     return all;
 }
 
@@ -83,6 +98,9 @@ TEST_CASE("Python frames are found while other threads come and go") {
 }
 
 TEST_CASE("each Python gives its frames, or native ones and the reason") {
+    for (const std::string& path : installed_pythons()) {
+        if (!std::filesystem::exists(path)) faultrun::test::skip(path + " is not installed");
+    }
     for (const auto& python : pythons()) {
         CAPTURE(python);
         Tracee tracee(command(python, "version"));

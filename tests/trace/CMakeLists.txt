@@ -4,3 +4,4 @@ target_link_options(family_static PRIVATE -static)
 
 faultrun_test(trace USES faultrun_test_workspace)
 faultrun_traced_programs(trace)
+add_dependencies(trace_test family_static faultrun)

@@ -26,7 +26,7 @@ using trace::Call;
 using trace::Target;
 using Type = Target::Type;
 
-struct Row {
+struct SocketRow {
     Protocol protocol;
     Family family;
     bool can_wait;
@@ -40,7 +40,7 @@ constexpr std::array network_errors{ENETUNREACH, EHOSTUNREACH, ENETDOWN,    EHOS
 
 // Any of these calls can also run out of memory or buffers.
 // clang-format off
-constexpr auto socket_rows = std::to_array<Row>({
+constexpr auto socket_rows = std::to_array<SocketRow>({
     {Protocol::tcp, Family::read,     true,  true,  {ECONNRESET, ECONNABORTED, ECONNREFUSED, ETIMEDOUT}},
     {Protocol::tcp, Family::write,    true,  true,  {ECONNRESET, ECONNABORTED, ECONNREFUSED, ETIMEDOUT, EPIPE}},
     {Protocol::tcp, Family::connect,  true,  true,  {ECONNRESET, ECONNABORTED, ECONNREFUSED, ETIMEDOUT, EADDRNOTAVAIL, EADDRINUSE, EPERM}},
@@ -108,8 +108,9 @@ std::optional<Obstacle> obstacle_on_socket(int error, const Call& call, const Ta
     const Family family = socket.is_source ? Family::read : call.syscall->family;
     if (protocol == Protocol::other && error != EINTR && error != EAGAIN) return std::nullopt;
     if (protocol == Protocol::other) return obstacle_in_mode(error, EAGAIN, call, socket, world);
-    const auto* row = std::ranges::find_if(
-        socket_rows, [&](const Row& it) { return it.protocol == protocol && it.family == family; });
+    const auto* row = std::ranges::find_if(socket_rows, [&](const SocketRow& it) {
+        return it.protocol == protocol && it.family == family;
+    });
     if (row == socket_rows.end()) return Obstacle::descriptor;
     if (error == ENOMEM || error == ENOBUFS || contains(row->errors, error) ||
         (row->hears_network && contains(network_errors, error))) {

@@ -25,7 +25,7 @@ constexpr int futex_lock_pi2 = 13;   // Since Linux 5.14.
 
 enum class Form : std::uint8_t { none, milliseconds, time, wait_options };
 
-struct Row {
+struct WaitRow {
     std::string_view name;
     Form form;
     sys::Arg limit;
@@ -35,7 +35,7 @@ struct Row {
 
 // ENOSYS is what a call gives on a kernel that is older than it.
 // clang-format off
-constexpr auto rows = std::to_array<Row>({
+constexpr auto rows = std::to_array<WaitRow>({
     {"futex",           Form::time,         3, ETIMEDOUT, {EAGAIN}},
     {"futex_waitv",     Form::time,         3, ETIMEDOUT, {EAGAIN, ENOSYS}},
     {"futex_wait",      Form::time,         4, ETIMEDOUT, {EAGAIN, ENOSYS}},
@@ -67,7 +67,7 @@ bool may_wait_for_semaphore(const Call& call) {
         [](const sembuf& step) { return step.sem_op <= 0 && (step.sem_flg & IPC_NOWAIT) == 0; });
 }
 
-Limit limit_of(const Call& call, const Row& row) {
+Limit limit_of(const Call& call, const WaitRow& row) {
     if (row.name.starts_with("sem") && !may_wait_for_semaphore(call)) return Limit::zero;
     const int number = call.int_arg(row.limit);
     switch (row.form) {
@@ -119,7 +119,7 @@ void clear_child_info(const Call& call) {
 }  // namespace
 
 std::optional<Obstacle> obstacle_to_wait(int error, const Call& call) {
-    const auto* row = std::ranges::find(rows, call.syscall->name, &Row::name);
+    const auto* row = std::ranges::find(rows, call.syscall->name, &WaitRow::name);
     if (row == rows.end()) return std::nullopt;
     if (call.is("futex") && is_foreign_to_futex(error, call)) return Obstacle::call;
     if (sys::contains(row->errors, error)) return std::nullopt;

@@ -24,9 +24,8 @@ using trace::Page;
 using trace::Target;
 namespace proc = trace::proc;
 
-constexpr std::size_t memfd_name_limit = 249;
 // The pieces of one mapping, well below the kernel's default vm.max_map_count.
-constexpr std::size_t piece_limit = 8192;
+constexpr std::size_t replaced_range_limit = 8192;
 
 enum class Replacement : std::uint8_t { none, copy, nothing };
 
@@ -163,7 +162,7 @@ bool LostMappings::replace(trace::Remote& remote, const sys::Region& region,
         if (pieces.empty() || pieces.back().replacement != by) pieces.push_back({offset, 0, by});
         pieces.back().size += page;
     }
-    if (pieces.size() > piece_limit) return false;
+    if (pieces.size() > replaced_range_limit) return false;
 
     // Opened as the file was, a replacement answers mprotect and msync as that did.
     const int mode = trace::writes_through(remote.tid(), region) ? O_RDWR : O_RDONLY;

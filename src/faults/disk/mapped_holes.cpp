@@ -34,7 +34,7 @@ constexpr std::uint64_t window = 1 << 20;
 constexpr std::size_t files_before_pruning = 64;
 constexpr std::size_t open_file_limit = 256;
 // Each page fault reads the list of mappings, and the kernel limits its length.
-constexpr std::size_t piece_limit = 4096;
+constexpr std::size_t protected_range_limit = 4096;
 constexpr int populate_read = 22;   // MADV_POPULATE_READ, of Linux 5.14.
 constexpr int populate_write = 23;  // MADV_POPULATE_WRITE
 constexpr Extent everywhere{0, UINT64_MAX};
@@ -217,7 +217,7 @@ void MappedHoles::protect(pid_t pid, Extent addresses, bool holes_too) {
             region.start = std::max(region.start, addresses.begin);
             region.end = std::min(region.end, addresses.end);
             if (!protect(remote, pid, region, *file, holes_too && full_) ||
-                std::cmp_greater(pieces, piece_limit))
+                std::cmp_greater(pieces, protected_range_limit))
                 give_up(*file);
         }
     });

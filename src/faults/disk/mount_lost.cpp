@@ -35,8 +35,6 @@ using trace::Call;
 using trace::Target;
 namespace proc = trace::proc;
 
-constexpr std::size_t memfd_name_limit = 249;
-
 // Calls on a descriptor that the kernel answers without the daemon.
 bool is_local(const sys::Syscall& syscall) {
     constexpr std::array<std::string_view, 19> names{

@@ -16,9 +16,9 @@ namespace faultrun::judge {
 namespace {
 
 using sys::contains;
+using sys::npos;
 using Text = std::string_view;
 using Fate = Exception::Fate;
-constexpr auto npos = Text::npos;
 
 constexpr int uncaught_status = 1;  // In Python, Node and Java.
 constexpr int go_panic_status = 2;

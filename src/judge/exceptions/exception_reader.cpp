@@ -4,13 +4,14 @@
 
 #include "judge/exceptions/exception_parsers.hpp"
 #include "judge/exceptions/parser_state.hpp"
+#include "sys/text.hpp"
 
 namespace faultrun::judge {
 
 namespace {
 
+using sys::npos;
 using Text = std::string_view;
-constexpr auto npos = Text::npos;
 
 // Of a longer line, this much is kept at each end: a header may follow a progress bar.
 constexpr std::size_t line_end_bytes = 2048;

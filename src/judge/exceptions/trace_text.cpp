@@ -11,8 +11,8 @@ namespace faultrun::judge {
 namespace {
 
 using sys::contains;
+using sys::npos;
 using Text = std::string_view;
-constexpr auto npos = Text::npos;
 
 // Removes ":123" from the end, if it is there.
 bool drop_number(Text& text) {

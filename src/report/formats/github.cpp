@@ -25,7 +25,7 @@ namespace fs = std::filesystem;
 constexpr std::size_t annotation_limit = 10;
 constexpr std::size_t message_limit = 3900;
 constexpr off_t summary_limit = 1 << 20;
-constexpr std::size_t story_limit = 16 << 10;
+constexpr std::size_t step_story_limit = 16 << 10;
 constexpr std::size_t stories_shown = 50;
 
 struct Place {
@@ -104,7 +104,7 @@ std::string short_name(const Json& run) {
 std::string section(const Group& group) {
     const Json& run = *group.front();
     const std::string story =
-        visible(both_ends(run_line(run, false) + '\n' + story_text(run, false), story_limit));
+        visible(both_ends(run_line(run, false) + '\n' + story_text(run, false), step_story_limit));
     std::size_t longest = 2;
     std::size_t ticks = 0;
     for (const char c : story) {

@@ -18,7 +18,7 @@ namespace faultrun::report {
 namespace {
 
 constexpr std::size_t story_limit = 32 << 10;
-constexpr std::size_t output_limit = 8 << 10;
+constexpr std::size_t case_output_limit = 8 << 10;
 // GitLab refuses a file of 30 MB. Past this much text, a failure has only its replay command.
 constexpr std::size_t text_budget = 4 << 20;
 
@@ -54,7 +54,7 @@ std::size_t add_problem(pugi::xml_node test, const Json& run, const std::string&
     std::size_t size = text.size();
     for (const auto& [element, file] :
          {std::pair("system-out", "stdout.txt"), std::pair("system-err", "stderr.txt")}) {
-        const std::string output = visible(output_of(run, out, file, output_limit));
+        const std::string output = visible(output_of(run, out, file, case_output_limit));
         if (!output.empty()) test.append_child(element).text() = output.c_str();
         size += output.size();
     }

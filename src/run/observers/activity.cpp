@@ -31,7 +31,7 @@ constexpr double starved_from = 0.8;
 constexpr double held_from = 0.5;
 // A loop that only prints makes far more calls than a computation that reports its results.
 constexpr std::uint64_t transfers_of_a_computation = 100;
-constexpr std::size_t path_limit = 1000;
+constexpr std::size_t new_path_limit = 1000;
 constexpr std::uint64_t repeats_that_count = 3;
 constexpr std::size_t failure_limit = 10000;
 
@@ -124,7 +124,7 @@ void ActivityMeter::note_change(const trace::Call& call, long result) {
     if ((!made && !alters_file(call)) || call.target() == nullptr || !is_data(*call.target()))
         return;
     changed_files_ = true;
-    if (made && made_paths_.size() < path_limit) made_paths_.insert(call.targets->back().path);
+    if (made && made_paths_.size() < new_path_limit) made_paths_.insert(call.targets->back().path);
 }
 
 // A loop that tries again removes its temporary file, or uses the same name.

@@ -20,7 +20,7 @@ constexpr Duration long_silence = 500ms;
 // Other threads go on for a moment while one takes the process down.
 constexpr int steps_during_an_exit = 10;
 constexpr int calls_ahead = 256;
-constexpr int call_limit = 50000;
+constexpr int followed_call_limit = 50000;
 constexpr Duration between_stops = 200ms;
 
 bool is_interpreters(const model::Frame& frame) {
@@ -89,7 +89,7 @@ void ExceptionFollower::call_returned(const trace::Call& call, long result, bool
     // The calls of other processes use up what the tracer was asked to follow, too.
     bool follows = false;
     for (auto& [pid, process] : followed_) {
-        if (process.calls == call_limit) continue;
+        if (process.calls == followed_call_limit) continue;
         ++process.calls;
         follows = true;
     }

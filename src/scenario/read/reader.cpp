@@ -15,7 +15,7 @@ namespace faultrun::scenario {
 
 namespace {
 
-constexpr auto npos = std::string_view::npos;
+using sys::npos;
 
 struct Home {
     Level level;

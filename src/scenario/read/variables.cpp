@@ -5,12 +5,13 @@
 #include <algorithm>
 
 #include "scenario/read/limits.hpp"
+#include "sys/text.hpp"
 
 namespace faultrun::scenario {
 
 namespace {
 
-constexpr auto npos = std::string_view::npos;
+using sys::npos;
 constexpr std::string_view directory_name = "SCENARIO_DIR";
 
 std::size_t name_length(std::string_view text) {

@@ -12,7 +12,7 @@ namespace faultrun::scenario {
 
 namespace {
 
-constexpr auto npos = std::string_view::npos;
+using sys::npos;
 constexpr std::size_t line_width = 100;
 
 // Other YAML readers take U+2028 and U+2029 for line breaks, and refuse the last three.

@@ -6,12 +6,13 @@
 #include <optional>
 
 #include "scenario/yaml/encoding.hpp"
+#include "sys/text.hpp"
 
 namespace faultrun::scenario {
 
 namespace {
 
-constexpr auto npos = std::string_view::npos;
+using sys::npos;
 
 std::string_view take(std::string_view& rest, std::size_t count) {
     const std::string_view taken = rest.substr(0, count);

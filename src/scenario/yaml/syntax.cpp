@@ -13,7 +13,7 @@ namespace faultrun::scenario {
 
 namespace {
 
-constexpr auto npos = std::string_view::npos;
+using sys::npos;
 constexpr const char* use_quotes = "put the whole value in single quotes";
 
 std::size_t line_start(std::string_view source, std::size_t offset) {

@@ -8,13 +8,14 @@
 
 #include "scenario/yaml/encoding.hpp"
 #include "scenario/yaml/scalar_text.hpp"
+#include "sys/text.hpp"
 
 namespace faultrun::scenario {
 
 namespace {
 
+using sys::npos;
 using Type = YamlEvent::Type;
-constexpr auto npos = std::string_view::npos;
 
 // Each correction costs one more reading of the text, so there is a limit on the bytes read again.
 constexpr std::size_t correction_budget = 1 << 20;
