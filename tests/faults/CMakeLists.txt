@@ -8,7 +8,7 @@ target_compile_options(truth-probe PRIVATE -w)
 faultrun_traced_program(wandering wandering.c)
 target_compile_definitions(wandering PRIVATE _GNU_SOURCE)
 
-faultrun_test(faults USES faultrun_faults faultrun_test_workspace rapidcheck)
+faultrun_test(faults USES faultrun_faults faultrun_scenario faultrun_test_workspace rapidcheck)
 target_compile_definitions(faults_test PRIVATE PYTHON="${FAULTS_PYTHON} -SBE")
 add_dependencies(faults_test faultrun truth-probe wandering)
 faultrun_traced_programs(faults)
