@@ -45,22 +45,22 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
     return variables;
 }
 
-client::Ended call(const Options& options, const std::vector<std::string>& words) {
+client::ProcessResult call(const Options& options, const std::vector<std::string>& arguments) {
     std::vector<std::string> argv{options.program, "--out", options.out};
-    argv.insert(argv.end(), words.begin(), words.end());
+    argv.insert(argv.end(), arguments.begin(), arguments.end());
     try {
-        client::Ended ended = client::run_hidden(argv, environment_with(options.env));
-        if (ended.exit == sys::Exit{.code = bad_usage})
-            throw Mistake(std::string(sys::trim(ended.err)));
-        return ended;
+        client::ProcessResult child = client::run_hidden(argv, environment_with(options.env));
+        if (child.exit == sys::Exit{.code = bad_usage})
+            throw Mistake(std::string(sys::trim(child.err)));
+        return child;
     } catch (const std::system_error& error) {
         throw Error("cannot run " + sys::printable(options.program.native()) + ": " + error.what());
     }
 }
 
-[[noreturn]] void throw_no_result(const client::Ended& ended) {
+[[noreturn]] void throw_no_result(const client::ProcessResult& child) {
     throw Error(std::string(
-        sys::trim("faultrun gave no result (" + ended.exit.describe() + ")\n" + ended.err)));
+        sys::trim("faultrun gave no result (" + child.exit.describe() + ")\n" + child.err)));
 }
 
 std::string text_at(const Json& object, const char* key) {
@@ -92,29 +92,30 @@ Scenario Scenario::load(const fs::path& path, Options options) {
     options.out = fs::absolute(options.out);
     options.program = find_program(options.program);
     Scenario scenario(fs::absolute(path), std::move(options));
-    const client::Ended ended = call(scenario.options_, {"validate", scenario.path_});
-    if (ended.exit != sys::Exit{}) throw_no_result(ended);
+    const client::ProcessResult child = call(scenario.options_, {"validate", scenario.path_});
+    if (child.exit != sys::Exit{}) throw_no_result(child);
     return scenario;
 }
 
 Result Scenario::run() const {
-    std::vector<std::string> words{path_,      "--json",
-                                   "--jobs",   std::to_string(options_.jobs),
-                                   "--repeat", std::to_string(options_.repeat)};
-    if (options_.seed) words.insert(words.end(), {"--seed", std::to_string(*options_.seed)});
-    const client::Ended ended = call(options_, words);
+    std::vector<std::string> arguments{path_,      "--json",
+                                       "--jobs",   std::to_string(options_.jobs),
+                                       "--repeat", std::to_string(options_.repeat)};
+    if (options_.seed)
+        arguments.insert(arguments.end(), {"--seed", std::to_string(*options_.seed)});
+    const client::ProcessResult child = call(options_, arguments);
 
-    Result result{.passed = ended.exit == sys::Exit{}, .text = ended.err};
+    Result result{.passed = child.exit == sys::Exit{}, .text = child.err};
     try {
-        const Json summary = Json::parse(ended.out);
+        const Json summary = Json::parse(child.out);
         if (summary.at("format") != known_format)
             throw Error("this faultrun program writes a newer format than the library reads");
-        if (summary.contains("unfinished")) throw_no_result(ended);
+        if (summary.contains("unfinished")) throw_no_result(child);
         for (const Json& run : summary.at("runs")) result.runs.push_back(run_of(run));
     } catch (const Json::exception&) {
-        throw_no_result(ended);
+        throw_no_result(child);
     }
-    if (result.runs.empty()) throw_no_result(ended);
+    if (result.runs.empty()) throw_no_result(child);
     return result;
 }
 

@@ -25,9 +25,9 @@
 // For code that runs in a copy of the caller, where another thread may have held any lock, a
 // sanitizer's too. It calls nothing but syscall(), which sanitizers do not intercept.
 #if __has_attribute(disable_sanitizer_instrumentation)
-#define IN_COPY __attribute__((disable_sanitizer_instrumentation, no_sanitize("address")))
+#define AFTER_CLONE __attribute__((disable_sanitizer_instrumentation, no_sanitize("address")))
 #else
-#define IN_COPY __attribute__((no_sanitize("address", "thread")))
+#define AFTER_CLONE __attribute__((no_sanitize("address", "thread")))
 #endif
 
 namespace faultrun::client {
@@ -38,7 +38,7 @@ constexpr int streams = 3;
 using SignalMask = std::uint64_t;  // The kernel's, which is shorter than sigset_t.
 
 /// In memory that the three processes share.
-struct Plan {
+struct SharedState {
     char* const* argv;
     char* const* environment;
     int stream[streams];
@@ -48,48 +48,48 @@ struct Plan {
     int status = 0;
 };
 
-IN_COPY void end(Plan& plan, int error) {
-    if (error != 0) plan.error = error;
+AFTER_CLONE void exit_with(SharedState& state, int error) {
+    if (error != 0) state.error = error;
     ::syscall(SYS_exit_group, 0);
 }
 
-IN_COPY void die_with(Plan& plan, long parent, int signal) {
+AFTER_CLONE void set_death_signal(SharedState& state, long parent, int signal) {
     ::syscall(SYS_prctl, PR_SET_PDEATHSIG, static_cast<long>(signal), 0L, 0L, 0L);
-    if (::syscall(SYS_getppid) != parent) end(plan, ESRCH);
+    if (::syscall(SYS_getppid) != parent) exit_with(state, ESRCH);
 }
 
-IN_COPY void be_program(Plan& plan, long go_between) {
-    die_with(plan, go_between, SIGTERM);
+AFTER_CLONE void exec_program(SharedState& state, long intermediate) {
+    set_death_signal(state, intermediate, SIGTERM);
     const SignalMask none = 0;
     ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &none, nullptr, sizeof none);
-    ::syscall(SYS_execve, plan.argv[0], plan.argv, plan.environment);
-    end(plan, errno);
+    ::syscall(SYS_execve, state.argv[0], state.argv, state.environment);
+    exit_with(state, errno);
 }
 
-IN_COPY void be_go_between(Plan& plan) {
-    die_with(plan, plan.caller, SIGKILL);
+AFTER_CLONE void run_intermediate(SharedState& state) {
+    set_death_signal(state, state.caller, SIGKILL);
     ::syscall(SYS_setpgid, 0, 0);
     // All zeros are SIG_DFL with no flags, whatever the processor's layout of the structure.
-    static constexpr std::uint64_t by_default[4] = {};
+    static constexpr std::uint64_t default_action[4] = {};
     for (int signal = 1; signal < NSIG; ++signal)
-        ::syscall(SYS_rt_sigaction, signal, by_default, nullptr, sizeof(SignalMask));
+        ::syscall(SYS_rt_sigaction, signal, default_action, nullptr, sizeof(SignalMask));
 
     for (int fd = 0; fd < streams; ++fd) {
-        if (::syscall(SYS_dup3, plan.stream[fd], fd, 0) < 0) end(plan, errno);
+        if (::syscall(SYS_dup3, state.stream[fd], fd, 0) < 0) exit_with(state, errno);
     }
     // A copy of one of the caller's pipes would hold back its end of file.
     if (::syscall(SYS_close_range, streams, ~0U, 0) < 0) {
-        for (long fd = streams; fd < plan.descriptor_limit; ++fd) ::syscall(SYS_close, fd);
+        for (long fd = streams; fd < state.descriptor_limit; ++fd) ::syscall(SYS_close, fd);
     }
 
     const long self = ::syscall(SYS_getpid);
     const long program = ::syscall(SYS_clone, static_cast<long>(SIGCHLD), 0L, 0L, 0L, 0L);
-    if (program == 0) be_program(plan, self);
-    const bool waited = program > 0 && ::syscall(SYS_wait4, program, &plan.status, 0, nullptr) > 0;
-    end(plan, waited ? 0 : errno);
+    if (program == 0) exec_program(state, self);
+    const bool waited = program > 0 && ::syscall(SYS_wait4, program, &state.status, 0, nullptr) > 0;
+    exit_with(state, waited ? 0 : errno);
 }
 
-IN_COPY long start_go_between(Plan& plan) {
+AFTER_CLONE long start_intermediate(SharedState& state) {
     // No handler of the caller's may run in the copy.
     const SignalMask all = ~SignalMask{0};
     SignalMask before = 0;
@@ -97,7 +97,7 @@ IN_COPY long start_go_between(Plan& plan) {
     // Untraced, or a debugger would take it for a thread, and strace -f would keep faultrun from
     // tracing.
     const long pid = ::syscall(SYS_clone, static_cast<long>(CLONE_UNTRACED), 0L, 0L, 0L, 0L);
-    if (pid == 0) be_go_between(plan);
+    if (pid == 0) run_intermediate(state);
     ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before, nullptr, sizeof all);
     return pid;
 }
@@ -120,35 +120,35 @@ std::string contents(const sys::Fd& file) {
     return std::move(*text);
 }
 
-auto shared(const Plan& plan) {
+auto map_shared(const SharedState& state) {
     void* memory =
-        ::mmap(nullptr, sizeof plan, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        ::mmap(nullptr, sizeof state, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) sys::throw_errno("mmap");
-    const auto unmap = [](Plan* it) { ::munmap(it, sizeof *it); };
-    return std::unique_ptr<Plan, decltype(unmap)>(new (memory) Plan(plan), unmap);
+    const auto unmap = [](SharedState* it) { ::munmap(it, sizeof *it); };
+    return std::unique_ptr<SharedState, decltype(unmap)>(new (memory) SharedState(state), unmap);
 }
 
 }  // namespace
 
-Ended run_hidden(const std::vector<std::string>& argv,
-                 const std::vector<std::string>& environment) {
+ProcessResult run_hidden(const std::vector<std::string>& argv,
+                         const std::vector<std::string>& environment) {
     const sys::Fd in = above_streams(sys::open_file("/dev/null", O_RDONLY));
     const sys::Fd out = memory_file();
     const sys::Fd err = memory_file();
-    const std::vector<char*> words = sys::c_strings(argv);
+    const std::vector<char*> arguments = sys::c_strings(argv);
     const std::vector<char*> variables = sys::c_strings(environment);
-    const auto plan = shared({.argv = words.data(),
-                              .environment = variables.data(),
-                              .stream = {in.get(), out.get(), err.get()},
-                              .descriptor_limit = ::sysconf(_SC_OPEN_MAX),
-                              .caller = ::getpid()});
+    const auto state = map_shared({.argv = arguments.data(),
+                                   .environment = variables.data(),
+                                   .stream = {in.get(), out.get(), err.get()},
+                                   .descriptor_limit = ::sysconf(_SC_OPEN_MAX),
+                                   .caller = ::getpid()});
 
-    const auto pid = static_cast<pid_t>(start_go_between(*plan));
+    const auto pid = static_cast<pid_t>(start_intermediate(*state));
     if (pid < 0) sys::throw_errno("cannot start a process");
     int status = 0;
     if (TEMP_FAILURE_RETRY(::waitpid(pid, &status, __WCLONE)) < 0) sys::throw_errno("waitpid");
-    if (plan->error != 0) throw std::system_error(plan->error, std::generic_category());
-    return {sys::WaitStatus(status != 0 ? status : plan->status).exit(), contents(out),
+    if (state->error != 0) throw std::system_error(state->error, std::generic_category());
+    return {sys::WaitStatus(status != 0 ? status : state->status).exit(), contents(out),
             contents(err)};
 }
 

@@ -8,7 +8,7 @@
 
 namespace faultrun::client {
 
-struct Ended {
+struct ProcessResult {
     sys::Exit exit;
     std::string out;
     std::string err;
@@ -16,6 +16,7 @@ struct Ended {
 
 /// Runs the file `argv[0]` with no input, default signals, no other descriptors and a process group
 /// of its own, and waits for it. It gets SIGTERM if the caller dies. Throws std::system_error.
-Ended run_hidden(const std::vector<std::string>& argv, const std::vector<std::string>& environment);
+ProcessResult run_hidden(const std::vector<std::string>& argv,
+                         const std::vector<std::string>& environment);
 
 }  // namespace faultrun::client

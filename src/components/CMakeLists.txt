@@ -1,8 +1,8 @@
 faultrun_public_library(components
   SOURCES background.cpp
           logger/buffer.cpp logger/events.cpp logger/folder.cpp logger/logger.cpp
-          logger/pieces.cpp logger/records.cpp logger/spool.cpp logger/writers.cpp
-          pool/frames.cpp pool/ledger.cpp pool/pool.cpp pool/serve.cpp pool/supervisor.cpp
+          logger/records.cpp logger/segments.cpp logger/spool.cpp logger/writers.cpp
+          pool/frames.cpp pool/job_table.cpp pool/pool.cpp pool/serve.cpp pool/supervisor.cpp
           pool/worker_process.cpp
   USES faultrun_base -pthread
   HEADERS_OF Boost::headers fmt::fmt-header-only)

@@ -13,7 +13,8 @@ constexpr std::size_t chunk_overhead = 128;
 
 }  // namespace
 
-Buffer::Buffer(std::size_t capacity, Duration patience) : capacity_(capacity), patience_(patience) {
+Buffer::Buffer(std::size_t capacity, Duration stall_timeout)
+    : capacity_(capacity), stall_timeout_(stall_timeout) {
     append_record(open_, version_event(wall_time()));
     end_.bytes = used_ = open_.size();
     seal();
@@ -38,13 +39,14 @@ bool Buffer::add(std::string_view event) {
 void Buffer::seal() {
     if (open_.empty()) return;
     // A copy has no spare capacity, and the open chunk keeps its own for the next records.
-    sealed_.push_back({std::make_shared<const std::string>(open_), end_, Clock::now() + patience_});
+    sealed_.push_back(
+        {std::make_shared<const std::string>(open_), end_, Clock::now() + stall_timeout_});
     used_ += chunk_overhead;
     open_.clear();
     if (open_.capacity() > capacity_ / 2) open_.shrink_to_fit();
 }
 
-void Buffer::hurry(Time time) {
+void Buffer::make_overdue_by(Time time) {
     for (auto it = sealed_.rbegin(); it != sealed_.rend() && it->overdue_at > time; ++it) {
         it->overdue_at = time;
     }
@@ -62,10 +64,10 @@ std::optional<Time> Buffer::open_since() const {
 }
 
 Batch Buffer::batch() const {
-    Batch batch{.stretch = {.offset = sealed_.front().end.bytes - sealed_.front().bytes->size()},
+    Batch batch{.range = {.offset = sealed_.front().end.bytes - sealed_.front().bytes->size()},
                 .end = sealed_.back().end};
     for (const auto& chunk : sealed_) {
-        batch.stretch.parts.emplace_back(*chunk.bytes);
+        batch.range.parts.emplace_back(*chunk.bytes);
         batch.owners.push_back(chunk.bytes);
     }
     return batch;

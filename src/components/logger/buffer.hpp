@@ -16,7 +16,7 @@ namespace faultrun::components::detail {
 
 /// Sealed records on their way to a file. It shares their memory, for a write that stalls.
 struct Batch {
-    Stretch stretch;
+    ByteRange range;
     Position end;
     std::vector<std::shared_ptr<const std::string>> owners;
 };
@@ -26,7 +26,7 @@ class Buffer {
 public:
     /// Begins the stream with its version record. `patience` is how long the folder gets for a
     /// sealed chunk before it is overdue.
-    Buffer(std::size_t capacity, Duration patience);
+    Buffer(std::size_t capacity, Duration stall_timeout);
 
     /// An event larger than the capacity has room only in an empty buffer.
     bool has_room_for(std::string_view event) const;
@@ -34,7 +34,7 @@ public:
     bool add(std::string_view event);
     void seal();
     /// Makes all sealed chunks overdue by `time` at the latest.
-    void hurry(Time time);
+    void make_overdue_by(Time time);
     /// Lets go of the chunks up to `safe`.
     void release(Position safe);
 
@@ -53,7 +53,7 @@ private:
     };
 
     std::size_t capacity_;
-    Duration patience_;
+    Duration stall_timeout_;
     std::size_t used_ = 0;
     std::string open_;
     Time opened_at_;

@@ -28,7 +28,7 @@ struct Health {
     bool failing() const { return !error.empty(); }
     void record(std::string last_error, Duration max_backoff);
     /// Starts the back-off anew.
-    void forgive() {
+    void reset_backoff() {
         failures = 0;
         retry_at = {};
     }
@@ -60,19 +60,19 @@ private:
     void start_folder_thread();
     Time folder_step(Lock& lock);
     bool try_folder(Lock& lock, const std::function<void(detail::Folder&)>& write);
-    void drain_piece(Lock& lock, const detail::SpoolPiece& piece);
+    void drain_segment(Lock& lock, const detail::SpoolSegment& segment);
     void write_to_folder(Lock& lock);
 
     void run_spool_thread();
-    Time spool_step(Lock& lock, sys::Fd& claim);
+    Time spool_step(Lock& lock, sys::Fd& spool_lock);
     bool try_spool(Lock& lock, const std::function<void()>& action);
-    void claim_spool(Lock& lock, sys::Fd& claim);
+    void lock_spool(Lock& lock, sys::Fd& spool_lock);
     void write_to_spool(Lock& lock);
-    void remove_piece(Lock& lock);
+    void remove_segment(Lock& lock);
     Time replace_stuck_folder_thread();
 
     Time seal_when_due();
-    void retire_drained_pieces();
+    void retire_drained_segments();
     void advance_safe(detail::Position position);
 
     const LoggerOptions options_;
@@ -85,10 +85,10 @@ private:
     detail::Buffer buffer_;
     detail::Position written_;
     detail::Position safe_;
-    std::uint64_t refused_ = 0;        ///< Records that never entered the stream.
-    std::uint64_t rotted_ = 0;         ///< Records of this stream that the spool did not give back.
-    std::uint64_t rotted_before_ = 0;  ///< The same of earlier loggers' streams.
-    bool waited_in_vain_ = false;
+    std::uint64_t refused_ = 0;  ///< Records that never entered the stream.
+    std::uint64_t corrupt_ = 0;  ///< Records of this stream that the spool did not give back.
+    std::uint64_t corrupt_inherited_ = 0;  ///< The same of earlier loggers' streams.
+    bool room_timed_out_ = false;
 
     detail::Folder folder_;
     detail::Health folder_health_;
@@ -96,11 +96,11 @@ private:
     int folder_threads_ = 0;
 
     detail::Health spool_health_;
-    bool spool_claimed_ = false;
+    bool spool_locked_ = false;
     bool spool_thread_runs_ = false;
-    std::deque<detail::SpoolPiece> pieces_;   ///< To drain, oldest first.
-    std::deque<detail::Piece> drained_;       ///< To delete.
-    std::optional<detail::Piece> appending_;  ///< The one that is being written now.
+    std::deque<detail::SpoolSegment> segments_;  ///< To drain, oldest first.
+    std::deque<detail::Segment> drained_;        ///< To delete.
+    std::optional<detail::Segment> appending_;   ///< The one that is being written now.
 
     bool closing_ = false;
     bool stopped_ = false;

@@ -40,38 +40,38 @@ void require_mounted(const std::string& mount) {
     if (mount != "/" && !is_mount_point(mount)) throw std::runtime_error(mount + " is not mounted");
 }
 
-/// The stream's newest piece, if it reaches as far as `offset`, or else a new one.
-Piece choose_piece(const std::string& folder, const std::string& stream, std::uint64_t offset) {
-    std::optional<Piece> newest;
-    for (const auto& piece : list_pieces(folder)) {
-        if (piece.stream == stream) newest = piece;
+/// The stream's newest segment, if it reaches as far as `offset`, or else a new one.
+Segment choose_segment(const std::string& folder, const std::string& stream, std::uint64_t offset) {
+    std::optional<Segment> newest;
+    for (const auto& segment : list_segments(folder)) {
+        if (segment.stream == stream) newest = segment;
     }
     if (!newest) return {stream, offset};
     const auto path = folder + '/' + newest->file_name();
     const auto size = size_of(path);
     if (!size) sys::throw_errno("cannot reach " + path);
-    return newest->base + *size >= offset ? *newest : Piece{stream, offset};
+    return newest->base + *size >= offset ? *newest : Segment{stream, offset};
 }
 
 }  // namespace
 
-void Folder::write(const std::string& stream, Stretch stretch) {
+void Folder::write(const std::string& stream, ByteRange range) {
     if (current && current->stream == stream) {
-        stretch.skip_to(current->base);
-        if (write_piece(path, *current, stretch, IfMissing::give_up)) return;
+        range.skip_to(current->base);
+        if (write_segment(path, *current, range, IfMissing::give_up)) return;
     }
     if (mount.empty()) mount = mount_point_above(path);
     require_mounted(mount);
     make_folders(path);
-    const auto piece = choose_piece(path, stream, stretch.offset);
-    // A piece begins only where all before it had reached the folder.
-    stretch.skip_to(piece.base);
-    if (!write_piece(path, piece, stretch, IfMissing::create)) {
-        throw std::runtime_error(path + '/' + piece.file_name() + " shrank while it was written");
+    const auto segment = choose_segment(path, stream, range.offset);
+    // A segment begins only where all before it had reached the folder.
+    range.skip_to(segment.base);
+    if (!write_segment(path, segment, range, IfMissing::create)) {
+        throw std::runtime_error(path + '/' + segment.file_name() + " shrank while it was written");
     }
     // It may have gone between the first look and the write.
     require_mounted(mount);
-    current = piece;
+    current = segment;
 }
 
 bool is_within(const std::string& path, const std::string& folder) {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "components/logger/pieces.hpp"
+#include "components/logger/segments.hpp"
 
 namespace faultrun::components::detail {
 
@@ -13,12 +13,12 @@ struct Folder {
     std::string path;
     /// The mount point that `path` must be under, or empty until that is known.
     std::string mount;
-    /// The piece that the last write went to.
-    std::optional<Piece> current;
+    /// The segment that the last write went to.
+    std::optional<Segment> current;
 
     /// Makes the stretch durable at its place in the stream. If the stream's file was deleted or
     /// cut short, a new one begins there. Throws on failure.
-    void write(const std::string& stream, Stretch stretch);
+    void write(const std::string& stream, ByteRange range);
 };
 
 /// Whether `path` is `folder` or lies beneath it, going by their spelling.

@@ -11,12 +11,12 @@
 namespace faultrun::components {
 namespace {
 
-constexpr std::chrono::seconds destructor_patience(10);
+constexpr std::chrono::seconds destructor_timeout(10);
 /// One error may be a hiccup, but close does not sit out its deadline for a folder that is gone.
 constexpr int tries_at_close = 4;
 
 /// Absolute, so that neither chdir nor a working directory on a lost mount affects it.
-std::string anchored(const std::string& path) {
+std::string absolute_path(const std::string& path) {
     std::filesystem::path result;
     for (const auto& part : std::filesystem::absolute(path)) {
         if (!part.empty() && part != ".") result /= part;
@@ -24,19 +24,19 @@ std::string anchored(const std::string& path) {
     return result;
 }
 
-void require(bool condition, const std::string& complaint) {
-    if (!condition) throw std::invalid_argument("logger: " + sys::printable(complaint));
+void require(bool condition, const std::string& message) {
+    if (!condition) throw std::invalid_argument("logger: " + sys::printable(message));
 }
 
 LoggerOptions checked(LoggerOptions options) {
     require(!options.folder.empty(), "no folder is given");
     require(!options.spool.empty(), "no spool is given");
-    options.folder = anchored(options.folder);
-    options.spool = anchored(options.spool);
+    options.folder = absolute_path(options.folder);
+    options.spool = absolute_path(options.spool);
     require(!detail::is_within(options.spool, options.folder),
             "the spool " + options.spool + " is inside the folder, and would fail with it");
     if (!options.mount.empty()) {
-        options.mount = anchored(options.mount);
+        options.mount = absolute_path(options.mount);
         require(detail::is_within(options.folder, options.mount),
                 "the folder " + options.folder + " is not under the mount " + options.mount);
     }
@@ -77,9 +77,9 @@ bool Logger::Core::wait_for_room(Lock& lock, std::string_view event) {
     const auto deadline = Clock::now() + 2 * options_.stall_timeout;
     while (!closing_ && !buffer_.has_room_for(event)) {
         if (buffer_.open_since()) make_due(deadline);
-        const bool hopeless = folder_health_.failures > 1 && spool_health_.failures > 1;
-        if (hopeless || waited_in_vain_) return false;
-        waited_in_vain_ |= progress_.wait_until(lock, deadline) == std::cv_status::timeout &&
+        const bool both_failing = folder_health_.failures > 1 && spool_health_.failures > 1;
+        if (both_failing || room_timed_out_) return false;
+        room_timed_out_ |= progress_.wait_until(lock, deadline) == std::cv_status::timeout &&
                            !buffer_.has_room_for(event);
     }
     return !closing_;
@@ -89,7 +89,7 @@ void Logger::Core::make_due(Time deadline) {
     buffer_.seal();
     // The folder gets half of the time, so that the spool can still meet the deadline.
     const auto now = Clock::now();
-    if (deadline > now) buffer_.hurry(now + (deadline - now) / 2);
+    if (deadline > now) buffer_.make_overdue_by(now + (deadline - now) / 2);
     work_.notify_all();
 }
 
@@ -100,22 +100,24 @@ FlushResult Logger::Core::flush(Time deadline) {
     make_due(deadline);
     progress_.wait_until(lock, deadline, [&] { return stopped_ || reached(); });
     if (!stopped_ && !reached()) return FlushResult::timed_out;
-    const auto dropped = refused_ + (stopped_ ? final_status_.dropped : rotted_ + rotted_before_);
+    const auto dropped =
+        refused_ + (stopped_ ? final_status_.dropped : corrupt_ + corrupt_inherited_);
     return dropped == 0 ? FlushResult::safe : FlushResult::incomplete;
 }
 
 bool Logger::Core::nothing_left_to_try() const {
     if (safe_.records < buffer_.end().records) return false;
     const bool spool_given_up = spool_health_.failures >= tries_at_close;
-    if (!spool_given_up && (!spool_claimed_ || !drained_.empty())) return false;
-    return folder_health_.failures >= tries_at_close || (pieces_.empty() && !buffer_.has_sealed());
+    if (!spool_given_up && (!spool_locked_ || !drained_.empty())) return false;
+    return folder_health_.failures >= tries_at_close ||
+           (segments_.empty() && !buffer_.has_sealed());
 }
 
 LoggerStatus Logger::Core::close(Time deadline) {
     Lock lock(mutex_);
     if (!std::exchange(closing_, true)) {
-        folder_health_.forgive();
-        spool_health_.forgive();
+        folder_health_.reset_backoff();
+        spool_health_.reset_backoff();
         progress_.notify_all();
     }
     make_due(deadline);
@@ -139,19 +141,19 @@ LoggerStatus Logger::Core::current_status() const {
         status.dropped += refused_;
         return status;
     }
-    const auto complaint = [&](const detail::Health& health) {
+    const auto error_of = [&](const detail::Health& health) {
         if (health.failing() || !health.busy_since) return health.error;
         const auto waited = Clock::now() - *health.busy_since;
         if (waited < options_.stall_timeout && !closing_) return std::string();
         return fmt::format("no answer for {:.1f} s", seconds(waited));
     };
-    LoggerStatus status{.written = written_.records - rotted_,
+    LoggerStatus status{.written = written_.records - corrupt_,
                         .spooled = safe_.records - written_.records,
                         .pending = buffer_.end().records - safe_.records,
-                        .dropped = refused_ + rotted_ + rotted_before_,
-                        .folder_error = complaint(folder_health_),
-                        .spool_error = complaint(spool_health_)};
-    for (const auto& piece : pieces_) status.spool_bytes += piece.size();
+                        .dropped = refused_ + corrupt_ + corrupt_inherited_,
+                        .folder_error = error_of(folder_health_),
+                        .spool_error = error_of(spool_health_)};
+    for (const auto& segment : segments_) status.spool_bytes += segment.size();
     return status;
 }
 
@@ -172,7 +174,7 @@ Logger::Logger(LoggerOptions options) : core_(std::make_shared<Core>(std::move(o
 Logger::~Logger() {
     if (core_->closed()) return;
     try {
-        const auto last = close(destructor_patience);
+        const auto last = close(destructor_timeout);
         if (last.dropped > 0) std::fprintf(stderr, "logger: %s\n", last.describe().c_str());
     } catch (const std::exception& error) {
         std::fprintf(stderr, "logger: cannot close: %s\n", error.what());

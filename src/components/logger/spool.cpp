@@ -13,7 +13,7 @@
 namespace faultrun::components::detail {
 namespace {
 
-std::string mount_note(const std::string& spool) {
+std::string mount_file(const std::string& spool) {
     return spool + "/mount";
 }
 
@@ -25,71 +25,71 @@ std::string contents_of(const std::string& path) {
     throw std::system_error(error, std::generic_category(), "cannot read " + path);
 }
 
-void note_mount(const std::string& spool, const std::string& mount) {
+void save_mount(const std::string& spool, const std::string& mount) {
     std::string record;
     append_record(record, mount);
-    const auto path = mount_note(spool);
+    const auto path = mount_file(spool);
     // Not truncated first, so that a kill cannot empty it. The record's length marks its end.
     sys::write_all(sys::open_file(path, O_WRONLY | O_CREAT | O_DSYNC).get(), record, path);
 }
 
 }  // namespace
 
-SpoolClaim claim_spool(const std::string& spool) {
+LockedSpool lock_spool(const std::string& spool) {
     make_folders(spool);
-    SpoolClaim claim{.lock = sys::open_file(spool, O_RDONLY | O_DIRECTORY)};
+    LockedSpool locked{.lock = sys::open_file(spool, O_RDONLY | O_DIRECTORY)};
     // Any other failure means a file system without locks, which still makes a spool.
-    if (::flock(claim.lock.get(), LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+    if (::flock(locked.lock.get(), LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
         throw std::runtime_error(spool + " is in use by another logger");
     }
-    for (const auto& piece : list_pieces(spool)) {
-        const auto path = spool + '/' + piece.file_name();
+    for (const auto& segment : list_segments(spool)) {
+        const auto path = spool + '/' + segment.file_name();
         const auto size = size_of(path);
         if (!size) sys::throw_errno("cannot reach " + path);
-        claim.pieces.push_back({piece, {.bytes = piece.base + *size}, true});
+        locked.segments.push_back({segment, {.bytes = segment.base + *size}, true});
     }
-    if (!claim.pieces.empty()) {
-        const auto note = contents_of(mount_note(spool));
-        claim.mount = first_record(note).value_or("");
+    if (!locked.segments.empty()) {
+        const auto saved = contents_of(mount_file(spool));
+        locked.mount = first_record(saved).value_or("");
     }
-    return claim;
+    return locked;
 }
 
-void write_to_spool(const std::string& spool, const Piece& piece, const Stretch& stretch,
+void write_to_spool(const std::string& spool, const Segment& segment, const ByteRange& range,
                     const std::string& mount) {
-    const bool begins = stretch.offset == piece.base;
+    const bool begins = range.offset == segment.base;
     if (begins) {
         make_folders(spool);
-        note_mount(spool, mount);
+        save_mount(spool, mount);
     }
-    if (!write_piece(spool, piece, stretch, begins ? IfMissing::create : IfMissing::give_up)) {
-        throw std::runtime_error(spool + '/' + piece.file_name() + " was deleted or cut short");
+    if (!write_segment(spool, segment, range, begins ? IfMissing::create : IfMissing::give_up)) {
+        throw std::runtime_error(spool + '/' + segment.file_name() + " was deleted or cut short");
     }
 }
 
-std::uint64_t drain(const std::string& spool, const SpoolPiece& piece, Position from,
+std::uint64_t drain(const std::string& spool, const SpoolSegment& segment, Position from,
                     Folder& folder) {
-    const auto file = contents_of(spool + '/' + piece.piece.file_name());
-    const auto bytes = std::string_view(file).substr(0, piece.size());
+    const auto file = contents_of(spool + '/' + segment.segment.file_name());
+    const auto bytes = std::string_view(file).substr(0, segment.size());
 
     std::uint64_t found = 0;
     std::uint64_t gaps = 0;
-    std::size_t whole_until = from.bytes - piece.piece.base;
-    for (auto at = whole_until; at < bytes.size(); ++at) {
+    std::size_t intact_until = from.bytes - segment.segment.base;
+    for (auto at = intact_until; at < bytes.size(); ++at) {
         const auto start = at;
         while (const auto data = first_record(bytes.substr(at))) {
             // The version record, with which a stream begins, is nobody's record.
-            if (piece.piece.base + at > 0) ++found;
+            if (segment.segment.base + at > 0) ++found;
             at += data->size() + record_overhead;
         }
         if (at == start) continue;
-        if (start > whole_until) ++gaps;
-        whole_until = at;
-        folder.write(piece.piece.stream,
-                     {piece.piece.base + start, {bytes.substr(start, at - start)}});
+        if (start > intact_until) ++gaps;
+        intact_until = at;
+        folder.write(segment.segment.stream,
+                     {segment.segment.base + start, {bytes.substr(start, at - start)}});
     }
-    if (piece.inherited) return gaps + (bytes.size() < piece.size() ? 1 : 0);
-    const auto expected = piece.end.records - from.records;
+    if (segment.inherited) return gaps + (bytes.size() < segment.size() ? 1 : 0);
+    const auto expected = segment.end.records - from.records;
     return expected - std::min(expected, found);
 }
 

@@ -1,4 +1,4 @@
-// The spool's files: pieces, and a note of the mount point that they are bound for.
+// The spool's files: segments, and a note of the mount point that they are bound for.
 #pragma once
 
 #include <cstdint>
@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "components/logger/folder.hpp"
-#include "components/logger/pieces.hpp"
+#include "components/logger/segments.hpp"
 #include "sys/fd.hpp"
 
 namespace faultrun::components::detail {
@@ -17,34 +17,34 @@ struct Position {
     std::uint64_t records = 0;
 };
 
-struct SpoolPiece {
-    Piece piece;
-    /// How far it is known to be synced. Of an inherited piece: where its file ends.
+struct SpoolSegment {
+    Segment segment;
+    /// How far it is known to be synced. Of an inherited segment: where its file ends.
     Position end;
     /// Left by an earlier logger, which may have died while it wrote the last record.
     bool inherited = false;
 
-    std::uint64_t size() const { return end.bytes - piece.base; }
+    std::uint64_t size() const { return end.bytes - segment.base; }
 };
 
-struct SpoolClaim {
+struct LockedSpool {
     sys::Fd lock;
-    std::vector<SpoolPiece> pieces;
-    std::string mount;  ///< What the pieces' logger noted, or empty.
+    std::vector<SpoolSegment> segments;
+    std::string mount;  ///< What the segments' logger noted, or empty.
 };
 
 // All of these throw on failure.
 
 /// Makes the spool, locks it against other loggers, and looks at what earlier ones left.
-SpoolClaim claim_spool(const std::string& spool);
+LockedSpool lock_spool(const std::string& spool);
 
-/// A stretch at the piece's base begins its file.
-void write_to_spool(const std::string& spool, const Piece& piece, const Stretch& stretch,
+/// A stretch at the segment's base begins its file.
+void write_to_spool(const std::string& spool, const Segment& segment, const ByteRange& range,
                     const std::string& mount);
 
-/// Copies the piece's whole records, from `from` on, into the folder. Returns how many records
-/// turned out to be damaged or gone. Of an inherited piece, each damaged place counts as one.
-std::uint64_t drain(const std::string& spool, const SpoolPiece& piece, Position from,
+/// Copies the segment's whole records, from `from` on, into the folder. Returns how many records
+/// turned out to be damaged or gone. Of an inherited segment, each damaged place counts as one.
+std::uint64_t drain(const std::string& spool, const SpoolSegment& segment, Position from,
                     Folder& folder);
 
 }  // namespace faultrun::components::detail

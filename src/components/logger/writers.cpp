@@ -11,14 +11,14 @@ namespace faultrun::components {
 namespace {
 
 constexpr std::chrono::milliseconds first_backoff(10);
-/// A piece is read whole to be drained, and frees its disk space only then.
-constexpr std::uint64_t piece_bytes = 1 << 20;
+/// A segment is read whole to be drained, and frees its disk space only then.
+constexpr std::uint64_t segment_bytes = 1 << 20;
 /// Each stuck thread keeps a batch alive, so there must be an end to them.
 constexpr int max_folder_threads = 4;
 /// A logger that has just died may hold the spool's lock for a moment longer.
-constexpr int claims_awaited = 3;
+constexpr int max_lock_tries = 3;
 /// What a step returns when it has done something.
-constexpr Time at_once{};
+constexpr Time immediately{};
 
 Time never() {
     return Clock::now() + forever;
@@ -42,7 +42,7 @@ std::string attempt(std::unique_lock<std::mutex>& lock, const std::function<void
 void detail::Health::record(std::string last_error, Duration max_backoff) {
     error = std::move(last_error);
     busy_since.reset();
-    if (!failing()) return forgive();
+    if (!failing()) return reset_backoff();
     const Duration backoff = first_backoff * (1 << std::min(failures, 20));
     retry_at = Clock::now() + std::min(backoff, max_backoff);
     failures = std::min(failures + 1, 1000);
@@ -75,15 +75,16 @@ void Logger::Core::advance_safe(detail::Position position) {
     if (position.bytes <= safe_.bytes) return;
     safe_ = position;
     buffer_.release(safe_);
-    waited_in_vain_ = false;
+    room_timed_out_ = false;
 }
 
-/// A piece that is being appended to is left until that write has returned.
-void Logger::Core::retire_drained_pieces() {
-    while (!pieces_.empty() && !pieces_.front().inherited &&
-           pieces_.front().end.bytes <= written_.bytes && pieces_.front().piece != appending_) {
-        drained_.push_back(pieces_.front().piece);
-        pieces_.pop_front();
+/// A segment that is being appended to is left until that write has returned.
+void Logger::Core::retire_drained_segments() {
+    while (!segments_.empty() && !segments_.front().inherited &&
+           segments_.front().end.bytes <= written_.bytes &&
+           segments_.front().segment != appending_) {
+        drained_.push_back(segments_.front().segment);
+        segments_.pop_front();
     }
 }
 
@@ -93,7 +94,7 @@ void Logger::Core::start_folder_thread() {
         while (!self->stopped_ && self->folder_thread_ == id) {
             const auto seal_at = self->seal_when_due();
             const auto wake_at = self->folder_step(lock);
-            if (wake_at != at_once) self->work_.wait_until(lock, std::min(seal_at, wake_at));
+            if (wake_at != immediately) self->work_.wait_until(lock, std::min(seal_at, wake_at));
         }
         --self->folder_threads_;
         self->work_.notify_all();
@@ -104,27 +105,29 @@ void Logger::Core::start_folder_thread() {
 
 Time Logger::Core::folder_step(Lock& lock) {
     const auto now = Clock::now();
-    const auto waiting = std::find_if(pieces_.begin(), pieces_.end(), [this](const auto& piece) {
-        return piece.inherited || piece.end.bytes > std::max(written_.bytes, piece.piece.base);
-    });
-    if (waiting == pieces_.end() && !buffer_.has_sealed()) return never();
+    const auto waiting =
+        std::find_if(segments_.begin(), segments_.end(), [this](const auto& segment) {
+            return segment.inherited ||
+                   segment.end.bytes > std::max(written_.bytes, segment.segment.base);
+        });
+    if (waiting == segments_.end() && !buffer_.has_sealed()) return never();
     if (now < folder_health_.retry_at) return folder_health_.retry_at;
 
-    if (waiting != pieces_.end()) {
-        drain_piece(lock, detail::SpoolPiece(*waiting));
+    if (waiting != segments_.end()) {
+        drain_segment(lock, detail::SpoolSegment(*waiting));
     } else {
         // What earlier loggers left goes first: once TensorBoard has seen a newer file, it may
         // never look at an older one again.
-        const bool may_inherit = !spool_claimed_ && spool_health_.failures < claims_awaited;
+        const bool may_inherit = !spool_locked_ && spool_health_.failures < max_lock_tries;
         if (may_inherit && written_.bytes == 0 && now < buffer_.overdue_at()) {
             return buffer_.overdue_at();
         }
         write_to_folder(lock);
     }
-    retire_drained_pieces();
+    retire_drained_segments();
     work_.notify_all();
     progress_.notify_all();
-    return at_once;
+    return immediately;
 }
 
 bool Logger::Core::try_folder(Lock& lock, const std::function<void(detail::Folder&)>& write) {
@@ -143,27 +146,28 @@ bool Logger::Core::try_folder(Lock& lock, const std::function<void(detail::Folde
     return done;
 }
 
-void Logger::Core::drain_piece(Lock& lock, const detail::SpoolPiece& piece) {
-    const auto from = piece.inherited ? detail::Position{.bytes = piece.piece.base} : written_;
+void Logger::Core::drain_segment(Lock& lock, const detail::SpoolSegment& segment) {
+    const auto from =
+        segment.inherited ? detail::Position{.bytes = segment.segment.base} : written_;
     std::uint64_t lost = 0;
-    const auto copy = [&](auto& folder) { lost = drain(options_.spool, piece, from, folder); };
+    const auto copy = [&](auto& folder) { lost = drain(options_.spool, segment, from, folder); };
     if (!try_folder(lock, copy)) return;
 
     // A thread that was stuck may find that its successor has done the same already.
-    if (!piece.inherited) {
+    if (!segment.inherited) {
         if (written_.bytes != from.bytes) return;
-        written_ = piece.end;
-        rotted_ += lost;
-    } else if (!pieces_.empty() && pieces_.front().piece == piece.piece) {
-        drained_.push_back(piece.piece);
-        pieces_.pop_front();
-        rotted_before_ += lost;
+        written_ = segment.end;
+        corrupt_ += lost;
+    } else if (!segments_.empty() && segments_.front().segment == segment.segment) {
+        drained_.push_back(segment.segment);
+        segments_.pop_front();
+        corrupt_inherited_ += lost;
     }
 }
 
 void Logger::Core::write_to_folder(Lock& lock) {
     const auto batch = buffer_.batch();
-    if (!try_folder(lock, [&](auto& folder) { folder.write(stream_, batch.stretch); })) return;
+    if (!try_folder(lock, [&](auto& folder) { folder.write(stream_, batch.range); })) return;
     if (batch.end.bytes > written_.bytes) written_ = batch.end;
     advance_safe(batch.end);
 }
@@ -183,27 +187,27 @@ Time Logger::Core::replace_stuck_folder_thread() {
 }
 
 void Logger::Core::run_spool_thread() {
-    sys::Fd claim;
+    sys::Fd spool_lock;
     Lock lock(mutex_);
     while (!stopped_) {
-        const auto chores_at = std::min(seal_when_due(), replace_stuck_folder_thread());
-        const auto wake_at = spool_step(lock, claim);
-        if (wake_at != at_once) work_.wait_until(lock, std::min(chores_at, wake_at));
+        const auto timer_at = std::min(seal_when_due(), replace_stuck_folder_thread());
+        const auto wake_at = spool_step(lock, spool_lock);
+        if (wake_at != immediately) work_.wait_until(lock, std::min(timer_at, wake_at));
     }
-    attempt(lock, [&] { claim.reset(); });
+    attempt(lock, [&] { spool_lock.reset(); });
     spool_thread_runs_ = false;
     progress_.notify_all();
 }
 
-Time Logger::Core::spool_step(Lock& lock, sys::Fd& claim) {
+Time Logger::Core::spool_step(Lock& lock, sys::Fd& spool_lock) {
     if (!drained_.empty()) {
-        remove_piece(lock);
-    } else if (!spool_claimed_) {
+        remove_segment(lock);
+    } else if (!spool_locked_) {
         if (Clock::now() < spool_health_.retry_at) return spool_health_.retry_at;
-        claim_spool(lock, claim);
+        lock_spool(lock, spool_lock);
     } else {
         if (!buffer_.has_sealed()) return never();
-        auto due = folder_health_.failing() ? at_once : buffer_.overdue_at();
+        auto due = folder_health_.failing() ? immediately : buffer_.overdue_at();
         if (const auto since = folder_health_.busy_since) {
             due = std::min(due, *since + options_.stall_timeout);
         }
@@ -213,7 +217,7 @@ Time Logger::Core::spool_step(Lock& lock, sys::Fd& claim) {
     }
     work_.notify_all();
     progress_.notify_all();
-    return at_once;
+    return immediately;
 }
 
 bool Logger::Core::try_spool(Lock& lock, const std::function<void()>& action) {
@@ -223,12 +227,12 @@ bool Logger::Core::try_spool(Lock& lock, const std::function<void()>& action) {
     return !spool_health_.failing();
 }
 
-void Logger::Core::claim_spool(Lock& lock, sys::Fd& claim) {
-    detail::SpoolClaim found;
-    if (!try_spool(lock, [&] { found = detail::claim_spool(options_.spool); })) return;
-    claim = std::move(found.lock);
-    spool_claimed_ = true;
-    pieces_.assign(found.pieces.begin(), found.pieces.end());
+void Logger::Core::lock_spool(Lock& lock, sys::Fd& spool_lock) {
+    detail::LockedSpool found;
+    if (!try_spool(lock, [&] { found = detail::lock_spool(options_.spool); })) return;
+    spool_lock = std::move(found.lock);
+    spool_locked_ = true;
+    segments_.assign(found.segments.begin(), found.segments.end());
     if (folder_.mount.empty() && !found.mount.empty() &&
         detail::is_within(folder_.path, found.mount)) {
         folder_.mount = found.mount;
@@ -237,36 +241,36 @@ void Logger::Core::claim_spool(Lock& lock, sys::Fd& claim) {
 
 void Logger::Core::write_to_spool(Lock& lock) {
     const auto batch = buffer_.batch();
-    const auto start = batch.stretch.offset;
+    const auto start = batch.range.offset;
     std::uint64_t size = batch.end.bytes - start;
-    for (const auto& piece : pieces_) size += piece.size();
+    for (const auto& segment : segments_) size += segment.size();
     if (size > options_.max_spool_bytes) {
         return spool_health_.record(options_.spool + " has reached max_spool_bytes",
                                     options_.max_backoff);
     }
 
-    // After a failure the last piece may be gone or unwritable, so another begins.
-    const auto* last = pieces_.empty() ? nullptr : &pieces_.back();
-    const bool goes_on =
+    // After a failure the last segment may be gone or unwritable, so another begins.
+    const auto* last = segments_.empty() ? nullptr : &segments_.back();
+    const bool can_append =
         last != nullptr && !last->inherited && last->end.bytes == start &&
-        (last->size() == 0 || (last->size() < piece_bytes && !spool_health_.failing()));
+        (last->size() == 0 || (last->size() < segment_bytes && !spool_health_.failing()));
     // Listed before it is written, so that what a failed write leaves is deleted in its turn.
-    if (!goes_on) pieces_.push_back({{stream_, start}, safe_});
+    if (!can_append) segments_.push_back({{stream_, start}, safe_});
 
-    const auto piece = pieces_.back().piece;
+    const auto segment = segments_.back().segment;
     const auto mount = folder_.mount;
-    appending_ = piece;
+    appending_ = segment;
     if (try_spool(lock,
-                  [&] { detail::write_to_spool(options_.spool, piece, batch.stretch, mount); })) {
-        pieces_.back().end = batch.end;
+                  [&] { detail::write_to_spool(options_.spool, segment, batch.range, mount); })) {
+        segments_.back().end = batch.end;
         advance_safe(batch.end);
     }
     appending_.reset();
-    retire_drained_pieces();
+    retire_drained_segments();
 }
 
-/// A piece that cannot be deleted does no harm: the next logger drains it again, to no effect.
-void Logger::Core::remove_piece(Lock& lock) {
+/// A segment that cannot be deleted does no harm: the next logger drains it again, to no effect.
+void Logger::Core::remove_segment(Lock& lock) {
     const auto path = options_.spool + '/' + drained_.front().file_name();
     attempt(lock, [&] { ::unlink(path.c_str()); });
     drained_.pop_front();

@@ -9,7 +9,7 @@
 namespace faultrun::components {
 namespace {
 
-constexpr std::chrono::seconds supervisor_patience(2);
+constexpr std::chrono::seconds supervisor_timeout(2);
 
 PoolOptions checked(PoolOptions options) {
     if (options.command.empty()) throw std::invalid_argument("pool: no command is given");
@@ -28,20 +28,20 @@ PoolOptions checked(PoolOptions options) {
 
 struct Pool::Core {
     explicit Core(PoolOptions given)
-        : options(checked(std::move(given))), ledger(options.max_attempts) {}
+        : options(checked(std::move(given))), job_table(options.max_attempts) {}
 
     const PoolOptions options;
-    detail::Ledger ledger;
+    detail::JobTable job_table;
     std::atomic<std::size_t> lost_workers = 0;
     std::promise<void> supervisor_done;
     const std::shared_future<void> workers_gone = supervisor_done.get_future();
-    std::atomic<bool> given_up = false;
+    std::atomic<bool> shutdown_timed_out = false;
 };
 
 Pool::Pool(PoolOptions options) : core_(std::make_shared<Core>(std::move(options))) {
     // The kernel kills a worker when the thread that started it ends, so no caller's thread may.
     detail::start_background("pool", [core = core_] {
-        detail::supervise(core->options, core->ledger, core->lost_workers);
+        detail::supervise(core->options, core->job_table, core->lost_workers);
         core->supervisor_done.set_value();
     });
 }
@@ -51,15 +51,15 @@ Pool::~Pool() {
 }
 
 std::future<JobResult> Pool::submit(std::string job, const std::stop_token& stop) {
-    return core_->ledger.add(std::move(job), stop);
+    return core_->job_table.add(std::move(job), stop);
 }
 
 void Pool::shutdown(Deadline deadline) {
-    if (core_->given_up) return;
-    core_->ledger.wind_down(deadline.time());
-    core_->ledger.cancel_all("the pool was shut down");
-    if (core_->workers_gone.wait_for(supervisor_patience) != std::future_status::ready) {
-        core_->given_up = true;
+    if (core_->shutdown_timed_out) return;
+    core_->job_table.close_and_wait(deadline.time());
+    core_->job_table.cancel_all("the pool was shut down");
+    if (core_->workers_gone.wait_for(supervisor_timeout) != std::future_status::ready) {
+        core_->shutdown_timed_out = true;
     }
 }
 

@@ -4,12 +4,13 @@
 #include <atomic>
 #include <cstddef>
 
-#include "components/pool/ledger.hpp"
+#include "components/pool/job_table.hpp"
 
 namespace faultrun::components::detail {
 
 /// Starts workers, gives them the ledger's jobs and replaces the lost ones, until the ledger is
 /// finished. Leaves no worker behind.
-void supervise(const PoolOptions& options, Ledger& ledger, std::atomic<std::size_t>& lost_workers);
+void supervise(const PoolOptions& options, JobTable& job_table,
+               std::atomic<std::size_t>& lost_workers);
 
 }  // namespace faultrun::components::detail

@@ -24,7 +24,7 @@ using namespace std::chrono_literals;
 constexpr int first_spare_fd = worker_results_fd + 1;
 constexpr int cannot_exec_status = 127;
 /// Even SIGKILL does not end a process that waits for a dead disk.
-constexpr auto kill_patience = 500ms;
+constexpr auto kill_timeout = 500ms;
 
 bool is_executable(const std::filesystem::path& path) {
     std::error_code ignored;
@@ -52,10 +52,10 @@ void prepare_child(pid_t parent, int jobs, int results) {
         fail_in_child(spare_results, errno);
     }
     // Outside the terminal's foreground group, reading the terminal would stop the worker.
-    const int nothing = ::open("/dev/null", O_RDONLY);
-    if (nothing > STDIN_FILENO) {
-        ::dup2(nothing, STDIN_FILENO);
-        ::close(nothing);
+    const int dev_null = ::open("/dev/null", O_RDONLY);
+    if (dev_null > STDIN_FILENO) {
+        ::dup2(dev_null, STDIN_FILENO);
+        ::close(dev_null);
     }
     ::close_range(first_spare_fd, ~0U, 0);
 
@@ -160,18 +160,18 @@ bool WorkerProcess::wait_until(Time deadline) const {
     return true;
 }
 
-void WorkerProcess::dismiss() {
+void WorkerProcess::close_pipes() {
     jobs_.reset();
     results_.reset();
 }
 
-std::string WorkerProcess::end(Time patience) {
+std::string WorkerProcess::end(Time deadline) {
     if (pid_ < 0) return {};
-    const bool by_itself = wait_until(patience);
+    const bool by_itself = wait_until(deadline);
     // It may not have made its group yet, or may have left it.
     if (!by_itself) ::kill(pid_, SIGKILL);
     ::kill(-pid_, SIGKILL);
-    wait_until(Clock::now() + kill_patience);
+    wait_until(Clock::now() + kill_timeout);
 
     // A caller that ignores SIGCHLD, or waits for any child, may have taken the status.
     int status = 0;

@@ -37,10 +37,10 @@ public:
 
     bool has_ended() const;
     /// Closes the pipes, which tells `serve` to return.
-    void dismiss();
+    void close_pipes();
     /// Waits until `patience` for the worker to end by itself, kills its group, and reaps it.
     /// Returns how it ended by itself, or an empty string.
-    std::string end(Time patience);
+    std::string end(Time deadline);
 
 private:
     bool wait_until(Time deadline) const;

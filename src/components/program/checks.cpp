@@ -108,8 +108,8 @@ int last_logged_step(const LoggerLoad& load) {
     return static_cast<int>(last);
 }
 
-int check_logger(const LoggerLoad& load, LogDemand demand) {
-    const bool partial = demand == LogDemand::acknowledged;
+int check_logger(const LoggerLoad& load, LogRequirement requirement) {
+    const bool partial = requirement == LogRequirement::acknowledged;
     const int expected = partial ? last_acknowledged_step() : load.steps;
     const auto wanted = [&](const Step& step) { return !partial || step.number <= expected; };
 
@@ -120,7 +120,7 @@ int check_logger(const LoggerLoad& load, LogDemand demand) {
         previous = step.number;
     }
     const int in_folder = tally.count();
-    if (demand != LogDemand::all_drained) {
+    if (requirement != LogRequirement::all_drained) {
         // A step in both places is no repeat: draining it overwrites the folder's copy.
         for (const auto& step : steps_in(load.spool)) {
             if (wanted(step) && !tally.has(step.number)) tally.add(step.number, step.right);

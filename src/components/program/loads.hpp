@@ -39,13 +39,13 @@ int run_queue(Design design, const QueueLoad& load);
 int run_pool(Design design, const PoolLoad& load);
 int run_worker(Design design);
 
-enum class LogDemand {
+enum class LogRequirement {
     all_safe,      ///< Every step is in the folder or the spool.
     all_drained,   ///< Every step is in the folder.
     acknowledged,  ///< Every step that the run's output calls saved is in one of them.
 };
 
-int check_logger(const LoggerLoad& load, LogDemand demand);
+int check_logger(const LoggerLoad& load, LogRequirement requirement);
 /// With `accounted`, a batch that the run reported as given back or never made counts too.
 int check_queue(const QueueLoad& load, bool accounted);
 int check_pool(const PoolLoad& load);

@@ -72,9 +72,9 @@ void add_checks(CLI::App& app, Request& request) {
     check.require_subcommand(1);
 
     auto& logger = add_command(check, request, "logger", "Every step is logged once", [&](Design) {
-        return check_logger(request.logger, request.drained        ? LogDemand::all_drained
-                                            : request.acknowledged ? LogDemand::acknowledged
-                                                                   : LogDemand::all_safe);
+        return check_logger(request.logger, request.drained        ? LogRequirement::all_drained
+                                            : request.acknowledged ? LogRequirement::acknowledged
+                                                                   : LogRequirement::all_safe);
     });
     add_log_options(logger, request.logger);
     auto* drained = logger.add_flag("--drained", request.drained, "Do not count the spool");

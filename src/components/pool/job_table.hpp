@@ -23,18 +23,18 @@ struct Attempt {
 
 /// Thread-safe. A job is open from `add` until its first `settle`; later ones are ignored, which
 /// is what gives it exactly one result.
-class Ledger {
+class JobTable {
 public:
-    explicit Ledger(int max_attempts);
+    explicit JobTable(int max_attempts);
 
     std::future<JobResult> add(std::string job, const std::stop_token& stop);
     /// The oldest job that is waiting, which then is running.
     std::optional<Attempt> start_next();
-    void settle(JobId id, JobStatus status, std::string text);
+    void complete(JobId id, JobStatus status, std::string text);
     /// Puts a running job back, or settles it as lost if that was its last attempt.
     void retry(JobId id, const std::string& why);
     /// Costs every waiting job an attempt.
-    void charge_waiting(const std::string& why);
+    void count_failed_start(const std::string& why);
     /// Settles the jobs whose stop tokens have asked for it.
     void cancel_requested();
     void cancel_all(const std::string& why);
@@ -43,17 +43,17 @@ public:
     bool has_waiting();
 
     /// Takes no more jobs, and waits for the open ones until the deadline.
-    void wind_down(Time deadline);
+    void close_and_wait(Time deadline);
     /// Closed to new jobs, with none open.
     bool finished();
 
     /// Readable when there is news for the supervisor, which then calls `clear_news`.
-    int news_fd() const { return news_.get(); }
-    void clear_news();
+    int wakeup_fd() const { return wakeup_.get(); }
+    void clear_wakeup();
 
 private:
     struct OnStop {
-        Ledger* ledger;
+        JobTable* job_table;
         void operator()() const;
     };
     struct Job {
@@ -64,12 +64,12 @@ private:
         std::optional<std::stop_callback<OnStop>> on_stop;
     };
 
-    void announce();
-    void settle_locked(JobId id, JobStatus status, std::string text);
+    void wake_supervisor();
+    void complete_locked(JobId id, JobStatus status, std::string text);
     void retry_locked(JobId id, const std::string& why);
 
     const int max_attempts_;
-    sys::Fd news_;
+    sys::Fd wakeup_;
     std::atomic<bool> stop_requested_ = false;
     std::mutex mutex_;
     std::condition_variable emptied_;

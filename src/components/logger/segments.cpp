@@ -1,4 +1,4 @@
-#include "components/logger/pieces.hpp"
+#include "components/logger/segments.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -25,12 +25,13 @@ constexpr std::string_view stream_prefix = "events.out.tfevents.";
 constexpr std::string_view base_prefix = ".at";
 constexpr std::size_t base_digits = 16;
 
-std::optional<Piece> parse_name(std::string_view name) {
+std::optional<Segment> parse_name(std::string_view name) {
     const auto mark = name.rfind(base_prefix);
     if (!name.starts_with(stream_prefix) || mark == std::string_view::npos) return std::nullopt;
-    Piece piece{.stream = std::string(name.substr(0, mark))};
-    std::from_chars(name.data() + mark + base_prefix.size(), name.data() + name.size(), piece.base);
-    return piece.file_name() == name ? std::optional(piece) : std::nullopt;
+    Segment segment{.stream = std::string(name.substr(0, mark))};
+    std::from_chars(name.data() + mark + base_prefix.size(), name.data() + name.size(),
+                    segment.base);
+    return segment.file_name() == name ? std::optional(segment) : std::nullopt;
 }
 
 void sync(int fd, const std::string& path) {
@@ -57,11 +58,11 @@ void write_at(int fd, std::uint64_t offset, std::string_view bytes, const std::s
 
 }  // namespace
 
-std::string Piece::file_name() const {
+std::string Segment::file_name() const {
     return fmt::format("{}{}{:0{}}", stream, base_prefix, base, base_digits);
 }
 
-void Stretch::skip_to(std::uint64_t start) {
+void ByteRange::skip_to(std::uint64_t start) {
     for (auto& part : parts) {
         if (offset >= start) return;
         const auto count = std::min<std::uint64_t>(start - offset, part.size());
@@ -80,22 +81,22 @@ std::string new_stream_name() {
                        now.count() % std::nano::den, host.data(), ::gettid());
 }
 
-std::vector<Piece> list_pieces(const std::string& folder) {
+std::vector<Segment> list_segments(const std::string& folder) {
     const auto close = [](DIR* open) { ::closedir(open); };
     const std::unique_ptr<DIR, decltype(close)> listing(::opendir(folder.c_str()), close);
     if (!listing) sys::throw_errno("cannot list " + folder);
-    std::vector<Piece> pieces;
+    std::vector<Segment> segments;
     for (;;) {
         errno = 0;
         const auto* entry = ::readdir(listing.get());
         if (entry == nullptr) break;
-        if (auto piece = parse_name(entry->d_name)) pieces.push_back(std::move(*piece));
+        if (auto segment = parse_name(entry->d_name)) segments.push_back(std::move(*segment));
     }
     if (errno != 0) sys::throw_errno("cannot list " + folder);
-    std::sort(pieces.begin(), pieces.end(), [](const Piece& a, const Piece& b) {
+    std::sort(segments.begin(), segments.end(), [](const Segment& a, const Segment& b) {
         return std::tie(a.stream, a.base) < std::tie(b.stream, b.base);
     });
-    return pieces;
+    return segments;
 }
 
 std::optional<std::uint64_t> size_of(const std::string& path) {
@@ -113,9 +114,9 @@ void make_folders(const std::string& path) {
     sync_folder(parent);
 }
 
-bool write_piece(const std::string& folder, const Piece& piece, const Stretch& stretch,
-                 IfMissing if_missing) {
-    const auto path = folder + '/' + piece.file_name();
+bool write_segment(const std::string& folder, const Segment& segment, const ByteRange& range,
+                   IfMissing if_missing) {
+    const auto path = folder + '/' + segment.file_name();
     const bool create = if_missing == IfMissing::create;
     const int flags = O_WRONLY | O_CLOEXEC | (create ? O_CREAT : 0);
     sys::Fd file(static_cast<int>(TEMP_FAILURE_RETRY(::open(path.c_str(), flags, 0666))));
@@ -124,10 +125,10 @@ bool write_piece(const std::string& folder, const Piece& piece, const Stretch& s
 
     struct stat status {};
     if (::fstat(file.get(), &status) < 0) sys::throw_errno("cannot reach " + path);
-    auto offset = stretch.offset - piece.base;
+    auto offset = range.offset - segment.base;
     if (static_cast<std::uint64_t>(status.st_size) < offset) return false;
 
-    for (const auto part : stretch.parts) {
+    for (const auto part : range.parts) {
         write_at(file.get(), offset, part, path);
         offset += part.size();
     }
