@@ -16,20 +16,20 @@
 
 namespace faultrun {
 
-/// There is no result: faultrun could not be started, was killed, or could not write its reports.
+/// Thrown when faultrun could not be started, was killed, or could not write its reports.
 struct Error : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
-/// A bad scenario or option. The text gives each mistake with its file, line and column.
+/// Thrown for an invalid scenario or option. The text gives each error's file, line and column.
 struct Mistake : Error {
     using Error::Error;
 };
 
 struct Options {
-    /// Added to the caller's environment, for `${NAME}` and for the scenario's commands.
+    /// These are added to the caller's environment, for `${NAME}` and the scenario's commands.
     std::map<std::string, std::string> env;
-    /// Where reports go.
+    /// The folder that reports are written to.
     std::filesystem::path out = "reports";
     unsigned jobs = 1;
     unsigned repeat = 1;
@@ -38,13 +38,13 @@ struct Options {
     std::filesystem::path program = FAULTRUN_PROGRAM;
 };
 
-/// One run of the program. The words are those of report.json.
+/// One run of the program. The values are those of report.json.
 struct Run {
     std::string name;
     std::string verdict;           ///< "pass", "fail", "inconclusive" or "error".
     std::string outcome;           ///< "survived", "hang" and so on. Empty for an error.
-    std::string signature;         ///< The same for the same bug. Empty for an error.
-    std::optional<int> exit_code;  ///< If the program exited.
+    std::string signature;         ///< Equal for runs that show the same bug. Empty for an error.
+    std::optional<int> exit_code;  ///< Set if the program exited.
     std::string signal;            ///< As in "SIGABRT", if the program died of one.
     std::filesystem::path report;  ///< The folder for `faultrun replay`.
     std::string json;              ///< All of report.json.
@@ -53,9 +53,9 @@ struct Run {
 struct Result {
     /// Whether every run's verdict is "pass".
     bool passed = false;
-    /// At least one, in the order of files, matrix values and repeats.
+    /// There is at least one run. They are ordered by file, matrix value and repeat.
     std::vector<Run> runs;
-    /// What faultrun prints for people: a line for each run, and the story of each bad one.
+    /// faultrun's readable output: a line for each run, and an account of each bad outcome.
     std::string text;
 };
 
@@ -67,12 +67,12 @@ struct Result {
 /// If the caller dies, the run is ended and cleaned up.
 class Scenario {
 public:
-    /// Checks the scenario, and runs nothing. Relative paths are fixed now. Throws Mistake or
-    /// Error.
+    /// Validates the scenario without running it. Relative paths are resolved now. Throws Mistake
+    /// or Error.
     static Scenario load(const std::filesystem::path& path, Options options = {});
 
-    /// Reads the file again, makes its runs and waits for them. A run that fails, or cannot be
-    /// made, is a Result. Throws Mistake or Error.
+    /// Reads the file again, starts its runs and waits for them. A run that fails, or cannot be
+    /// started, is reported in the Result. Throws Mistake or Error.
     [[nodiscard]] Result run() const;
 
 private:

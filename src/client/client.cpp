@@ -1,5 +1,5 @@
-// The public API, as commands of the faultrun program. The engine forks and waits for any child,
-// which is only safe in a process that has no other threads or children.
+// The public API is implemented by running the faultrun program. The engine forks and waits for any
+// child, which is only safe in a process that has no other threads or children.
 
 #include <unistd.h>
 
@@ -88,7 +88,7 @@ Scenario::Scenario(fs::path path, Options options)
 Scenario Scenario::load(const fs::path& path, Options options) {
     if (path.empty() || options.out.empty())
         throw Mistake("the paths of the scenario and of its reports must not be empty");
-    // Absolute paths also cannot be taken for a command or an option.
+    // An absolute path also cannot be mistaken for a subcommand or an option.
     options.out = fs::absolute(options.out);
     options.program = find_program(options.program);
     Scenario scenario(fs::absolute(path), std::move(options));

@@ -1,6 +1,6 @@
 // A child that is cloned without an exit signal sends no SIGCHLD, is not reaped when SIGCHLD is
-// ignored, and is invisible to an ordinary wait(). But exec gives it SIGCHLD back. So such a child,
-// the go-between, never execs: it starts the program as its own child, and waits for that.
+// ignored, and is invisible to an ordinary wait(). But exec resets the exit signal to SIGCHLD. So
+// that child is an intermediate process, which starts the program as its own child and waits.
 
 #include "client/hidden_child.hpp"
 
@@ -22,8 +22,8 @@
 #include "sys/fd.hpp"
 #include "sys/text.hpp"
 
-// For code that runs in a copy of the caller, where another thread may have held any lock, a
-// sanitizer's too. It calls nothing but syscall(), which sanitizers do not intercept.
+// This marks code that runs in a copy of the caller, where another thread may have held any lock,
+// even a sanitizer's. Such code calls only syscall(), which sanitizers do not intercept.
 #if __has_attribute(disable_sanitizer_instrumentation)
 #define AFTER_CLONE __attribute__((disable_sanitizer_instrumentation, no_sanitize("address")))
 #else
@@ -35,9 +35,9 @@ namespace faultrun::client {
 namespace {
 
 constexpr int streams = 3;
-using SignalMask = std::uint64_t;  // The kernel's, which is shorter than sigset_t.
+using SignalMask = std::uint64_t;  // The kernel's mask is shorter than sigset_t.
 
-/// In memory that the three processes share.
+/// This lives in memory that the caller, the intermediate process and the program share.
 struct SharedState {
     char* const* argv;
     char* const* environment;
@@ -77,7 +77,7 @@ AFTER_CLONE void run_intermediate(SharedState& state) {
     for (int fd = 0; fd < streams; ++fd) {
         if (::syscall(SYS_dup3, state.stream[fd], fd, 0) < 0) exit_with(state, errno);
     }
-    // A copy of one of the caller's pipes would hold back its end of file.
+    // A copy of one of the caller's pipes would keep its reader from seeing end of file.
     if (::syscall(SYS_close_range, streams, ~0U, 0) < 0) {
         for (long fd = streams; fd < state.descriptor_limit; ++fd) ::syscall(SYS_close, fd);
     }
@@ -94,8 +94,8 @@ AFTER_CLONE long start_intermediate(SharedState& state) {
     const SignalMask all = ~SignalMask{0};
     SignalMask before = 0;
     ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
-    // Untraced, or a debugger would take it for a thread, and strace -f would keep faultrun from
-    // tracing.
+    // Without CLONE_UNTRACED, a debugger would take the child for a thread, and strace -f would
+    // keep faultrun from tracing.
     const long pid = ::syscall(SYS_clone, static_cast<long>(CLONE_UNTRACED), 0L, 0L, 0L, 0L);
     if (pid == 0) run_intermediate(state);
     ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before, nullptr, sizeof all);
@@ -109,7 +109,7 @@ sys::Fd above_streams(const sys::Fd& fd) {
     return moved;
 }
 
-// Unlike a pipe, it needs no reader while the program runs, and no end of file.
+// Unlike a pipe, a memory file needs no reader while the program runs, and no end of file.
 sys::Fd memory_file() {
     return above_streams(sys::Fd(::memfd_create("faultrun", MFD_CLOEXEC)));
 }

@@ -1,4 +1,4 @@
-// Runs a program from inside someone else's process, which must not notice.
+// Runs a program as a child that the calling process's SIGCHLD handler and wait() never see.
 #pragma once
 
 #include <string>

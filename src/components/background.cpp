@@ -20,7 +20,7 @@ SignalBlock::~SignalBlock() {
 void start_background(const char* name, std::function<void()> body) {
     sigset_t all;
     ::sigfillset(&all);
-    // Inherited, so that the thread has no first moment in which a signal could reach it.
+    // The new thread inherits this mask, so no signal can reach it even as it starts.
     const SignalBlock block(all);
     try {
         std::thread([name, run = std::move(body)] {

@@ -1,4 +1,4 @@
-// Threads that stay out of their program's way.
+// Background threads that receive none of the program's signals.
 #pragma once
 
 #include <csignal>
@@ -18,9 +18,9 @@ private:
     sigset_t before_{};
 };
 
-/// Runs `body` in a thread with every signal blocked. It so never takes a signal meant for the
-/// program, and its own SIGPIPE or SIGXFSZ is just an errno. The thread is detached, because one
-/// that is stuck in the kernel could not be joined: `body` must own what it uses.
+/// Runs `body` in a thread with every signal blocked, so it takes no signal meant for the program,
+/// and sees EPIPE or EFBIG instead of SIGPIPE or SIGXFSZ. The thread is detached, because one that
+/// is stuck in the kernel could not be joined. So `body` must own what it uses.
 void start_background(const char* name, std::function<void()> body);
 
 }  // namespace faultrun::components::detail

@@ -5,8 +5,8 @@
 
 namespace faultrun::components {
 
-/// The moment at which a call stops waiting. Made from a time, or from a duration counted from
-/// now, so that `flush(2s)` and `flush(start + 2s)` both work.
+/// The time at which a call stops waiting. It converts from a time point, or from a duration
+/// counted from now, so that `flush(2s)` and `flush(start + 2s)` both work.
 class Deadline {
 public:
     using Clock = std::chrono::steady_clock;
@@ -15,7 +15,7 @@ public:
 
     template <class Rep, class Period>
     Deadline(std::chrono::duration<Rep, Period> wait) : time_(Clock::now()) {
-        // Compared in floating point, as hours::max() would overflow the clock's nanoseconds.
+        // The comparison is in floating point, as hours::max() would overflow in nanoseconds.
         const std::chrono::duration<double> seconds = wait;
         if (seconds >= longest) {
             time_ += longest;

@@ -1,4 +1,4 @@
-// An asynchronous TensorBoard logger that outlives the failures of its folder.
+// An asynchronous TensorBoard logger that keeps working when its log folder fails.
 #pragma once
 
 #include <chrono>
@@ -13,22 +13,22 @@
 namespace faultrun::components {
 
 struct LoggerOptions {
-    /// Where TensorBoard looks. Made if it is missing.
+    /// The folder that TensorBoard reads. It is created if it is missing.
     std::string folder;
-    /// Where records wait while `folder` fails. Put it on another disk, and give each folder its
-    /// own: a logger moves all that it finds there into its `folder`. Made if it is missing.
+    /// The folder that holds records while `folder` fails. It is created if it is missing. Put it
+    /// on another disk, and do not share it: a logger moves all records there into its `folder`.
     std::string spool;
-    /// A mount point that `folder` lies under. Nothing is created there unless it is mounted.
-    /// Default: the one that `folder` is under when it is first written.
+    /// The mount point that `folder` is under. Nothing is created there unless it is mounted. The
+    /// default is the mount point that `folder` is under at the first write.
     std::string mount;
 
-    /// Memory for records that are not safe yet.
+    /// The memory limit for records that are not yet synced in the folder or the spool.
     std::size_t buffer_bytes = std::size_t{8} << 20;
-    /// The spool counts as full beyond this.
+    /// The spool counts as full when it would grow beyond this size.
     std::uint64_t max_spool_bytes = std::uint64_t{1} << 30;
     /// Without a flush, a record waits this long to be written.
     std::chrono::milliseconds flush_interval{1000};
-    /// The spool takes over from a folder that has not answered for this long.
+    /// Records go to the spool once a write to the folder has been blocked for this long.
     std::chrono::milliseconds stall_timeout{2000};
     /// The longest pause between two tries of a failing folder or spool.
     std::chrono::milliseconds max_backoff{5000};
@@ -37,21 +37,21 @@ struct LoggerOptions {
 /// Each record given to the logger is in exactly one of the first four counts.
 struct LoggerStatus {
     std::uint64_t written = 0;  ///< Synced in the folder.
-    std::uint64_t spooled = 0;  ///< Synced in the spool, and on their way to the folder.
+    std::uint64_t spooled = 0;  ///< Synced in the spool, and not yet in the folder.
     std::uint64_t pending = 0;  ///< In memory only.
-    std::uint64_t dropped = 0;  ///< Given up.
-    /// What the spool still holds for the folder, with what earlier loggers left there.
+    std::uint64_t dropped = 0;  ///< Discarded or lost.
+    /// The bytes in the spool that have yet to reach the folder, including earlier loggers'.
     std::uint64_t spool_bytes = 0;
     std::string folder_error;  ///< Why the last try of the folder failed, or empty.
     std::string spool_error;   ///< The same for the spool.
 
-    /// One line for a person.
+    /// Returns the counts and the errors as one readable line.
     std::string describe() const;
 };
 
 enum class FlushResult {
     safe,        ///< Every record logged before the call is safe.
-    incomplete,  ///< The same, but for those that this logger has dropped since it was made.
+    incomplete,  ///< They are safe, except for any that this logger has ever dropped.
     timed_out,   ///< Some are still in memory only. The logger keeps trying.
 };
 
@@ -59,31 +59,32 @@ enum class FlushResult {
 /// folder exactly once and in order: through this logger or, however this process ends, through
 /// the next one with the same folder and spool.
 ///
-/// Any thread may call any member. None touches a file, throws for a failure of one, or changes
-/// the caller's signal settings. A child made by fork must neither use nor destroy the logger.
+/// Any thread may call any member. No member does file I/O on the caller's thread, throws for an
+/// I/O error, or changes the caller's signal settings. A child made by fork must neither use nor
+/// destroy the logger.
 class Logger {
 public:
-    /// Throws std::invalid_argument for senseless options, and std::system_error if it cannot
-    /// start its threads. A folder or spool that fails from the start is no error.
+    /// Throws std::invalid_argument for invalid options, and std::system_error if it cannot start
+    /// its threads. A folder or spool that fails from the start is not an error.
     explicit Logger(LoggerOptions options);
     Logger(const Logger&) = delete;
     Logger& operator=(const Logger&) = delete;
-    /// Unless close was called: closes within 10 seconds, and reports drops on stderr.
+    /// If close was not called, closes within 10 seconds and reports dropped records on stderr.
     ~Logger();
 
-    /// False if the record was dropped: the logger is closed, or the buffer is full and neither
-    /// folder nor spool makes room. Waits for room for at most twice `stall_timeout`, and after
-    /// one such wait in vain not again until there is room.
+    /// Returns false if the record was dropped, because the logger is closed or the buffer stays
+    /// full. Waits for room for at most twice `stall_timeout`. After such a wait has timed out,
+    /// calls do not wait again until there has been room.
     bool scalar(std::string_view tag, std::int64_t step, float value);
-    /// The same for a serialised tensorflow.Event of any kind.
+    /// Logs a serialised tensorflow.Event of any kind. It waits and returns as `scalar` does.
     bool event(std::string_view serialised);
 
     /// Waits until the records logged so far are safe, or until the deadline.
     [[nodiscard]] FlushResult flush(Deadline deadline);
 
-    /// Flushes, drains the spool unless the folder keeps failing, and stops, all by the deadline.
-    /// Records not safe by then count as dropped, though a stalled write may yet land them.
-    /// Later calls return the same final status.
+    /// Flushes, moves the spool's records to the folder unless that keeps failing, and stops, all
+    /// by the deadline. Records that are not safe by then count as dropped, though a stalled write
+    /// may still store them. Later calls return the same final status.
     [[nodiscard]] LoggerStatus close(Deadline deadline);
 
     LoggerStatus status() const;

@@ -1,4 +1,4 @@
-// A pool of worker processes in which every job gets an answer, whatever happens to its worker.
+// A pool of worker processes in which every job gets a result, whatever happens to its worker.
 #pragma once
 
 #include <chrono>
@@ -16,7 +16,7 @@
 
 namespace faultrun::components {
 
-/// The most bytes in a job or in a result.
+/// The largest size of a job or a result.
 inline constexpr std::size_t max_message_bytes = std::size_t{1} << 30;
 
 struct PoolOptions {
@@ -24,23 +24,23 @@ struct PoolOptions {
     /// A wrapper script must `exec` that program, or it is not killed along with the parent.
     std::vector<std::string> command;
     std::size_t workers = 2;
-    /// How many workers may be lost over one job before it is reported as lost.
+    /// A job is reported as lost once this many workers have been lost while running it.
     int max_attempts = 3;
-    /// A worker that takes longer over one job, its own start included, is killed and so lost.
+    /// A worker is killed, and counts as lost, if one job takes longer. Its start-up is included.
     std::optional<std::chrono::milliseconds> job_timeout;
 };
 
 enum class JobStatus {
     done,       ///< The handler returned.
-    failed,     ///< The handler threw, or a message was too long. Not tried again.
+    failed,     ///< The handler threw, or a message was too long. The job is not retried.
     lost,       ///< Each attempt lost its worker, or could not start one.
-    cancelled,  ///< By the job's stop token, or by the pool's shutdown.
+    cancelled,  ///< The job's stop token or the pool's shutdown cancelled it.
 };
 
 struct JobResult {
     JobStatus status = JobStatus::done;
     std::string value;  ///< What the handler returned, if the status is `done`.
-    std::string error;  ///< Why not, otherwise.
+    std::string error;  ///< The reason for any other status.
     int attempts = 0;
 
     explicit operator bool() const { return status == JobStatus::done; }
@@ -57,22 +57,21 @@ struct JobResult {
 /// it gets no SIGPIPE. A child made by fork must neither use nor destroy the pool.
 class Pool {
 public:
-    /// Throws std::invalid_argument for senseless options or a program that cannot be found, and
-    /// std::system_error if it cannot get its thread or descriptor.
+    /// Throws std::invalid_argument for invalid options or a program that cannot be found, and
+    /// std::system_error if it cannot create its thread or descriptor.
     explicit Pool(PoolOptions options);
     Pool(const Pool&) = delete;
     Pool& operator=(const Pool&) = delete;
-    /// A shutdown whose deadline is now.
+    /// Calls shutdown with a deadline of now.
     ~Pool();
 
     /// Never waits. Jobs start in the order given. A stop request cancels the job, and kills the
     /// worker that is running it. The future never holds an exception.
     [[nodiscard]] std::future<JobResult> submit(std::string job, const std::stop_token& stop = {});
 
-    /// Takes no more jobs, lets those that it has run until the deadline, and cancels the rest.
-    /// Idle workers then get half a second to leave by themselves. Returns at most two seconds
-    /// after the deadline, with every future ready and, unless the kernel holds one, no worker
-    /// left.
+    /// Stops accepting jobs, lets the submitted ones run until the deadline, and cancels the rest.
+    /// Idle workers then get half a second to exit. Returns at most two seconds after the deadline,
+    /// with every future ready and every worker gone, except one that is stuck in the kernel.
     void shutdown(Deadline deadline);
 
     /// How many workers have died, broken their pipes, overrun `job_timeout` or failed to start.
@@ -83,9 +82,9 @@ private:
     std::shared_ptr<Core> core_;
 };
 
-/// A worker's main loop: answers jobs with `handler` until the pool has no more use for it.
-/// Returns an exit status: 0, without a word, if the pool closed a pipe (end of file or EPIPE);
-/// otherwise 1, with the reason on stderr. Descriptors 3 and 4 are the pool's.
+/// Runs a worker's main loop, which passes each job to `handler`, and returns an exit status. That
+/// is 0, with no message, if the pool closed a pipe (end of file or EPIPE). Otherwise it is 1, with
+/// the reason on stderr. Descriptors 3 and 4 are reserved for the pool's pipes.
 [[nodiscard]] int serve(const std::function<std::string(std::string_view job)>& handler);
 
 }  // namespace faultrun::components

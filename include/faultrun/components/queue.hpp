@@ -1,4 +1,4 @@
-// A bounded queue for many producers and consumers, on which nobody waits for a side that is gone.
+// A bounded multi-producer, multi-consumer queue that closes when either side has gone.
 #pragma once
 
 #include <condition_variable>
@@ -24,8 +24,8 @@ struct CloseReason {
     enum class Kind {
         finished,      ///< Every producer called finish.
         cancelled,     ///< A producer left after a cancelled push.
-        failed,        ///< A producer or consumer called fail, or an exception swept one away.
-        abandoned,     ///< A producer left without a word.
+        failed,        ///< Either side called fail, or an exception destroyed a producer.
+        abandoned,     ///< A producer left without calling finish or fail.
         no_consumers,  ///< The last consumer left.
     };
     Kind kind = Kind::finished;
@@ -57,7 +57,7 @@ template <class T>
 struct QueueState {
     explicit QueueState(std::size_t limit) : capacity(limit) {}
 
-    /// The next two need the mutex held.
+    /// `note` and `close` require the mutex to be held.
     void note(CloseReason why) {
         if (!closed && reason.kind == CloseReason::Kind::finished) reason = std::move(why);
     }
@@ -85,9 +85,9 @@ struct QueueState {
 
 }  // namespace detail
 
-/// One producer's place at a queue. Move it into the thread that feeds the queue: however that
-/// thread ends, the producer leaves, and the last one to leave closes the queue.
-/// A handle is for one thread at a time. One that has left, or was moved from, acts as closed.
+/// A producer's handle. Move it into the thread that feeds the queue. It *leaves* the queue at
+/// finish, fail or its destruction, and the last producer to leave closes the queue. Use a handle
+/// from one thread at a time. One that has left, or was moved from, acts as closed.
 template <class T>
 class Producer {
 public:
@@ -110,10 +110,11 @@ public:
         }
     }
 
-    /// One more producer for the same queue.
+    /// Returns another producer for the same queue.
     Producer clone() const { return Producer(state_); }
 
-    /// Waits for room. A stop request wins over free room; a past deadline does not.
+    /// Waits for room. A stop request cancels the push even if there is room. A deadline that has
+    /// passed matters only if there is none.
     PushResult<T> push(T item, const std::stop_token& stop = {},
                        Deadline deadline = Deadline::never()) {
         if (!state_) return {QueueStatus::closed, std::move(item)};
@@ -125,7 +126,7 @@ public:
         cancelled_ = stop.stop_requested();
         if (state.closed) return {QueueStatus::closed, std::move(item)};
         if (cancelled_) {
-            // The wake-up that this thread may have used is owed to another.
+            // This thread may have consumed a notification, so it passes one on.
             if (ready) state.has_room.notify_one();
             return {QueueStatus::cancelled, std::move(item)};
         }
@@ -135,12 +136,12 @@ public:
         return {QueueStatus::done, std::nullopt};
     }
 
-    /// Leaves, having pushed all that there was to push.
+    /// Leaves the queue, and records that this producer has pushed all its items.
     void finish() { leave({}); }
-    /// Leaves, and tells the consumers why. Other producers go on.
+    /// Leaves the queue, and records the message for the consumers. Other producers continue.
     void fail(std::string message) { leave({Kind::failed, std::move(message)}); }
 
-    /// Nothing while the queue is open, or once this handle has left.
+    /// Returns nullopt while the queue is open, and after this handle has left.
     std::optional<CloseReason> close_reason() const {
         return state_ ? state_->close_reason() : std::nullopt;
     }
@@ -168,8 +169,8 @@ private:
     int exceptions_ = std::uncaught_exceptions();
 };
 
-/// One consumer's place at a queue. The last one to leave closes the queue.
-/// A handle is for one thread at a time. One that was moved from acts as closed.
+/// A consumer's handle. Destroying the last one closes the queue. Use a handle from one thread at a
+/// time. One that was moved from acts as closed.
 template <class T>
 class Consumer {
 public:
@@ -187,11 +188,12 @@ public:
         state_->close();
     }
 
-    /// One more consumer for the same queue.
+    /// Returns another consumer for the same queue.
     Consumer clone() const { return Consumer(state_); }
 
-    /// Waits for the oldest item. A closed queue gives up all that it holds before it says
-    /// `closed`. A stop request wins over a waiting item; a past deadline does not.
+    /// Waits for the oldest item. A closed queue returns all its items before it returns `closed`.
+    /// A stop request cancels the pop even if an item is ready. A deadline that has passed does
+    /// not.
     PopResult<T> pop(const std::stop_token& stop = {}, Deadline deadline = Deadline::never()) {
         if (!state_) return {QueueStatus::closed, std::nullopt};
         auto& state = *state_;
@@ -210,7 +212,7 @@ public:
         return result;
     }
 
-    /// Closes the queue now, and tells the producers why. What it holds can still be popped.
+    /// Closes the queue, and records the message for the producers. Its items can still be popped.
     void fail(std::string message) {
         if (!state_) return;
         const std::lock_guard lock(state_->mutex);
@@ -218,7 +220,7 @@ public:
         state_->close();
     }
 
-    /// Nothing while the queue is open.
+    /// Returns nullopt while the queue is open.
     std::optional<CloseReason> close_reason() const {
         return state_ ? state_->close_reason() : std::nullopt;
     }

@@ -31,7 +31,7 @@ void run_logger(const fs::path& folder) {
     if (status.written != records) throw std::runtime_error(status.describe());
 }
 
-/// As favourable to spdlog as can be: a ready-made line, no pattern to fill in, and no sync.
+/// spdlog gets the easiest task: a preformatted line, no pattern to fill in, and no sync.
 void run_spdlog(const fs::path& folder, std::size_t queue_slots) {
     const std::string line(record_bytes - 1, 'x');
     const auto threads = std::make_shared<spdlog::details::thread_pool>(queue_slots, 1);
@@ -48,7 +48,7 @@ struct Contender {
     std::vector<double> rates;
 };
 
-/// Timed from construction until the file is closed.
+/// The time runs from construction until the file is closed.
 void measure(Contender& contender, const fs::path& folder) {
     const auto start = Clock::now();
     contender.run(folder);

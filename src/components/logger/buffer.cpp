@@ -8,7 +8,7 @@ namespace {
 
 /// Writing starts well before the buffer is full, so that callers fill the rest meanwhile.
 constexpr std::size_t chunks_per_buffer = 8;
-/// About what a chunk's bookkeeping takes, which counts when each record is flushed alone.
+/// This is roughly a chunk's bookkeeping, which matters when each record is flushed alone.
 constexpr std::size_t chunk_overhead = 128;
 
 }  // namespace

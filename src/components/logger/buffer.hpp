@@ -1,4 +1,4 @@
-// The records that are in memory only. Not thread-safe.
+// The buffer of records that are in memory only. It is not thread-safe.
 #pragma once
 
 #include <cstddef>
@@ -14,7 +14,7 @@
 
 namespace faultrun::components::detail {
 
-/// Sealed records on their way to a file. It shares their memory, for a write that stalls.
+/// Sealed records to be written. A batch shares their memory, so a stalled write can keep using it.
 struct Batch {
     ByteRange range;
     Position end;
@@ -24,24 +24,24 @@ struct Batch {
 /// Records gather in an open chunk. Sealing that chunk makes them due to be written.
 class Buffer {
 public:
-    /// Begins the stream with its version record. `patience` is how long the folder gets for a
-    /// sealed chunk before it is overdue.
+    /// Begins the stream with its version record. A sealed chunk that the folder has not taken
+    /// within `stall_timeout` is overdue, and goes to the spool.
     Buffer(std::size_t capacity, Duration stall_timeout);
 
     /// An event larger than the capacity has room only in an empty buffer.
     bool has_room_for(std::string_view event) const;
-    /// True if there is news for the writers: a chunk was opened or sealed.
+    /// Returns true if a chunk was opened or sealed, so that the writing threads must be woken.
     bool add(std::string_view event);
     void seal();
     /// Makes all sealed chunks overdue by `time` at the latest.
     void make_overdue_by(Time time);
-    /// Lets go of the chunks up to `safe`.
+    /// Frees the chunks up to `safe`.
     void release(Position safe);
 
     Position end() const { return end_; }
     std::optional<Time> open_since() const;
     bool has_sealed() const { return !sealed_.empty(); }
-    /// The next two need a sealed chunk.
+    /// `overdue_at` and `batch` require a sealed chunk.
     Time overdue_at() const { return sealed_.front().overdue_at; }
     Batch batch() const;
 

@@ -18,16 +18,15 @@
 namespace faultrun::components {
 namespace detail {
 
-/// How the folder or the spool has been doing.
+/// The recent failures of the folder or the spool, and when to retry.
 struct Health {
-    std::string error;  ///< Of the last try.
-    int failures = 0;   ///< In a row.
+    std::string error;  ///< The last try's error, or empty.
+    int failures = 0;   ///< The number of consecutive failures.
     Time retry_at;
     std::optional<Time> busy_since;
 
     bool failing() const { return !error.empty(); }
     void record(std::string last_error, Duration max_backoff);
-    /// Starts the back-off anew.
     void reset_backoff() {
         failures = 0;
         retry_at = {};
@@ -50,13 +49,13 @@ public:
 private:
     using Lock = std::unique_lock<std::mutex>;
 
-    // The callers' side, in logger.cpp.
+    // These run on the callers' threads, and are in logger.cpp.
     bool wait_for_room(Lock& lock, std::string_view event);
     void make_due(Time deadline);
     bool nothing_left_to_try() const;
     LoggerStatus current_status() const;
 
-    // The threads, in writers.cpp. A step does one thing, or returns when to look again.
+    // The writing threads are in writers.cpp. A step does one task, or returns when to wake up.
     void start_folder_thread();
     Time folder_step(Lock& lock);
     bool try_folder(Lock& lock, const std::function<void(detail::Folder&)>& write);
@@ -79,32 +78,32 @@ private:
     const std::string stream_ = detail::new_stream_name();
 
     std::mutex mutex_;
-    std::condition_variable work_;      ///< The threads wait on this one,
-    std::condition_variable progress_;  ///< and the callers on this one.
+    std::condition_variable work_;      ///< The writing threads wait on this.
+    std::condition_variable progress_;  ///< The callers wait on this.
 
     detail::Buffer buffer_;
     detail::Position written_;
     detail::Position safe_;
-    std::uint64_t refused_ = 0;  ///< Records that never entered the stream.
-    std::uint64_t corrupt_ = 0;  ///< Records of this stream that the spool did not give back.
-    std::uint64_t corrupt_inherited_ = 0;  ///< The same of earlier loggers' streams.
+    std::uint64_t refused_ = 0;            ///< Records that never entered the stream.
+    std::uint64_t corrupt_ = 0;            ///< This stream's records that were lost in the spool.
+    std::uint64_t corrupt_inherited_ = 0;  ///< The same for earlier loggers' streams.
     bool room_timed_out_ = false;
 
     detail::Folder folder_;
     detail::Health folder_health_;
-    int folder_thread_ = 0;  ///< The number of the one in charge. Earlier ones are stuck.
+    int folder_thread_ = 0;  ///< The active thread's number. Earlier threads are stuck.
     int folder_threads_ = 0;
 
     detail::Health spool_health_;
     bool spool_locked_ = false;
     bool spool_thread_runs_ = false;
-    std::deque<detail::SpoolSegment> segments_;  ///< To drain, oldest first.
-    std::deque<detail::Segment> drained_;        ///< To delete.
-    std::optional<detail::Segment> appending_;   ///< The one that is being written now.
+    std::deque<detail::SpoolSegment> segments_;  ///< Waiting to be drained, oldest first.
+    std::deque<detail::Segment> drained_;        ///< Waiting to be deleted.
+    std::optional<detail::Segment> appending_;   ///< The segment that is being written.
 
     bool closing_ = false;
     bool stopped_ = false;
-    LoggerStatus final_status_;  ///< Once stopped.
+    LoggerStatus final_status_;  ///< This is valid once `stopped_` is set.
 };
 
 }  // namespace faultrun::components

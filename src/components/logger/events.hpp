@@ -15,19 +15,19 @@ struct Scalar {
     float value = 0;
 };
 
-/// Seconds since 1970, as events carry them.
+/// Returns the seconds since 1970, which is how events store time.
 double wall_time();
 
-/// The event that opens a file.
+/// Returns the event that must come first in a file.
 std::string version_event(double time);
 
 /// Replaces the contents of `out`.
 void encode_scalar(std::string& out, const Scalar& scalar, double time);
 
-/// The inverse of encode_scalar, and nothing for any other event. The tag points into `event`.
+/// Reverses encode_scalar, and returns nullopt for any other event. The tag points into `event`.
 std::optional<Scalar> decode_scalar(std::string_view event);
 
-/// The scalars that a reader finds in a file: it stops at the first bad record.
+/// Returns the scalars in a file, up to the first damaged record, where any reader stops.
 std::vector<Scalar> read_scalars(std::string_view file);
 
 }  // namespace faultrun::components::detail

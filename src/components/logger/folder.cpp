@@ -40,7 +40,7 @@ void require_mounted(const std::string& mount) {
     if (mount != "/" && !is_mount_point(mount)) throw std::runtime_error(mount + " is not mounted");
 }
 
-/// The stream's newest segment, if it reaches as far as `offset`, or else a new one.
+/// Returns the stream's newest segment if it reaches `offset`, and otherwise a new segment.
 Segment choose_segment(const std::string& folder, const std::string& stream, std::uint64_t offset) {
     std::optional<Segment> newest;
     for (const auto& segment : list_segments(folder)) {
@@ -64,12 +64,12 @@ void Folder::write(const std::string& stream, ByteRange range) {
     require_mounted(mount);
     make_folders(path);
     const auto segment = choose_segment(path, stream, range.offset);
-    // A segment begins only where all before it had reached the folder.
+    // The bytes before a segment's base have reached the folder already.
     range.skip_to(segment.base);
     if (!write_segment(path, segment, range, IfMissing::create)) {
         throw std::runtime_error(path + '/' + segment.file_name() + " shrank while it was written");
     }
-    // It may have gone between the first look and the write.
+    // The folder may have been unmounted between the first check and the write.
     require_mounted(mount);
     current = segment;
 }

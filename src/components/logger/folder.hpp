@@ -8,7 +8,7 @@
 
 namespace faultrun::components::detail {
 
-/// A plain value, so that a thread can take a copy into a call that may never return.
+/// This is a plain value, so that a thread can take a copy into a call that may never return.
 struct Folder {
     std::string path;
     /// The mount point that `path` must be under, or empty until that is known.
@@ -16,12 +16,12 @@ struct Folder {
     /// The segment that the last write went to.
     std::optional<Segment> current;
 
-    /// Makes the stretch durable at its place in the stream. If the stream's file was deleted or
-    /// cut short, a new one begins there. Throws on failure.
+    /// Writes and syncs the range at its offset in the stream. If the stream's file was deleted or
+    /// truncated, a new one begins at that offset. Throws on failure.
     void write(const std::string& stream, ByteRange range);
 };
 
-/// Whether `path` is `folder` or lies beneath it, going by their spelling.
+/// Returns whether `path` is `folder` or is under it. Only the text is compared.
 bool is_within(const std::string& path, const std::string& folder);
 
 }  // namespace faultrun::components::detail

@@ -12,10 +12,10 @@ namespace faultrun::components {
 namespace {
 
 constexpr std::chrono::seconds destructor_timeout(10);
-/// One error may be a hiccup, but close does not sit out its deadline for a folder that is gone.
+/// One error may be transient, but close should not wait until its deadline for a lost folder.
 constexpr int tries_at_close = 4;
 
-/// Absolute, so that neither chdir nor a working directory on a lost mount affects it.
+/// Paths are made absolute, so that chdir or a working directory on a lost mount has no effect.
 std::string absolute_path(const std::string& path) {
     std::filesystem::path result;
     for (const auto& part : std::filesystem::absolute(path)) {

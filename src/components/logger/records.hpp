@@ -9,7 +9,7 @@
 
 namespace faultrun::components::detail {
 
-/// What framing adds to a record's data.
+/// The number of bytes that framing adds to a record's data.
 inline constexpr std::size_t record_overhead = 16;
 
 /// CRC-32C, by the processor's instruction where there is one.
@@ -18,7 +18,7 @@ std::uint32_t portable_crc32c(std::string_view bytes);
 
 void append_record(std::string& out, std::string_view data);
 
-/// The data of the record that `bytes` begins with, or nothing if that is torn or damaged.
+/// Returns the data of the first record in `bytes`, or nullopt if it is incomplete or damaged.
 std::optional<std::string_view> first_record(std::string_view bytes);
 
 }  // namespace faultrun::components::detail

@@ -36,7 +36,7 @@ std::optional<Segment> parse_name(std::string_view name) {
 
 void sync(int fd, const std::string& path) {
     if (TEMP_FAILURE_RETRY(::fdatasync(fd)) == 0) return;
-    // These say that the file system has no such thing, not that data was lost.
+    // EINVAL and ENOTSUP mean that the file system cannot sync, not that data was lost.
     if (errno != EINVAL && errno != ENOTSUP) sys::throw_errno("cannot sync " + path);
 }
 

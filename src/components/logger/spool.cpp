@@ -17,7 +17,7 @@ std::string mount_file(const std::string& spool) {
     return spool + "/mount";
 }
 
-/// Empty if there is no such file. Two calls must agree on that, as its records are then given up.
+/// Returns "" if the file is missing. Its records are then dropped, so stat must confirm that.
 std::string contents_of(const std::string& path) {
     if (auto bytes = sys::read_file(path)) return std::move(*bytes);
     const int error = errno;
@@ -29,7 +29,7 @@ void save_mount(const std::string& spool, const std::string& mount) {
     std::string record;
     append_record(record, mount);
     const auto path = mount_file(spool);
-    // Not truncated first, so that a kill cannot empty it. The record's length marks its end.
+    // The file is not truncated, so a kill cannot empty it. The record's length marks its end.
     sys::write_all(sys::open_file(path, O_WRONLY | O_CREAT | O_DSYNC).get(), record, path);
 }
 
@@ -38,7 +38,7 @@ void save_mount(const std::string& spool, const std::string& mount) {
 LockedSpool lock_spool(const std::string& spool) {
     make_folders(spool);
     LockedSpool locked{.lock = sys::open_file(spool, O_RDONLY | O_DIRECTORY)};
-    // Any other failure means a file system without locks, which still makes a spool.
+    // Any other failure means that the file system has no locks. The spool is still usable.
     if (::flock(locked.lock.get(), LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
         throw std::runtime_error(spool + " is in use by another logger");
     }
@@ -78,7 +78,7 @@ std::uint64_t drain(const std::string& spool, const SpoolSegment& segment, Posit
     for (auto at = intact_until; at < bytes.size(); ++at) {
         const auto start = at;
         while (const auto data = first_record(bytes.substr(at))) {
-            // The version record, with which a stream begins, is nobody's record.
+            // The version record at the start of a stream is not one of the caller's records.
             if (segment.segment.base + at > 0) ++found;
             at += data->size() + record_overhead;
         }

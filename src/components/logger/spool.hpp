@@ -1,4 +1,4 @@
-// The spool's files: segments, and a note of the mount point that they are bound for.
+// The spool's files: segments, and a file that names the log folder's mount point.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@
 
 namespace faultrun::components::detail {
 
-/// A place in a stream. Places are ordered by their bytes.
+/// A position in a stream. Positions are ordered by `bytes`.
 struct Position {
     std::uint64_t bytes = 0;
     std::uint64_t records = 0;
@@ -19,9 +19,9 @@ struct Position {
 
 struct SpoolSegment {
     Segment segment;
-    /// How far it is known to be synced. Of an inherited segment: where its file ends.
+    /// The end of the synced data or, for an inherited segment, the end of its file.
     Position end;
-    /// Left by an earlier logger, which may have died while it wrote the last record.
+    /// True if an earlier logger left it. That logger may have died while writing the last record.
     bool inherited = false;
 
     std::uint64_t size() const { return end.bytes - segment.base; }
@@ -30,20 +30,20 @@ struct SpoolSegment {
 struct LockedSpool {
     sys::Fd lock;
     std::vector<SpoolSegment> segments;
-    std::string mount;  ///< What the segments' logger noted, or empty.
+    std::string mount;  ///< The mount point that the segments' logger saved, or empty.
 };
 
 // All of these throw on failure.
 
-/// Makes the spool, locks it against other loggers, and looks at what earlier ones left.
+/// Creates the spool, locks it against other loggers, and lists what earlier loggers left.
 LockedSpool lock_spool(const std::string& spool);
 
-/// A stretch at the segment's base begins its file.
+/// Creates the segment's file if the range begins at the segment's base.
 void write_to_spool(const std::string& spool, const Segment& segment, const ByteRange& range,
                     const std::string& mount);
 
-/// Copies the segment's whole records, from `from` on, into the folder. Returns how many records
-/// turned out to be damaged or gone. Of an inherited segment, each damaged place counts as one.
+/// Copies the segment's intact records, from `from` on, into the folder. Returns how many records
+/// were damaged or missing. In an inherited segment, each damaged region counts as one.
 std::uint64_t drain(const std::string& spool, const SpoolSegment& segment, Position from,
                     Folder& folder);
 

@@ -13,11 +13,11 @@ namespace {
 constexpr std::chrono::milliseconds first_backoff(10);
 /// A segment is read whole to be drained, and frees its disk space only then.
 constexpr std::uint64_t segment_bytes = 1 << 20;
-/// Each stuck thread keeps a batch alive, so there must be an end to them.
+/// Each stuck thread keeps a batch in memory, so their number is limited.
 constexpr int max_folder_threads = 4;
 /// A logger that has just died may hold the spool's lock for a moment longer.
 constexpr int max_lock_tries = 3;
-/// What a step returns when it has done something.
+/// A step returns this when it has done some work, so that the next step follows without a wait.
 constexpr Time immediately{};
 
 Time never() {
@@ -78,7 +78,7 @@ void Logger::Core::advance_safe(detail::Position position) {
     room_timed_out_ = false;
 }
 
-/// A segment that is being appended to is left until that write has returned.
+/// A segment that is being appended to is kept until that write has returned.
 void Logger::Core::retire_drained_segments() {
     while (!segments_.empty() && !segments_.front().inherited &&
            segments_.front().end.bytes <= written_.bytes &&
@@ -116,8 +116,8 @@ Time Logger::Core::folder_step(Lock& lock) {
     if (waiting != segments_.end()) {
         drain_segment(lock, detail::SpoolSegment(*waiting));
     } else {
-        // What earlier loggers left goes first: once TensorBoard has seen a newer file, it may
-        // never look at an older one again.
+        // Earlier loggers' records are written first, because once TensorBoard has seen a newer
+        // file, it may never read an older one again.
         const bool may_inherit = !spool_locked_ && spool_health_.failures < max_lock_tries;
         if (may_inherit && written_.bytes == 0 && now < buffer_.overdue_at()) {
             return buffer_.overdue_at();
@@ -134,7 +134,7 @@ bool Logger::Core::try_folder(Lock& lock, const std::function<void(detail::Folde
     const int id = folder_thread_;
     auto folder = folder_;
     folder_health_.busy_since = Clock::now();
-    // The spool's thread times this write.
+    // The spool's thread is woken so that it can detect whether this write stalls.
     work_.notify_all();
     auto error = attempt(lock, [&] { write(folder); });
     const bool done = error.empty();
@@ -249,12 +249,12 @@ void Logger::Core::write_to_spool(Lock& lock) {
                                     options_.max_backoff);
     }
 
-    // After a failure the last segment may be gone or unwritable, so another begins.
+    // After a failure the last segment may be missing or unwritable, so a new one is started.
     const auto* last = segments_.empty() ? nullptr : &segments_.back();
     const bool can_append =
         last != nullptr && !last->inherited && last->end.bytes == start &&
         (last->size() == 0 || (last->size() < segment_bytes && !spool_health_.failing()));
-    // Listed before it is written, so that what a failed write leaves is deleted in its turn.
+    // The segment is listed before it is written, so that a failed write's file is deleted too.
     if (!can_append) segments_.push_back({{stream_, start}, safe_});
 
     const auto segment = segments_.back().segment;

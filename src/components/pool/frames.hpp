@@ -1,4 +1,4 @@
-// The messages between a pool and its workers: a fixed header, then the bytes that it announces.
+// The messages between a pool and its workers. Each frame is a fixed header followed by a body.
 #pragma once
 
 #include <cstdint>
@@ -12,12 +12,12 @@ namespace faultrun::components::detail {
 inline constexpr int worker_jobs_fd = 3;
 inline constexpr int worker_results_fd = 4;
 
-/// Far from small numbers and from text, so that stray bytes do not pass for a frame.
+/// The values are unlike small numbers and text, so that stray bytes are not taken for a frame.
 enum class FrameKind : std::uint32_t {
     job = 0xFA017201,
     result,
     error,
-    exec_failed,  ///< From a child that never became a worker. Its `id` is the errno.
+    exec_failed,  ///< A child sends this if its exec fails. The frame's `id` is the errno.
 };
 
 struct FrameHeader {
@@ -35,14 +35,14 @@ struct Frame {
 /// `body` has at most max_message_bytes.
 std::string encode_frame(FrameKind kind, std::uint64_t id, std::string_view body);
 
-/// Puts frames together from a pipe's bytes, however those are cut up.
+/// Reassembles frames from a pipe's bytes, however the reads split them.
 class FrameReader {
 public:
     enum class Fill { got_bytes, would_block, ended };
 
-    /// One read. Throws std::system_error.
+    /// Reads from `fd` once. Throws std::system_error.
     Fill fill(int fd);
-    /// The next whole frame, if one has arrived. Throws std::runtime_error on bytes that are none.
+    /// Returns the next complete frame, if any. Throws std::runtime_error for an invalid header.
     std::optional<Frame> next();
 
 private:

@@ -11,7 +11,7 @@ JobTable::JobTable(int max_attempts)
     if (!wakeup_) sys::throw_errno("pool: cannot make an eventfd");
 }
 
-// A failure of either only delays the supervisor until its next routine look.
+// If the eventfd cannot be written or read, the supervisor only waits until its periodic check.
 void JobTable::wake_supervisor() {
     ::eventfd_write(wakeup_.get(), 1);
 }
@@ -21,7 +21,7 @@ void JobTable::clear_wakeup() {
     ::eventfd_read(wakeup_.get(), &count);
 }
 
-// Takes no lock: settling a job waits, with the mutex held, for its callback to return.
+// This must not lock: completing a job holds the mutex while it waits for this callback to return.
 void JobTable::OnStop::operator()() const {
     job_table->stop_requested_ = true;
     job_table->wake_supervisor();

@@ -1,4 +1,4 @@
-// The jobs that are owed an answer: all that a pool's callers and its supervisor share.
+// The jobs that have no result yet. This is all that a pool's callers and its supervisor share.
 #pragma once
 
 #include <atomic>
@@ -21,33 +21,33 @@ struct Attempt {
     std::shared_ptr<const std::string> job;
 };
 
-/// Thread-safe. A job is open from `add` until its first `settle`; later ones are ignored, which
-/// is what gives it exactly one result.
+/// This class is thread-safe. A job is open from `add` until the first `complete` for it. Later
+/// calls are ignored, so each job gets exactly one result.
 class JobTable {
 public:
     explicit JobTable(int max_attempts);
 
     std::future<JobResult> add(std::string job, const std::stop_token& stop);
-    /// The oldest job that is waiting, which then is running.
+    /// Marks the oldest waiting job as running, and returns it.
     std::optional<Attempt> start_next();
     void complete(JobId id, JobStatus status, std::string text);
-    /// Puts a running job back, or settles it as lost if that was its last attempt.
+    /// Requeues a running job, or completes it as lost if that was its last attempt.
     void retry(JobId id, const std::string& why);
-    /// Costs every waiting job an attempt.
+    /// Counts a failed attempt for every waiting job, when no worker can be started.
     void count_failed_start(const std::string& why);
-    /// Settles the jobs whose stop tokens have asked for it.
+    /// Cancels the jobs whose stop tokens have a stop request.
     void cancel_requested();
     void cancel_all(const std::string& why);
 
     bool is_open(JobId id);
     bool has_waiting();
 
-    /// Takes no more jobs, and waits for the open ones until the deadline.
+    /// Stops accepting jobs, and waits for the open ones until the deadline.
     void close_and_wait(Time deadline);
-    /// Closed to new jobs, with none open.
+    /// Returns true once the table accepts no jobs and has none open.
     bool finished();
 
-    /// Readable when there is news for the supervisor, which then calls `clear_news`.
+    /// This is readable when the supervisor has work to do. It then calls `clear_wakeup`.
     int wakeup_fd() const { return wakeup_.get(); }
     void clear_wakeup();
 

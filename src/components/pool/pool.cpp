@@ -39,7 +39,7 @@ struct Pool::Core {
 };
 
 Pool::Pool(PoolOptions options) : core_(std::make_shared<Core>(std::move(options))) {
-    // The kernel kills a worker when the thread that started it ends, so no caller's thread may.
+    // The kernel kills a worker when the thread that forked it ends, so the pool has its own.
     detail::start_background("pool", [core = core_] {
         detail::supervise(core->options, core->job_table, core->lost_workers);
         core->supervisor_done.set_value();

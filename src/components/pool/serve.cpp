@@ -38,7 +38,7 @@ std::string answer(const std::function<std::string(std::string_view)>& handler, 
     }
 }
 
-/// False if nobody is listening. SIGPIPE is held back and taken, so the handler's stays as it is.
+/// Returns false on EPIPE. SIGPIPE is blocked and consumed, so its disposition need not change.
 bool send(std::string_view frame) {
     sigset_t sigpipe;
     ::sigemptyset(&sigpipe);

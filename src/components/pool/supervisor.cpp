@@ -21,7 +21,7 @@ using namespace std::chrono_literals;
 /// A worker's own child can hold its pipe open, so its death does not always wake poll.
 constexpr auto check_interval = 200ms;
 constexpr auto spawn_backoff = 50ms;
-/// A dying process closes its pipes a moment before its status can be had.
+/// A dying process closes its pipes a moment before its exit status is available.
 constexpr auto status_timeout = 100ms;
 constexpr auto exit_timeout = 500ms;
 
@@ -43,7 +43,7 @@ public:
     void run() {
         start_workers();
         while (!job_table_.finished()) {
-            // Only on demand, or a program that dies at once would be started for ever.
+            // Workers restart only on demand, or one that dies at once would restart for ever.
             if (job_table_.has_waiting()) start_workers();
             assign_jobs();
             wait_for_events();
@@ -68,7 +68,7 @@ private:
         }
     }
 
-    /// The list is kept in the order of who got a job longest ago, so that work goes round.
+    /// A worker that gets a job moves to the end of the list, so jobs are assigned round-robin.
     void assign_jobs() {
         for (;;) {
             const auto idle = std::find_if(workers_.begin(), workers_.end(),
@@ -95,7 +95,7 @@ private:
         }
         const auto wait = std::chrono::ceil<std::chrono::milliseconds>(std::max(until, now) - now);
         const bool polled = ::poll(fds.data(), fds.size(), static_cast<int>(wait.count())) >= 0;
-        // Nothing here blocks, so without poll the pool is slower but still right.
+        // No read or write here blocks, so if poll fails the pool is slower but still correct.
         if (!polled) std::this_thread::sleep_for(1ms);
         if (fds[0].revents != 0) job_table_.clear_wakeup();
 
@@ -108,7 +108,7 @@ private:
         }
     }
 
-    /// False if the worker is of no more use.
+    /// Handles the worker's I/O and timeout. Returns false if the worker must be removed.
     bool check_worker(Worker& worker) {
         if (worker.job && !job_table_.is_open(*worker.job)) return false;
         try {
@@ -124,7 +124,7 @@ private:
     }
 
     void exchange(Worker& worker) {
-        // Asked before reading, so that a result sent just before the end is not missed.
+        // This is checked before reading, so a result sent just before the exit is not missed.
         const bool ended = worker.process.has_ended();
         while (auto frame = worker.process.receive()) handle_frame(worker, std::move(*frame));
         if (ended) throw std::runtime_error("it ended");
@@ -145,7 +145,7 @@ private:
     }
 
     void mark_lost(Worker& worker, const std::string& why) {
-        // Ended first, so that two attempts at one job never overlap.
+        // The worker is killed first, so that two attempts at one job never overlap.
         worker.process.end(Clock::now());
         ++lost_workers_;
         if (worker.job) job_table_.retry(*worker.job, "the worker was lost: " + why);

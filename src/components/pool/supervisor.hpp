@@ -8,8 +8,8 @@
 
 namespace faultrun::components::detail {
 
-/// Starts workers, gives them the ledger's jobs and replaces the lost ones, until the ledger is
-/// finished. Leaves no worker behind.
+/// Starts workers, assigns them the table's jobs and replaces lost workers, until the table is
+/// finished. Ends all workers before it returns.
 void supervise(const PoolOptions& options, JobTable& job_table,
                std::atomic<std::size_t>& lost_workers);
 

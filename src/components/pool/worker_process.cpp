@@ -31,7 +31,7 @@ bool is_executable(const std::filesystem::path& path) {
     return std::filesystem::is_regular_file(path, ignored) && ::access(path.c_str(), X_OK) == 0;
 }
 
-// The next two run between fork and exec, where only async-signal-safe calls are allowed.
+// The next two functions run between fork and exec, so they make only async-signal-safe calls.
 
 [[noreturn]] void fail_in_child(int results, int error) {
     const FrameHeader header{FrameKind::exec_failed, 0, static_cast<std::uint64_t>(error)};
@@ -44,7 +44,7 @@ void prepare_child(pid_t parent, int jobs, int results) {
     if (::getppid() != parent) ::_exit(cannot_exec_status);
     ::setpgid(0, 0);
 
-    // Either pipe may be sitting on the other's number, so both move out of the way first.
+    // Either pipe may have the number that the other needs, so both are moved higher first.
     const int spare_jobs = ::fcntl(jobs, F_DUPFD_CLOEXEC, first_spare_fd);
     const int spare_results = ::fcntl(results, F_DUPFD_CLOEXEC, first_spare_fd);
     if (spare_jobs < 0 || spare_results < 0) fail_in_child(results, errno);
@@ -168,7 +168,7 @@ void WorkerProcess::close_pipes() {
 std::string WorkerProcess::end(Time deadline) {
     if (pid_ < 0) return {};
     const bool by_itself = wait_until(deadline);
-    // It may not have made its group yet, or may have left it.
+    // The worker may not have created its process group yet, or may have left it.
     if (!by_itself) ::kill(pid_, SIGKILL);
     ::kill(-pid_, SIGKILL);
     wait_until(Clock::now() + kill_timeout);

@@ -13,7 +13,7 @@
 
 namespace faultrun::components::detail {
 
-/// The absolute path of an executable. Throws std::invalid_argument if there is none.
+/// Returns the absolute path of an executable. Throws std::invalid_argument if there is none.
 std::string find_program(const std::string& name);
 
 class WorkerProcess {
@@ -27,19 +27,19 @@ public:
 
     /// Sets the frame that `send_more` writes.
     void send(std::string frame);
-    /// These two never block, and throw if the worker can no longer be talked to.
+    /// `send_more` and `receive` never block. They throw if the pipe is broken.
     void send_more();
     std::optional<Frame> receive();
 
-    /// For poll, which passes over -1.
+    /// These return descriptors for poll, which ignores -1.
     int fd_to_write() const { return unsent_.size() > sent_ ? jobs_.get() : -1; }
     int fd_to_read() const { return results_.get(); }
 
     bool has_ended() const;
     /// Closes the pipes, which tells `serve` to return.
     void close_pipes();
-    /// Waits until `patience` for the worker to end by itself, kills its group, and reaps it.
-    /// Returns how it ended by itself, or an empty string.
+    /// Waits until `deadline` for the worker to exit, kills its process group, and reaps it.
+    /// Returns a description of its exit, or an empty string if it had to be killed.
     std::string end(Time deadline);
 
 private:

@@ -49,7 +49,7 @@ struct Step {
     bool right;
 };
 
-/// In the order that TensorBoard reads them: file by file, by name.
+/// Returns the steps in the order that TensorBoard reads them: file by file, sorted by name.
 std::vector<Step> steps_in(const std::string& folder) {
     std::set<std::string> files;
     if (std::filesystem::is_directory(folder)) {
@@ -121,7 +121,7 @@ int check_logger(const LoggerLoad& load, LogRequirement requirement) {
     }
     const int in_folder = tally.count();
     if (requirement != LogRequirement::all_drained) {
-        // A step in both places is no repeat: draining it overwrites the folder's copy.
+        // A step in both places is not a duplicate: draining overwrites the folder's copy.
         for (const auto& step : steps_in(load.spool)) {
             if (wanted(step) && !tally.has(step.number)) tally.add(step.number, step.right);
         }

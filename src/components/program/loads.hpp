@@ -1,5 +1,5 @@
-// The training-like loads that faultrun-component puts on each design, and their checks.
-// A load returns its exit status. A check's last line of output states the harm.
+// The workloads that faultrun-component runs on each design, and the checks of their results. A
+// workload returns its exit status. A check's last line of output says what was lost.
 #pragma once
 
 #include <cstdint>
@@ -42,7 +42,7 @@ int run_worker(Design design);
 enum class LogRequirement {
     all_safe,      ///< Every step is in the folder or the spool.
     all_drained,   ///< Every step is in the folder.
-    acknowledged,  ///< Every step that the run's output calls saved is in one of them.
+    acknowledged,  ///< Every step that the run reported as saved is in one of them.
 };
 
 int check_logger(const LoggerLoad& load, LogRequirement requirement);
@@ -50,19 +50,19 @@ int check_logger(const LoggerLoad& load, LogRequirement requirement);
 int check_queue(const QueueLoad& load, bool accounted);
 int check_pool(const PoolLoad& load);
 
-/// The highest step in the folder or the spool, or 0.
+/// Returns the highest step in the folder or the spool, or 0.
 int last_logged_step(const LoggerLoad& load);
 
 inline float loss_at(std::int64_t step) {
     return 1.0F / static_cast<float>(step);
 }
 
-/// Stands for the work on a batch or a job: a value that a check can work out again.
+/// Simulates the work on a batch or a job, with a value that a check can compute again.
 inline std::uint32_t gradient_of(int number) {
     return static_cast<std::uint32_t>(number) * 2654435761U;
 }
 
-/// One line on stdout, unbuffered so that a run that hangs or dies has told how far it came.
+/// Prints a line unbuffered, so that the output of a run that hangs or dies shows its progress.
 inline void say(const std::string& line) {
     sys::write_all(1, line + '\n', "standard output");
 }

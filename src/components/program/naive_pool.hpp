@@ -19,7 +19,7 @@ public:
     NaivePool(const std::vector<std::string>& command, int workers);
     ~NaivePool();
 
-    /// Deals the jobs out in turn, and returns their results in the same order.
+    /// Assigns the jobs round-robin, and returns their results in the same order.
     std::vector<std::string> map(const std::vector<std::string>& jobs);
 
 private:

@@ -24,8 +24,8 @@ std::string work(std::string_view job) {
     return std::to_string(gradient_of(std::stoi(std::string(job))));
 }
 
-// A batch or a gradient is larger than PIPE_BUF, so a pipe may take it in pieces. The naive pool's
-// workers share one pipe, and rely on messages that are not.
+// A real batch or gradient is larger than PIPE_BUF, so a pipe may split it. The naive pool's
+// workers share one pipe, so their messages must stay smaller than that.
 std::string at_full_size(std::string message) {
     message.resize(PIPE_BUF + 1024, ' ');
     return message;

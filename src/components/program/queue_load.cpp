@@ -18,7 +18,7 @@ constexpr unsigned capacity = 4;
 constexpr int checkpoint_every = 10;
 constexpr std::chrono::milliseconds checkpoint_time(30);
 
-// A signal handler can reach nothing but globals.
+// These are global because a signal handler can reach nothing else.
 std::atomic<bool> cancelled = false;
 sem_t signalled;
 
@@ -59,7 +59,7 @@ int run_naive(const QueueLoad& load) {
     return 0;
 }
 
-/// A handler may not request a stop, which takes locks. The returned thread does so for it.
+/// request_stop takes locks, so a signal handler may not call it. The returned thread does.
 std::jthread relay_cancellation(const std::stop_source& source) {
     return std::jthread([stop = source](const std::stop_token& unneeded) mutable {
         const std::stop_callback wake(unneeded, [] { ::sem_post(&signalled); });
@@ -106,7 +106,7 @@ int run_queue(Design design, const QueueLoad& load) {
     ::sem_init(&signalled, 0, 0);
     cancel_on(SIGUSR1);
     if (design == Design::naive) return run_naive(load);
-    // Left to their defaults, these would end the run with batches unaccounted for.
+    // By default these signals would end the run before it has reported every batch.
     cancel_on(SIGTERM);
     cancel_on(SIGINT);
     return run_resilient(load);
