@@ -45,9 +45,9 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
     return variables;
 }
 
-client::ProcessResult call(const Options& options, const std::vector<std::string>& arguments) {
+client::ProcessResult call(const Options& options, const std::vector<std::string>& args) {
     std::vector<std::string> argv{options.program, "--out", options.out};
-    argv.insert(argv.end(), arguments.begin(), arguments.end());
+    argv.insert(argv.end(), args.begin(), args.end());
     try {
         client::ProcessResult child = client::run_hidden(argv, environment_with(options.env));
         if (child.exit == sys::Exit{.code = bad_usage})
@@ -98,12 +98,11 @@ Scenario Scenario::load(const fs::path& path, Options options) {
 }
 
 Result Scenario::run() const {
-    std::vector<std::string> arguments{path_,      "--json",
-                                       "--jobs",   std::to_string(options_.jobs),
-                                       "--repeat", std::to_string(options_.repeat)};
-    if (options_.seed)
-        arguments.insert(arguments.end(), {"--seed", std::to_string(*options_.seed)});
-    const client::ProcessResult child = call(options_, arguments);
+    std::vector<std::string> args{path_,      "--json",
+                                  "--jobs",   std::to_string(options_.jobs),
+                                  "--repeat", std::to_string(options_.repeat)};
+    if (options_.seed) args.insert(args.end(), {"--seed", std::to_string(*options_.seed)});
+    const client::ProcessResult child = call(options_, args);
 
     Result result{.passed = child.exit == sys::Exit{}, .text = child.err};
     try {

@@ -131,12 +131,12 @@ auto map_shared(const SharedState& state) {
 }  // namespace
 
 ProcessResult run_hidden(const std::vector<std::string>& argv,
-                         const std::vector<std::string>& environment) {
+                         const std::vector<std::string>& env) {
     const sys::Fd in = above_streams(sys::open_file("/dev/null", O_RDONLY));
     const sys::Fd out = memory_file();
     const sys::Fd err = memory_file();
     const std::vector<char*> arguments = sys::c_strings(argv);
-    const std::vector<char*> variables = sys::c_strings(environment);
+    const std::vector<char*> variables = sys::c_strings(env);
     const auto state = map_shared({.argv = arguments.data(),
                                    .environment = variables.data(),
                                    .stream = {in.get(), out.get(), err.get()},

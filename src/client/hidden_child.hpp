@@ -16,7 +16,6 @@ struct ProcessResult {
 
 /// Runs the file `argv[0]` with no input, default signals, no other descriptors and a process group
 /// of its own, and waits for it. It gets SIGTERM if the caller dies. Throws std::system_error.
-ProcessResult run_hidden(const std::vector<std::string>& argv,
-                         const std::vector<std::string>& environment);
+ProcessResult run_hidden(const std::vector<std::string>& argv, const std::vector<std::string>& env);
 
 }  // namespace faultrun::client
