@@ -9,7 +9,6 @@
 #include "stacks/native/address_space.hpp"
 #include "stacks/native/machine.hpp"
 #include "stacks/native/native_stack.hpp"
-#include "stacks/runtimes/python.hpp"
 
 namespace faultrun::stacks {
 namespace {
@@ -26,24 +25,23 @@ void add_note(Stack& stack, const std::string& note) {
 std::vector<Loaded> find_interpreters(const NativeWalk& walk, ProcessView& process) {
     std::vector<Loaded> found;
     const auto consider = [&](const Loaded& loaded) {
-        if (loaded.module && loaded.module->python() &&
+        if (loaded.module && loaded.module->runtime() &&
             std::ranges::find(found, loaded.module, &Loaded::module) == found.end()) {
             found.push_back(loaded);
         }
     };
     for (const auto& call : walk.calls) consider(call.in);
     if (found.empty() && !walk.note.empty()) {
-        for (const auto& loaded : process.named_like_python()) consider(loaded);
+        for (const auto& loaded : process.named_like_runtimes()) consider(loaded);
     }
     return found;
 }
 
-Stack python_stack(const std::vector<Loaded>& interpreters, const machine::Thread& thread,
-                   Memory& memory) {
+Stack interpreted_stack(const std::vector<Loaded>& interpreters, const machine::Thread& thread,
+                        Memory& memory) {
     Stack result;
     for (const auto& loaded : interpreters) {
-        auto stack = read_python_stack(memory, *loaded.module->python(), loaded.bias,
-                                       thread.pointer, max_depth);
+        auto stack = loaded.module->runtime()->stack(memory, loaded.bias, thread, max_depth);
         if (!stack.frames.empty()) return stack;
         add_note(result, stack.note);
     }
@@ -74,8 +72,6 @@ struct Unwinder::State {
 };
 
 Unwinder::Unwinder() noexcept = default;
-Unwinder::Unwinder(Unwinder&&) noexcept = default;
-Unwinder& Unwinder::operator=(Unwinder&&) noexcept = default;
 Unwinder::~Unwinder() = default;
 
 Stack Unwinder::stack(pid_t pid, pid_t tid, Detail detail) noexcept {
@@ -87,7 +83,7 @@ Stack Unwinder::stack(pid_t pid, pid_t tid, Detail detail) noexcept {
         ProcessView process(tid, memory, state_->spaces[pid], state_->modules);
 
         const auto walk = walk_native(thread, process, memory, max_depth);
-        auto stack = python_stack(find_interpreters(walk, process), thread, memory);
+        auto stack = interpreted_stack(find_interpreters(walk, process), thread, memory);
         if (detail == Detail::leading && !stack.frames.empty()) return stack;
 
         append_native_frames(walk, stack.frames);

@@ -22,8 +22,6 @@ enum class Detail {
 class Unwinder {
 public:
     Unwinder() noexcept;
-    Unwinder(Unwinder&&) noexcept;
-    Unwinder& operator=(Unwinder&&) noexcept;
     ~Unwinder();
 
     /// The stack of thread `tid` of process `pid`, which the caller holds in a ptrace stop. The

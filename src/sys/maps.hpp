@@ -22,7 +22,12 @@ struct Region {
 
     /// As PROT_* bits.
     int protection() const;
+    /// Keeps only the addresses from `from` up to `to`, which must overlap the region.
+    void clip(std::uint64_t from, std::uint64_t to);
 };
+
+/// The number that a field of a file in /proc starts with, or 0.
+std::uint64_t leading_number(std::string_view text, int base = 10);
 
 std::vector<Region> parse_maps(std::string_view text);
 

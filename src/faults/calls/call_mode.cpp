@@ -1,27 +1,20 @@
 #include "faults/calls/call_mode.hpp"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
-#include <sys/xattr.h>
-
-#include <array>
-#include <memory>
 
 #include "trace/core/descriptors.hpp"
-#include "trace/core/proc.hpp"
 
 namespace faultrun::faults {
 
 namespace {
 
-using trace::Call;
-using trace::Target;
-
 constexpr std::uint64_t rwf_nosignal = 0x100;  // Since Linux 6.18.
 
-bool has_type(const Call& call, const Target& socket, trace::World& world, int type) {
-    return ask_caller(call, world, [&](trace::Remote& remote) {
+bool has_type(const Call& call, const Target& socket, World& world, int type) {
+    return ask_caller(call, world, [&](Remote& remote) {
         return trace::socket_option(remote, socket.fd, SO_TYPE) == type;
     });
 }
@@ -33,22 +26,19 @@ std::uint64_t splice_flags(const Call& call) {
 
 }  // namespace
 
-bool ask_caller(const Call& call, trace::World& world,
-                const std::function<bool(trace::Remote&)>& question) {
-    // If the caller has been killed, the job may be kept until after the question is gone.
-    const auto answer = std::make_shared<bool>(false);
-    world.in_process(call.caller.pid,
-                     [&question, awaited = std::weak_ptr(answer)](trace::Remote& remote) {
-                         if (const auto place = awaited.lock()) *place = question(remote);
-                     });
-    return *answer;
+int ready_bytes(const Call& call, int fd, World& world) {
+    return ask_caller(call, world,
+                      [&](Remote& remote) { return queued_bytes(remote, fd, FIONREAD); });
 }
 
-Protocol protocol_of(const Call& call, const Target& socket, trace::World& world) {
-    std::array<char, 64> text{};
-    ::getxattr(trace::proc::fd_path(call.caller.tid, socket.fd).c_str(), "system.sockprotoname",
-               text.data(), text.size() - 1);
-    const std::string_view name = text.data();
+void rearm_edges(const Call& call, const Target& target, World& world) {
+    if (!target.may_block()) return;
+    world.in_process(call.caller.pid,
+                     [fd = target.fd](Remote& remote) { rearm_edges(remote, fd); });
+}
+
+Protocol protocol_of(const Call& call, const Target& socket, World& world) {
+    const std::string name = proc::socket_protocol(call.caller.tid, socket.fd);
     if (name.starts_with("TCP") || name.starts_with("MPTCP")) return Protocol::tcp;
     if (name.starts_with("UDP")) return Protocol::udp;
     if (name == "NETLINK") return Protocol::netlink;
@@ -60,7 +50,7 @@ Protocol protocol_of(const Call& call, const Target& socket, trace::World& world
                                                          : Protocol::unix_stream;
 }
 
-bool is_stream(const Call& call, const Target& socket, trace::World& world) {
+bool is_stream(const Call& call, const Target& socket, World& world) {
     const Protocol protocol = protocol_of(call, socket, world);
     if (protocol == Protocol::other) return has_type(call, socket, world, SOCK_STREAM);
     return protocol == Protocol::tcp || protocol == Protocol::unix_stream;
@@ -68,7 +58,7 @@ bool is_stream(const Call& call, const Target& socket, trace::World& world) {
 
 bool reads_from(const Call& call, const Target& target) {
     // vmsplice goes whichever way its end of the pipe does.
-    return call.syscall->family == sys::Family::read || target.is_source ||
+    return call.syscall->family == Family::read || target.is_source ||
            (call.is("vmsplice") && !*target.writable);
 }
 
@@ -84,11 +74,11 @@ bool is_nonblocking(const Call& call, const Target& target) {
         return true;
     }
     return !call.is("vmsplice") &&
-           (trace::proc::fd_info(call.caller.tid, target.fd).flags & O_NONBLOCK) != 0;
+           (proc::fd_info(call.caller.tid, target.fd).flags & O_NONBLOCK) != 0;
 }
 
-bool raises_sigpipe(const Call& call, trace::World& world) {
-    if (call.syscall->family != sys::Family::write || (call.message_flags() & MSG_NOSIGNAL) != 0 ||
+bool raises_sigpipe(const Call& call, World& world) {
+    if (call.syscall->family != Family::write || (call.message_flags() & MSG_NOSIGNAL) != 0 ||
         (rw_flags(call) & rwf_nosignal) != 0) {
         return false;
     }

@@ -2,16 +2,28 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
+#include <memory>
 
-#include "trace/core/world.hpp"
-#include "trace/decode/call.hpp"
+#include "faults/engine/trace_types.hpp"
 
 namespace faultrun::faults {
 
-/// Runs calls inside the stopped caller. The answer is false if it has been killed.
-bool ask_caller(const trace::Call& call, trace::World& world,
-                const std::function<bool(trace::Remote&)>& question);
+/// Runs calls inside the stopped caller. The answer is false, 0 or empty if it has been killed.
+template <class Question, class Answer = std::invoke_result_t<Question, Remote&>>
+Answer ask_caller(const Call& call, World& world, const Question& question) {
+    // If the caller has been killed, the job may be kept until after the question is gone.
+    const auto answer = std::make_shared<Answer>();
+    world.in_process(call.caller.pid, [&question, awaited = std::weak_ptr(answer)](Remote& remote) {
+        if (const auto place = awaited.lock()) *place = question(remote);
+    });
+    return *answer;
+}
+
+/// How many bytes wait to be read from one of the caller's descriptors.
+int ready_bytes(const Call& call, int fd, World& world);
+
+/// Makes the caller's edge-triggered epoll lists report `target` again if it is still ready.
+void rearm_edges(const Call& call, const Target& target, World& world);
 
 enum class Protocol : std::uint8_t {
     tcp,
@@ -22,21 +34,21 @@ enum class Protocol : std::uint8_t {
     netlink,
     other,
 };
-Protocol protocol_of(const trace::Call& call, const trace::Target& socket, trace::World& world);
+Protocol protocol_of(const Call& call, const Target& socket, World& world);
 
 /// Whether the socket carries bytes, with no boundaries between them.
-bool is_stream(const trace::Call& call, const trace::Target& socket, trace::World& world);
+bool is_stream(const Call& call, const Target& socket, World& world);
 
 /// Whether the call takes from `target`, as opposed to giving to it.
-bool reads_from(const trace::Call& call, const trace::Target& target);
+bool reads_from(const Call& call, const Target& target);
 
 /// The RWF_* flags of preadv2 and pwritev2, or 0.
-std::uint64_t rw_flags(const trace::Call& call);
+std::uint64_t rw_flags(const Call& call);
 
 /// Whether the call returns at once if `target` is not ready.
-bool is_nonblocking(const trace::Call& call, const trace::Target& target);
+bool is_nonblocking(const Call& call, const Target& target);
 
 /// Whether an EPIPE from the call comes with SIGPIPE.
-bool raises_sigpipe(const trace::Call& call, trace::World& world);
+bool raises_sigpipe(const Call& call, World& world);
 
 }  // namespace faultrun::faults

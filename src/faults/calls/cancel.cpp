@@ -11,19 +11,19 @@ namespace faultrun::faults {
 
 namespace {
 
-using trace::Call;
-using trace::Caller;
 using Aim = model::Cancel::Target;
 
 class Cancel final : public Effect {
 public:
     Cancel(const model::Cancel& spec, const Context& context) : Effect(context), spec_(spec) {}
 
-    bool counts(const Call& call, const trace::Target* /*target*/) const override {
+    bool counts(const Call& call, const Target* /*target*/) const override {
         return !victims(call.caller).empty();
     }
 
-    std::optional<Hit> hit(const Call& call, const trace::Target* /*target*/) override {
+    std::optional<Duration> blocked_for() const override { return spec_.blocked; }
+
+    std::optional<Hit> hit(const Call& call, const Target* /*target*/) override {
         Hit hit{trace::Proceed{}, sys::signal_name(spec_.signal)};
         context_.host.caused_signal(spec_.signal);
         for (const Caller& victim : victims(call.caller)) {

@@ -10,7 +10,7 @@ class Delay final : public Effect {
 public:
     Delay(Duration duration, const Context& context) : Effect(context), duration_(duration) {}
 
-    std::optional<Hit> hit(const trace::Call& /*call*/, const trace::Target* /*target*/) override {
+    std::optional<Hit> hit(const Call& /*call*/, const Target* /*target*/) override {
         return Hit{trace::Stall{duration_}, "delay " + duration_text(duration_)};
     }
 

@@ -2,29 +2,26 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <cstddef>
+#include <ctime>
 #include <set>
 
 #include "faults/calls/call_mode.hpp"
 #include "faults/calls/possible_errors.hpp"
-#include "faults/calls/wait_errors.hpp"
 #include "faults/engine/effect.hpp"
 #include "faults/net/loopback.hpp"
 #include "sys/names.hpp"
 #include "trace/core/descriptors.hpp"
-#include "trace/core/proc.hpp"
 
 namespace faultrun::faults {
 
 namespace {
-
-using trace::Call;
-using trace::Target;
 
 // Errors that come back from the network, after a non-blocking connect has returned.
 bool comes_late(int error) {
@@ -49,6 +46,43 @@ std::string obstacle_text(Obstacle obstacle, const Target* target) {
     return "the call is empty or invalid, so the kernel would have answered it sooner";
 }
 
+void store_remainder(const Call& call, sys::Arg wanted) {
+    const std::uint64_t place = call.args[wanted + 1];
+    const auto time = trace::peek<timespec>(call.caller.tid, call.args[wanted]);
+    if (time && place != 0) trace::poke(call.caller.tid, place, *time);
+}
+
+void clear_revents(const Call& call) {
+    const int count = std::clamp(call.int_arg(1), 0, trace::list_limit);
+    std::uint64_t place = call.args[0] + offsetof(pollfd, revents);
+    for (const pollfd& entry : trace::peek_array<pollfd>(call.caller.tid, call.args[0], count)) {
+        if (entry.revents != 0) trace::poke(call.caller.tid, place, short{0});
+        place += sizeof entry;
+    }
+}
+
+void clear_child_info(const Call& call) {
+    auto info = trace::peek<siginfo_t>(call.caller.tid, call.args[2]);
+    if (!info) return;
+    info->si_signo = info->si_errno = info->si_code = info->si_pid = info->si_status = 0;
+    info->si_uid = 0;
+    trace::poke(call.caller.tid, call.args[2], *info);
+}
+
+// Stores in the caller's memory what the kernel does when a wait fails as soon as it has begun.
+// No time has passed, so a timeout that the kernel counts down in place is right as it is.
+void write_back_after_wait(int error, const Call& call) {
+    if (call.is("waitid")) return clear_child_info(call);
+    if (error != EINTR) return;
+    if (call.is("nanosleep")) {
+        store_remainder(call, 0);
+    } else if (call.is("clock_nanosleep") && (call.int_arg(1) & TIMER_ABSTIME) == 0) {
+        store_remainder(call, 2);
+    } else if (call.syscall->waits == sys::Waits::poll) {
+        clear_revents(call);
+    }
+}
+
 class Error final : public Effect {
 public:
     Error(const model::Errno& spec, const Context& context)
@@ -56,15 +90,15 @@ public:
           error_(spec.error),
           is_named_(context.matcher.names_call_or_descriptor()) {}
 
-    trace::Plan lasting_plan() const override {
+    Plan lasting_plan() const override {
         if (!comes_late(error_) || error_ == ECONNREFUSED ||
             !context_.matcher.selects_syscall(*sys::find_syscall("connect"))) {
             return {};
         }
-        return {.interests = {
-                    {trace::Interest::Among::sockets,
-                     trace::syscalls_of({sys::Family::read, sys::Family::write}, {"getsockopt"}),
-                     [this](const Target& target) { return refused_.contains(target.id); }}}};
+        return {
+            .interests = {{trace::Interest::Among::sockets,
+                           trace::syscalls_of({Family::read, Family::write}, {"getsockopt"}),
+                           [this](const Target& target) { return refused_.contains(target.id); }}}};
     }
 
     bool counts(const Call& call, const Target* target) const override {
@@ -82,7 +116,7 @@ public:
         return Hit{action_for(call, target), sys::errno_name(error_)};
     }
 
-    trace::Decision govern(const Call& call) override {
+    Decision govern(const Call& call) override {
         return {.wants_result = closing_.contains(call.id) || is_being_refused(call)};
     }
 
@@ -127,13 +161,8 @@ private:
             target == nullptr || protocol_of(call, *target, context_.world) != Protocol::tcp) {
             return std::nullopt;
         }
-        long result = -EINPROGRESS;
-        ask_caller(call, context_.world, [&](trace::Remote& remote) {
-            const long flags = remote.call(SYS_fcntl, target->fd, F_GETFL);
-            remote.call(SYS_fcntl, target->fd, F_SETFL, flags | O_NONBLOCK);
-            result = remote.call(SYS_connect, target->fd, call.args[1], call.args[2]);
-            remote.call(SYS_fcntl, target->fd, F_SETFL, flags);
-            return true;
+        const long result = ask_caller(call, context_.world, [&](Remote& remote) {
+            return trace::connect_now(remote, target->fd, call.args[1], call.args[2]);
         });
         if (result == -EINPROGRESS || result == -EALREADY) return std::nullopt;
         return result;
@@ -150,19 +179,15 @@ private:
     }
 
     trace::Action action_for(const Call& call, const Target* target) {
-        if (call.syscall->family == sys::Family::close) {
+        if (call.syscall->family == Family::close) {
             // The descriptor is freed whatever close says.
             closing_.insert(call.id);
             return trace::Proceed{};
         }
         if (auto refusal = refuse_later(call, target)) return *refusal;
-        if (error_ == EAGAIN && target != nullptr && target->may_block()) {
-            // The descriptor is in truth still ready, so no new edge would come.
-            context_.world.in_process(call.caller.pid, [fd = target->fd](trace::Remote& remote) {
-                trace::rearm_edges(remote, fd);
-            });
-        }
-        if (call.syscall->family == sys::Family::wait) write_back_after_wait(error_, call);
+        // The descriptor is in truth still ready, so no new edge would come.
+        if (error_ == EAGAIN && target != nullptr) rearm_edges(call, *target, context_.world);
+        if (call.syscall->family == Family::wait) write_back_after_wait(error_, call);
         const bool raises = comes_with_sigpipe(call);
         if (raises) context_.host.caused_signal(SIGPIPE);
         return trace::Return{-error_, raises ? SIGPIPE : 0};
@@ -172,7 +197,7 @@ private:
     // SO_ERROR has something to say.
     std::optional<trace::Rewrite> refuse_later(const Call& call, const Target* target) {
         if (!call.is("connect") || !comes_late(error_) || target == nullptr ||
-            (trace::proc::fd_info(call.caller.tid, target->fd).flags & O_NONBLOCK) == 0) {
+            (proc::fd_info(call.caller.tid, target->fd).flags & O_NONBLOCK) == 0) {
             return std::nullopt;
         }
         if (protocol_of(call, *target, context_.world) != Protocol::tcp) return std::nullopt;
@@ -193,7 +218,7 @@ private:
     bool is_named_;
     std::set<std::uint64_t> ended_at_once_;
     std::set<std::uint64_t> closing_;
-    std::set<trace::FileId> refused_;
+    std::set<FileId> refused_;
     LoopbackPort port_;
 };
 

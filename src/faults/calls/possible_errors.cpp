@@ -1,18 +1,16 @@
 #include "faults/calls/possible_errors.hpp"
 
+#include <linux/futex.h>
+#include <sys/sem.h>
 #include <sys/timerfd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdlib>
 
 #include "faults/calls/call_mode.hpp"
-#include "faults/calls/wait_errors.hpp"
 #include "faults/engine/effect.hpp"
-#include "sys/fd.hpp"
 #include "sys/lookup.hpp"
-#include "trace/core/proc.hpp"
 #include "trace/core/timeouts.hpp"
 #include "trace/decode/buffers.hpp"
 
@@ -21,10 +19,9 @@ namespace faultrun::faults {
 namespace {
 
 using sys::contains;
-using sys::Family;
-using trace::Call;
-using trace::Target;
 using Type = Target::Type;
+
+constexpr int futex_lock_pi2 = 13;  // Since Linux 5.14.
 
 struct SocketRow {
     Protocol protocol;
@@ -80,8 +77,8 @@ std::optional<Obstacle> unless(bool possible, Obstacle obstacle) {
     return possible ? std::nullopt : std::optional(obstacle);
 }
 
-bool has_socket_timeout(const Call& call, const Target& target, trace::World& world) {
-    return target.type == Type::socket && ask_caller(call, world, [&](trace::Remote& remote) {
+bool has_socket_timeout(const Call& call, const Target& target, World& world) {
+    return target.type == Type::socket && ask_caller(call, world, [&](Remote& remote) {
                const bool sends =
                    call.syscall->family != Family::accept && !reads_from(call, target);
                return trace::socket_timeout(remote, target.fd, sends).has_value();
@@ -90,7 +87,7 @@ bool has_socket_timeout(const Call& call, const Target& target, trace::World& wo
 
 // For a call that can wait on `target`. `not_ready` is its error for when it may wait no longer.
 std::optional<Obstacle> obstacle_in_mode(int error, int not_ready, const Call& call,
-                                         const Target& target, trace::World& world) {
+                                         const Target& target, World& world) {
     // A transfer waits for neither of two pipes if one of them is non-blocking.
     const auto forbids_wait = [&](const Target& side) {
         return (&side == &target || (side.type == Type::pipe && target.type == Type::pipe)) &&
@@ -103,7 +100,7 @@ std::optional<Obstacle> obstacle_in_mode(int error, int not_ready, const Call& c
 }
 
 std::optional<Obstacle> obstacle_on_socket(int error, const Call& call, const Target& socket,
-                                           trace::World& world) {
+                                           World& world) {
     const Protocol protocol = protocol_of(call, socket, world);
     const Family family = socket.is_source ? Family::read : call.syscall->family;
     if (protocol == Protocol::other && error != EINTR && error != EAGAIN) return std::nullopt;
@@ -119,17 +116,6 @@ std::optional<Obstacle> obstacle_on_socket(int error, const Call& call, const Ta
     if (!row->can_wait) return Obstacle::descriptor;
     const bool goes_on = protocol == Protocol::tcp && family == Family::connect;
     return obstacle_in_mode(error, goes_on ? EINPROGRESS : EAGAIN, call, socket, world);
-}
-
-// Whether setting the clock cancels a read of this timerfd.
-bool is_cancelled_by_clock(const Call& call, const Target& timer) {
-    constexpr std::string_view label = "settime flags:";
-    const std::string info =
-        sys::read_file(trace::proc::path(call.caller.tid, "fdinfo/" + std::to_string(timer.fd)))
-            .value_or("");
-    const std::size_t at = info.find(label);
-    return at != std::string::npos &&
-           (std::strtol(&info[at + label.size()], nullptr, 8) & TFD_TIMER_CANCEL_ON_SET) != 0;
 }
 
 // For a read or write of anything but a file.
@@ -149,7 +135,7 @@ bool gets_to_descriptor(const Call& call, const Target& target) {
 }
 
 std::optional<Obstacle> obstacle_to_transfer(int error, const Call& call, const Target& target,
-                                             trace::World& world) {
+                                             World& world) {
     const bool reads = reads_from(call, target);
     if (target.is_file()) {
         return unless(trace::takes_files(call) && (reads || *target.writable), Obstacle::invalid);
@@ -161,16 +147,49 @@ std::optional<Obstacle> obstacle_to_transfer(int error, const Call& call, const 
     } else if (!reads) {
         // An eventfd would have to count to 2^64 before a write waited.
         return Obstacle::descriptor;
-    } else if (error == ECANCELED && is_cancelled_by_clock(call, target)) {
+    } else if (error == ECANCELED &&
+               (proc::timer_flags(call.caller.tid, target.fd) & TFD_TIMER_CANCEL_ON_SET) != 0) {
+        // Setting the clock cancels a read of such a timerfd.
         return std::nullopt;
     }
     return obstacle_in_mode(error, EAGAIN, call, target, world);
 }
 
+bool may_wait_for_semaphore(const Call& call) {
+    const int count = std::clamp(call.int_arg(2), 0, trace::list_limit);
+    return std::ranges::any_of(
+        trace::peek_array<sembuf>(call.caller.tid, call.args[1], count),
+        [](const sembuf& step) { return step.sem_op <= 0 && (step.sem_flg & IPC_NOWAIT) == 0; });
+}
+
+// The operations that cannot give all that FUTEX_WAIT can.
+bool is_foreign_to_futex(int error, const Call& call) {
+    const int operation = call.int_arg(1) & FUTEX_CMD_MASK;
+    if (operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET) return false;
+    // The kernel restarts a wait for a priority-inheriting lock after any signal.
+    const bool inherits =
+        contains(std::array{FUTEX_LOCK_PI, futex_lock_pi2, FUTEX_WAIT_REQUEUE_PI}, operation);
+    return !inherits || error == EINTR;
+}
+
+std::optional<Obstacle> obstacle_to_wait(int error, const Call& call) {
+    const trace::WaitCall* row = trace::find_wait_call(*call.syscall);
+    if (row == nullptr) return std::nullopt;
+    if (call.is("futex") && is_foreign_to_futex(error, call)) return Obstacle::call;
+    if (contains(row->errors, error)) return std::nullopt;
+    if (error != EINTR && error != row->timeout_error) return Obstacle::call;
+    // A deadline of zero has passed on every clock.
+    const bool waits = !row->name.starts_with("sem") || may_wait_for_semaphore(call);
+    const std::optional<Duration> limit = waits ? row->limit_of(call) : Duration{};
+    if (error == EINTR && limit == Duration{}) return Obstacle::never_waits;
+    if (error != EINTR && !limit) return Obstacle::always_waits;
+    return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Obstacle> obstacle_to(int error, const Call& call, const Target* target,
-                                    trace::World& world) {
+                                    World& world) {
     const sys::Syscall& syscall = *call.syscall;
     if (syscall.family == Family::wait) return obstacle_to_wait(error, call);
     if (syscall.family == Family::none) {

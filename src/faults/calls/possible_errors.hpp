@@ -4,8 +4,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "trace/core/world.hpp"
-#include "trace/decode/call.hpp"
+#include "faults/engine/trace_types.hpp"
 
 namespace faultrun::faults {
 
@@ -19,7 +18,7 @@ enum class Obstacle : std::uint8_t {
 };
 
 /// Nothing if the stopped call could fail with `error` on `target`, or if that is not known.
-std::optional<Obstacle> obstacle_to(int error, const trace::Call& call, const trace::Target* target,
-                                    trace::World& world);
+std::optional<Obstacle> obstacle_to(int error, const Call& call, const Target* target,
+                                    World& world);
 
 }  // namespace faultrun::faults

@@ -1,6 +1,5 @@
 // `short`: the call really moves fewer bytes.
 
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -15,9 +14,6 @@
 namespace faultrun::faults {
 
 namespace {
-
-using trace::Call;
-using trace::Target;
 
 class Short final : public Effect {
 public:
@@ -47,12 +43,8 @@ public:
         if (!entry) return {result};
         const auto [target, limit] = entry.mapped();
         if (trace::moved_bytes(call, result) < limit) return {.result = result, .in_vain = true};
-        if (target->may_block()) {
-            // A program may take a short count to mean that the descriptor is no longer ready.
-            context_.world.in_process(call.caller.pid, [fd = target->fd](trace::Remote& remote) {
-                trace::rearm_edges(remote, fd);
-            });
-        }
+        // A program may take a short count to mean that the descriptor is no longer ready.
+        rearm_edges(call, *target, context_.world);
         return {result, target, result_text(call, result)};
     }
 
@@ -71,11 +63,8 @@ private:
         }
         if (source->may_block() &&
             ((call.message_flags() & MSG_WAITALL) == 0 || is_nonblocking(call, *source))) {
-            ask_caller(call, context_.world, [&](trace::Remote& remote) {
-                const int ready = trace::queued_bytes(remote, source->fd, FIONREAD);
-                if (ready > 0) count = std::min<std::uint64_t>(count, ready);
-                return true;
-            });
+            const int ready = ready_bytes(call, source->fd, context_.world);
+            if (ready > 0) count = std::min<std::uint64_t>(count, ready);
         }
         return count;
     }
@@ -84,7 +73,7 @@ private:
     bool is_below_low_water(const Call& call, std::uint64_t limit) const {
         const Target* source = source_of(call);
         return source != nullptr && source->type == Target::Type::socket &&
-               ask_caller(call, context_.world, [&](trace::Remote& remote) {
+               ask_caller(call, context_.world, [&](Remote& remote) {
                    const int least =
                        trace::socket_option(remote, source->fd, SO_RCVLOWAT).value_or(1);
                    return limit < static_cast<std::uint64_t>(least);

@@ -21,26 +21,22 @@
 #include "faults/engine/effect.hpp"
 #include "sys/fd.hpp"
 #include "sys/lookup.hpp"
-#include "trace/core/proc.hpp"
 #include "trace/core/remote.hpp"
 
 namespace faultrun::faults {
 
 namespace {
 
-using trace::Call;
-using trace::Target;
-
 constexpr std::uint64_t rwf_atomic = 0x40;        // Since Linux 6.11.
 constexpr std::uint64_t whole_random_read = 256;  // As random(4) promises.
 constexpr std::size_t pipe_limit = 65536;
 
 bool is_direct(pid_t tid, int fd) {
-    return (trace::proc::fd_info(tid, fd).flags & O_DIRECT) != 0;
+    return (proc::fd_info(tid, fd).flags & O_DIRECT) != 0;
 }
 
 std::string link_to(const Call& call, const Target& target) {
-    return trace::proc::fd_path(call.caller.tid, target.fd);
+    return proc::fd_path(call.caller.tid, target.fd);
 }
 
 // The kernel reads each write to such a file as one whole value.
@@ -53,7 +49,7 @@ bool is_kernel_setting(const Call& call, const Target& file) {
 }
 
 // Most character devices move records, as /dev/kmsg, /dev/fuse and /dev/net/tun do.
-bool is_whole_on_device(const Call& call, const Target& device, trace::World& world) {
+bool is_whole_on_device(const Call& call, const Target& device, World& world) {
     struct stat info {};
     if (::stat(link_to(call, device).c_str(), &info) < 0 || S_ISBLK(info.st_mode)) return false;
     if (major(info.st_rdev) == MEM_MAJOR) {
@@ -62,21 +58,21 @@ bool is_whole_on_device(const Call& call, const Target& device, trace::World& wo
         const bool is_kmsg = number == 11;
         return is_kmsg || (is_random && *call.bytes <= whole_random_read);
     }
-    return !ask_caller(call, world, [&](trace::Remote& remote) {
+    return !ask_caller(call, world, [&](Remote& remote) {
         return remote.call(SYS_ioctl, device.fd, TCGETS, remote.put(termios{})) == 0;
     });
 }
 
 // The C library catches the real-time signals below SIGRTMIN for its own use.
 bool catches_a_signal(const Call& call) {
-    const trace::proc::Status status = trace::proc::status(call.caller.tid);
+    const proc::Status status = proc::status(call.caller.tid);
     for (int signal = 1; signal <= SIGRTMAX; ++signal) {
         if (status.catches(signal) && (signal <= SIGSYS || signal >= SIGRTMIN)) return true;
     }
     return false;
 }
 
-bool is_whole_on_socket(const Call& call, const Target& socket, trace::World& world) {
+bool is_whole_on_socket(const Call& call, const Target& socket, World& world) {
     const std::uint64_t flags = call.message_flags();
     if ((flags & (MSG_OOB | MSG_ERRQUEUE)) != 0 || !is_stream(call, socket, world)) return true;
     return (flags & MSG_WAITALL) != 0 && reads_from(call, socket) &&

@@ -3,25 +3,24 @@
 
 #include <map>
 
-#include "trace/core/world.hpp"
-#include "trace/decode/call.hpp"
+#include "faults/engine/trace_types.hpp"
 
 namespace faultrun::faults {
 
 class WholeTransfers {
 public:
-    explicit WholeTransfers(trace::World& world) : world_(world) {}
+    explicit WholeTransfers(World& world) : world_(world) {}
 
     /// Whether the stopped call moves all that it can or nothing.
-    bool includes(const trace::Call& call);
+    bool includes(const Call& call);
 
 private:
-    bool is_whole_on(const trace::Call& call, const trace::Target& target);
-    bool is_whole_on_pipe(const trace::Call& call, const trace::Target& pipe);
-    bool has_packet_writer(const trace::Target& pipe);
+    bool is_whole_on(const Call& call, const Target& target);
+    bool is_whole_on_pipe(const Call& call, const Target& pipe);
+    bool has_packet_writer(const Target& pipe);
 
-    trace::World& world_;
-    std::map<trace::FileId, bool> packet_writers_;
+    World& world_;
+    std::map<FileId, bool> packet_writers_;
 };
 
 }  // namespace faultrun::faults

@@ -7,17 +7,13 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "faults/engine/stable_path.hpp"
 #include "sys/names.hpp"
-#include "trace/core/proc.hpp"
 
 namespace faultrun::faults {
 
 namespace {
 
-using sys::Family;
 using trace::AioRequest;
-using trace::Call;
 using trace::CompletionRing;
 
 // Whether the kernel passes the request on to its file.
@@ -49,16 +45,12 @@ void empty(pid_t tid, const AioRequest& request, int flags, trace::Patches& patc
 
 }  // namespace
 
-std::vector<int> AsyncIo::syscalls() {
-    return {SYS_io_submit, SYS_io_getevents, SYS_io_pgetevents};
-}
-
 bool AsyncIo::concerns(const Call& call) {
     const int number = call.syscall->number;
     return number == SYS_io_submit || number == SYS_io_getevents || number == SYS_io_pgetevents;
 }
 
-trace::Decision AsyncIo::govern(const Call& call, const Judge& judge) {
+Decision AsyncIo::govern(const Call& call, const Judge& judge) {
     if (call.syscall->number != SYS_io_submit) return {.wants_result = true};
     const pid_t tid = call.caller.tid;
     // A call that was held back is judged afresh.
@@ -70,9 +62,9 @@ trace::Decision AsyncIo::govern(const Call& call, const Judge& judge) {
         ++position;
         forget(call, request.address);
         const auto file = std::ranges::find(
-            *call.targets, static_cast<int>(request.block.aio_fildes), &trace::Target::fd);
+            *call.targets, static_cast<int>(request.block.aio_fildes), &Target::fd);
         if (file == call.targets->end()) break;
-        const int flags = trace::proc::fd_info(tid, file->fd).flags;
+        const int flags = proc::fd_info(tid, file->fd).flags;
         const auto result = is_accepted(request, flags) ? judge(request, *file) : std::nullopt;
         if (!result) continue;
         // A thread that has waited since before the event must stop, for its result to be seen.
@@ -153,7 +145,7 @@ void AsyncIo::report_if_missed(const Change& change) const {
     context_.host.cannot_imitate(
         fmt::format("a thread took the completion of an AIO request on {} straight from the ring, "
                     "before faultrun could put the error there",
-                    relative_to(context_.directory, change.file.path)));
+                    context_.shown(change.file.path)));
 }
 
 void AsyncIo::finish() {

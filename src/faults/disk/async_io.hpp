@@ -19,16 +19,14 @@ class AsyncIo {
 public:
     explicit AsyncIo(const Context& context) : context_(context) {}
 
-    static std::vector<int> syscalls();
-    static bool concerns(const trace::Call& call);
+    static bool concerns(const Call& call);
 
     /// Gives a request's result if the event changes it: a negative errno, or a smaller count.
     /// It is asked only of reads, writes and syncs that the file is open for.
-    using Judge =
-        std::function<std::optional<long>(const trace::AioRequest&, const trace::Target&)>;
+    using Judge = std::function<std::optional<long>(const trace::AioRequest&, const Target&)>;
     /// These two are for the calls that it concerns().
-    trace::Decision govern(const trace::Call& call, const Judge& judge);
-    Amended amend(const trace::Call& call, long result);
+    Decision govern(const Call& call, const Judge& judge);
+    Amended amend(const Call& call, long result);
     void finish();
 
 private:
@@ -38,15 +36,15 @@ private:
         std::uint64_t ring;
         std::uint32_t first_slot;  ///< The ring's tail before the call.
         long result;
-        trace::Target file;
+        Target file;
         trace::Patches patches;
         bool delivered = false;
     };
     using Key = std::pair<pid_t, std::uint64_t>;  ///< A process, and the address of an iocb.
 
-    void forget(const trace::Call& call, std::uint64_t request);
-    Amended amend_submission(const trace::Call& call, long result);
-    void amend_completions(const trace::Call& call, long count);
+    void forget(const Call& call, std::uint64_t request);
+    Amended amend_submission(const Call& call, long result);
+    void amend_completions(const Call& call, long count);
     void report_if_missed(const Change& change) const;
 
     const Context& context_;

@@ -4,26 +4,22 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <map>
 #include <set>
 
-#include "faults/disk/async_io.hpp"
 #include "faults/disk/disk_space.hpp"
+#include "faults/disk/file_system_event.hpp"
 #include "faults/disk/mapped_holes.hpp"
-#include "faults/disk/mount_boundary.hpp"
-#include "faults/disk/overlay_watch.hpp"
 #include "faults/disk/page_ledger.hpp"
 #include "faults/engine/effect.hpp"
-#include "faults/engine/stable_path.hpp"
 #include "sys/fd.hpp"
 #include "sys/glob.hpp"
 #include "trace/core/descriptors.hpp"
-#include "trace/core/proc.hpp"
 #include "trace/decode/buffers.hpp"
 #include "trace/decode/decoder.hpp"
 
@@ -31,43 +27,60 @@ namespace faultrun::faults {
 
 namespace {
 
-using sys::Family;
-using trace::Call;
-using trace::Caller;
-using trace::Target;
-namespace proc = trace::proc;
-
 // Deleted files whose space is not yet free each cost the tracer a descriptor.
 constexpr std::size_t deleted_before_sweep = 64;
 
-class DiskFull final : public Effect {
+// A disk that is to be full at its first write must be so too for a program that writes through a
+// mapping or by AIO. Those calls are not counted, so `nth` keeps its meaning.
+std::optional<Matcher> indirect_writes(const Context& context) {
+    const model::Timing& timing = context.timing;
+    model::Selector selector = context.matcher.selector();
+    if (selector.path.empty() || std::ranges::count(selector.families, Family::write) == 0 ||
+        timing.after || timing.nth || timing.last || timing.probability)
+        return std::nullopt;
+    selector.families.clear();
+    selector.syscalls = {SYS_mmap, SYS_io_submit};
+    return Matcher(std::move(selector), context.directory);
+}
+
+bool may_write(const Call& call) {
+    if (call.syscall->number == SYS_mmap)
+        return (call.args[3] & MAP_SHARED) != 0 && (call.args[2] & PROT_WRITE) != 0;
+    return std::ranges::count(trace::aio_requests(call), Family::write,
+                              &trace::AioRequest::family) > 0;
+}
+
+class DiskFull final : public FileSystemEvent {
 public:
     DiskFull(std::uint64_t free_bytes, const Context& context)
-        : Effect(context), disk_(context.matcher.path()), ledger_(free_bytes) {}
+        : FileSystemEvent(context),
+          disk_(context.matcher.path()),
+          ledger_(free_bytes),
+          indirect_writes_(indirect_writes(context)) {}
 
-    void add_to(trace::Plan& plan) const override {
-        MountBoundary::add_to(plan);
-        OverlayWatch::add_to(plan);
+    void add_to(Plan& plan) const override {
+        FileSystemEvent::add_to(plan);
+        if (indirect_writes_) indirect_writes_->add_to(plan);
         plan.watch(trace::syscalls_of({}, {"fallocate"}));
     }
 
-    trace::Plan lasting_plan() const override {
+    Plan lasting_plan() const override {
         using enum Family;
-        trace::Plan plan{
-            .watches = clone_watches(),
-            .interests = {
-                {trace::Interest::Among::paths,
-                 trace::syscalls_of({write, open, truncate, remove}, {"statfs", "fstatfs", "mmap"}),
-                 [this](const Target& target) { return disk_.covers(target.path); }}}};
-        plan.watch(AsyncIo::syscalls());
-        return plan;
+        return lasting_plan_for(
+            {trace::Interest::Among::paths,
+             trace::syscalls_of({write, open, truncate, remove}, {"statfs", "fstatfs", "mmap"}),
+             [this](const Target& target) { return disk_.covers(target.path); }});
     }
 
-    trace::Plan mapping_plan() const override { return MappedHoles::plan(); }
+    Plan mapping_plan() const override { return MappedHoles::plan(); }
 
     bool counts(const Call& /*call*/, const Target* target) const override {
         return !began_ && target != nullptr && target->is_file() &&
                target->type != Target::Type::device;
+    }
+
+    bool begins_before(const Call& call) const override {
+        return indirect_writes_ && indirect_writes_->match(call, context_.host) && may_write(call);
     }
 
     std::optional<Hit> hit(const Call& /*call*/, const Target* target) override {
@@ -80,10 +93,7 @@ public:
     }
 
     bool begin() override {
-        began_ = full_ = true;
-        edge_.event_began();
-        overlays_.event_began();
-        context_.host.event_began(context_.fault, only_file_ ? &*only_file_ : nullptr);
+        activate(only_file_ ? &*only_file_ : nullptr);
         for (const Held& held : held_descriptors(context_.world, Target::Type::regular)) {
             if (is_on_disk(held.target)) enter(held.holder, held.target);
         }
@@ -92,19 +102,16 @@ public:
     }
 
     void end() override {
-        full_ = false;
+        active_ = false;
         holes_.end();
     }
-
-    void finish() override { aio_.finish(); }
 
     void amend_signal(const Caller& thread, siginfo_t& info) override {
         holes_.amend_signal(thread, info);
     }
 
-    trace::Decision govern(const Call& call) override {
-        if (!full_) edge_.see(call);
-        overlays_.see(call);
+    Decision govern(const Call& call) override {
+        note_limits(call);
         if (!began_) return {.wants_result = call.is("fallocate") && call.target() != nullptr};
         if (holes_.call_started(call)) return {.wants_result = true};
         if (AsyncIo::concerns(call)) {
@@ -112,7 +119,7 @@ public:
                 return judge(call, request, file);
             });
         }
-        if (!full_ || call.syscall->family == Family::wait || call.target() == nullptr) return {};
+        if (!active_ || call.syscall->family == Family::wait || call.target() == nullptr) return {};
         note_touch(call);
         if (const int error = clone_error(disk_, call); error != 0) return {trace::Return{-error}};
         if (crosses_edge(disk_, call)) return fail(call, EXDEV);
@@ -128,8 +135,7 @@ public:
                 if (call.is("fallocate")) return govern_fallocate(call, file);
                 return follow(call, file);
             case Family::open:
-                return (trace::open_flags(call) & O_TRUNC) != 0 ? follow(call, file)
-                                                                : trace::Decision{};
+                return (trace::open_flags(call) & O_TRUNC) != 0 ? follow(call, file) : Decision{};
             case Family::rename:
             case Family::remove: return follow(call, file);
             default: break;
@@ -143,7 +149,7 @@ public:
     Amended amend(const Call& call, long result) override {
         if (AsyncIo::concerns(call)) return aio_.amend(call, result);
         holes_.call_returned(call, result);
-        if (full_ && result >= 0 && call.is("mmap") && (call.args[3] & MAP_SHARED) != 0 &&
+        if (active_ && result >= 0 && call.is("mmap") && (call.args[3] & MAP_SHARED) != 0 &&
             call.target() != nullptr && is_on_disk(*call.target())) {
             enter(call.caller, *call.target());
             holes_.add(call, result, open_target(call.caller, *call.target(), O_RDONLY));
@@ -152,7 +158,7 @@ public:
             (call.args[1] & FALLOC_FL_PUNCH_HOLE) == 0) {
             reserved_[call.target()->id].push_back({call.args[2], call.args[2] + call.args[3]});
         }
-        if (full_ && result == 0 && (call.is("statfs") || call.is("fstatfs"))) amend_statfs(call);
+        if (active_ && result == 0 && (call.is("statfs") || call.is("fstatfs"))) amend_statfs(call);
         auto entry = pending_.extract(call.id);
         if (!entry) return {result};
         Pending& pending = entry.mapped();
@@ -164,7 +170,7 @@ public:
     }
 
 private:
-    // A call whose result changes the books.
+    // A call whose result changes the ledger.
     struct Pending {
         Target file;
         std::uint64_t offset = 0;
@@ -208,7 +214,7 @@ private:
     // What an AIO request gives, if the disk changes that.
     std::optional<long> judge(const Call& call, const trace::AioRequest& request,
                               const Target& file) {
-        if (!full_ || !is_on_disk(file)) return std::nullopt;
+        if (!active_ || !is_on_disk(file)) return std::nullopt;
         note_touch(call);
         if (request.family != Family::write) return std::nullopt;
         const std::uint64_t offset = trace::write_offset(call.caller, request, file);
@@ -226,13 +232,13 @@ private:
         if (is_deleted(opened)) deleted_[file.id] = std::move(opened);
     }
 
-    trace::Decision follow(const Call& call, const Target& file) {
+    Decision follow(const Call& call, const Target& file) {
         enter(call.caller, file);
         pending_[call.id] = {.file = file, .pin = open_target(call.caller, file, O_PATH)};
         return {.wants_result = true};
     }
 
-    trace::Decision fail(const Call& call, int error) {
+    Decision fail(const Call& call, int error) {
         pending_[call.id].refused = true;
         return {trace::Return{-error}};
     }
@@ -251,7 +257,7 @@ private:
         if (source.type == Target::Type::regular) {
             return std::min(count, trace::bytes_left_in(call, source));
         }
-        context_.world.in_process(call.caller.pid, [&](trace::Remote& remote) {
+        context_.world.in_process(call.caller.pid, [&](Remote& remote) {
             const int ready = trace::queued_bytes(remote, source.fd, FIONREAD);
             if (ready > 0 || trace::poll_now(remote, source.fd, 0) == POLLHUP) {
                 count = std::min<std::uint64_t>(count, ready);
@@ -260,7 +266,7 @@ private:
         return count;
     }
 
-    trace::Decision govern_write(const Call& call, const Target& file) {
+    Decision govern_write(const Call& call, const Target& file) {
         if (pending_.contains(call.id) || !has_access(call)) return {};
         const auto offset = trace::write_offset(call, file);
         const std::uint64_t count = bytes_to_write(call);
@@ -274,7 +280,7 @@ private:
         return {room < count ? trace::Action{trace::Shorten{room}} : trace::Proceed{}, true};
     }
 
-    trace::Decision govern_fallocate(const Call& call, const Target& file) {
+    Decision govern_fallocate(const Call& call, const Target& file) {
         if ((call.args[1] & FALLOC_FL_PUNCH_HOLE) != 0) return follow(call, file);
         const Extent extent{call.args[2], call.args[2] + call.args[3]};
         if (extent.end <= extent.begin || access_mode(call.caller, file.fd) == O_RDONLY) return {};
@@ -284,7 +290,7 @@ private:
     }
 
     void settle(const Call& call, Pending& pending, long result) {
-        const trace::FileId id = pending.file.id;
+        const FileId id = pending.file.id;
         const Family family = call.syscall->family;
         if (result < 0 || family == Family::write) {
             const std::uint64_t used = result > 0 ? pending.offset + result : 0;
@@ -342,16 +348,12 @@ private:
 
     PathPattern disk_;
     std::optional<Target> only_file_;  // Without a `path`, the disk holds just this.
-    MountBoundary edge_{context_};
-    OverlayWatch overlays_{context_};
     PageLedger ledger_;
+    std::optional<Matcher> indirect_writes_;
     MappedHoles holes_{context_, ledger_, [this] { find_space(); }};
-    AsyncIo aio_{context_};
     bool touched_ = false;
-    bool began_ = false;
-    bool full_ = false;
-    std::map<trace::FileId, std::vector<Extent>> reserved_;
-    std::map<trace::FileId, sys::Fd> deleted_;
+    std::map<FileId, std::vector<Extent>> reserved_;
+    std::map<FileId, sys::Fd> deleted_;
     std::map<std::uint64_t, Pending> pending_;
 };
 

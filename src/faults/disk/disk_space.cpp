@@ -9,14 +9,9 @@
 
 #include "sys/long_path.hpp"
 #include "trace/core/mappings.hpp"
-#include "trace/core/proc.hpp"
 #include "trace/core/remote.hpp"
 
 namespace faultrun::faults {
-
-using trace::Caller;
-using trace::Target;
-namespace proc = trace::proc;
 
 sys::Fd open_target(const Caller& caller, const Target& file, int flags) {
     if (file.fd < 0)
@@ -49,12 +44,12 @@ std::vector<Extent> space_of(const sys::Fd& file, std::uint64_t size,
     return extents;
 }
 
-std::vector<Extent> space_behind(trace::World& world, pid_t pid, const sys::Region& mapping) {
+std::vector<Extent> space_behind(World& world, pid_t pid, const sys::Region& mapping) {
     const std::uint64_t page = trace::memory_page();
     const std::uint64_t size = mapping.end - mapping.start;
     // If the process cannot be asked at once, the mapping is taken to have no holes.
     const auto flags = std::make_shared<std::string>(size / page, '\1');
-    world.in_process(pid, [flags, size, start = mapping.start](trace::Remote& remote) {
+    world.in_process(pid, [flags, size, start = mapping.start](Remote& remote) {
         const std::uint64_t address = remote.put_bytes(*flags);
         remote.call(SYS_mincore, start, size, address);
         *flags = trace::peek_bytes(remote.tid(), address, flags->size());

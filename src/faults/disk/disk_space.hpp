@@ -6,12 +6,11 @@
 #include "faults/disk/page_ledger.hpp"
 #include "sys/fd.hpp"
 #include "sys/maps.hpp"
-#include "trace/core/world.hpp"
 
 namespace faultrun::faults {
 
 /// Opens in the tracer what a thread has open, or has named.
-sys::Fd open_target(const trace::Caller& caller, const trace::Target& file, int flags);
+sys::Fd open_target(const Caller& caller, const Target& file, int flags);
 
 bool is_deleted(const sys::Fd& file);
 
@@ -19,6 +18,6 @@ bool is_deleted(const sys::Fd& file);
 std::vector<Extent> space_of(const sys::Fd& file, std::uint64_t size, std::vector<Extent> reserved);
 
 /// For a file that can no longer be opened: the parts of a mapping that are in memory.
-std::vector<Extent> space_behind(trace::World& world, pid_t pid, const sys::Region& mapping);
+std::vector<Extent> space_behind(World& world, pid_t pid, const sys::Region& mapping);
 
 }  // namespace faultrun::faults

@@ -8,21 +8,16 @@
 
 #include <algorithm>
 
-#include "faults/disk/placeholder_file.hpp"
 #include "faults/engine/stable_path.hpp"
 #include "trace/core/mappings.hpp"
-#include "trace/core/proc.hpp"
 #include "trace/core/remote.hpp"
 
 namespace faultrun::faults {
 
 namespace {
 
-using trace::Caller;
 using trace::memory_page;
 using trace::Page;
-using trace::Target;
-namespace proc = trace::proc;
 
 // The pieces of one mapping, well below the kernel's default vm.max_map_count.
 constexpr std::size_t replaced_range_limit = 8192;
@@ -47,22 +42,14 @@ std::size_t checksum_of(const sys::Fd& file, const std::vector<std::uint64_t>& p
 
 }  // namespace
 
-LostMappings::LostMappings(const Context& context)
-    : context_(context), prefix_(fmt::format("{}{}-mapped-", stand_in_name, context.fault)) {}
-
-trace::Plan LostMappings::plan() {
-    return {.watches = {{SYS_mremap}}};
-}
-
 LostMappings::File& LostMappings::file_of(const Mapping& mapping) {
     const auto [entry, is_new] = files_.try_emplace({mapping.region.device, mapping.region.inode});
     File& file = entry->second;
     if (!is_new) return file;
     file.target = mapping.file;
     file.target.fd = -1;
-    // The old path rides in the name, so that selectors still find the mapping.
-    file.name = fmt::format("{}{}.{}", prefix_, files_.size(), mapping.file.path)
-                    .substr(0, memfd_name_limit);
+    const std::string id = fmt::format("{}-mapped-{}", context_.fault, files_.size());
+    file.name = placeholder_name(id, mapping.file.path);
     if (files_.size() == 1) context_.world.watch(context_.mapping_plan);
     return file;
 }
@@ -115,7 +102,7 @@ void LostMappings::note_cached(const Caller& process, const Mapping& mapping) {
     }
 }
 
-void LostMappings::lose(const trace::Call& call, std::uint64_t address) {
+void LostMappings::lose(const Call& call, std::uint64_t address) {
     for (sys::Region& region :
          trace::file_mappings(call.caller.tid, address, address + call.args[1])) {
         region.end = (region.end + memory_page() - 1) / memory_page() * memory_page();
@@ -134,10 +121,9 @@ void LostMappings::replace(const Caller& process, const Mapping& mapping) {
         return context_.host.notice(
             fmt::format("{} is mapped as code, and is taken to be cached whole: on a real lost "
                         "mount, a page that is not cached raises SIGBUS",
-                        relative_to(context_.directory, file.target.path)));
+                        context_.shown(file.target.path)));
     }
-    context_.world.in_process(process.pid, [this, &file,
-                                            was = mapping.region](trace::Remote& remote) {
+    context_.world.in_process(process.pid, [this, &file, was = mapping.region](Remote& remote) {
         // The job may have had to wait, and processes can share their memory.
         for (const sys::Region& region : trace::file_mappings(remote.tid(), was.start, was.end)) {
             if (region.inode == was.inode && region.device == was.device &&
@@ -147,8 +133,7 @@ void LostMappings::replace(const Caller& process, const Mapping& mapping) {
     });
 }
 
-bool LostMappings::replace(trace::Remote& remote, const sys::Region& region,
-                           const File& file) const {
+bool LostMappings::replace(Remote& remote, const sys::Region& region, const File& file) const {
     const auto pages = trace::pages_of(remote.tid(), region);
     if (!pages) return false;
     const std::uint64_t page = memory_page();
@@ -196,23 +181,20 @@ const Target* LostMappings::original(std::string_view path) const {
     return nullptr;
 }
 
-const Target* LostMappings::original_at(pid_t tid, std::uint64_t address) const {
+const Target* LostMappings::original_at(pid_t tid, std::uint64_t address,
+                                        std::uint64_t size) const {
     if (files_.empty()) return nullptr;
-    const auto regions = trace::file_mappings(tid, address, address + 1);
-    return regions.empty() ? nullptr : original(sys::without_deleted_mark(regions[0].path));
+    for (const sys::Region& region : trace::file_mappings(tid, address, address + size)) {
+        if (const Target* file = original(sys::without_deleted_mark(region.path))) return file;
+    }
+    return nullptr;
 }
 
-void LostMappings::remap_failed(const trace::Call& call) const {
-    if (files_.empty()) return;
-    for (const sys::Region& region :
-         trace::file_mappings(call.caller.tid, call.args[0], call.args[0] + call.args[1])) {
-        if (const Target* file = original(sys::without_deleted_mark(region.path))) {
-            return context_.host.cannot_imitate(
-                fmt::format("mremap failed on the mapping of {}, which faultrun had to split when "
-                            "the mount was lost",
-                            relative_to(context_.directory, file->path)));
-        }
-    }
+void LostMappings::remap_failed(const Call& call) const {
+    const Target* file = original_at(call.caller.tid, call.args[0], call.args[1]);
+    if (file == nullptr) return;
+    context_.host.cannot_imitate("mremap failed on the mapping of " + context_.shown(file->path) +
+                                 ", which faultrun had to split when the mount was lost");
 }
 
 void LostMappings::signalled(const Caller& thread, const siginfo_t& info) const {
@@ -233,7 +215,7 @@ void LostMappings::give_up(const File& file) const {
     context_.host.cannot_imitate(fmt::format(
         "a mapping of {} kept working, because faultrun could not replace its pages: on "
         "a real lost mount stores are lost, and a page that is not cached raises SIGBUS",
-        relative_to(context_.directory, file.target.path)));
+        context_.shown(file.target.path)));
 }
 
 }  // namespace faultrun::faults

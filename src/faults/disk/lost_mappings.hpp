@@ -3,7 +3,6 @@
 
 #include <csignal>
 #include <map>
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -18,25 +17,22 @@ namespace faultrun::faults {
 /// file. The kernel carries both through fork, mprotect and munmap, and they outlast the remount.
 class LostMappings {
 public:
-    explicit LostMappings(const Context& context);
-
-    /// The calls that it must see once something is mapped.
-    static trace::Plan plan();
+    explicit LostMappings(const Context& context) : context_(context) {}
 
     void lose_all();
     /// For an mmap of a file on the lost mount that has returned `address`.
-    void lose(const trace::Call& call, std::uint64_t address);
+    void lose(const Call& call, std::uint64_t address);
     /// The file that a replacement with this path stands for, or null.
-    const trace::Target* original(std::string_view path) const;
+    const Target* original(std::string_view path) const;
 
     /// For an mremap that failed with EFAULT.
-    void remap_failed(const trace::Call& call) const;
-    void signalled(const trace::Caller& thread, const siginfo_t& info) const;
+    void remap_failed(const Call& call) const;
+    void signalled(const Caller& thread, const siginfo_t& info) const;
     void finish() const;
 
 private:
     struct File {
-        trace::Target target;
+        Target target;
         std::string name;                   ///< Of its replacements.
         std::vector<std::uint64_t> cached;  ///< Offsets of pages, in order.
         bool is_program = false;
@@ -46,15 +42,14 @@ private:
     };
 
     File& file_of(const Mapping& mapping);
-    void note_cached(const trace::Caller& process, const Mapping& mapping);
-    void replace(const trace::Caller& process, const Mapping& mapping);
-    bool replace(trace::Remote& remote, const sys::Region& region, const File& file) const;
-    const trace::Target* original_at(pid_t tid, std::uint64_t address) const;
+    void note_cached(const Caller& process, const Mapping& mapping);
+    void replace(const Caller& process, const Mapping& mapping);
+    bool replace(Remote& remote, const sys::Region& region, const File& file) const;
+    const Target* original_at(pid_t tid, std::uint64_t address, std::uint64_t size = 1) const;
     void give_up(const File& file) const;
 
     const Context& context_;
-    const std::string prefix_;
-    std::map<trace::FileId, File> files_;
+    std::map<FileId, File> files_;
 };
 
 }  // namespace faultrun::faults

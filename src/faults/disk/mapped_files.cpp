@@ -9,17 +9,12 @@
 
 #include "sys/fd.hpp"
 #include "trace/core/mappings.hpp"
-#include "trace/core/proc.hpp"
 #include "trace/core/remote.hpp"
 #include "trace/decode/aliases.hpp"
 
 namespace faultrun::faults {
 
-using trace::Caller;
-using trace::Target;
-
-std::vector<Mapping> mappings_in(const PathPattern& area, const Caller& process,
-                                 trace::World& world) {
+std::vector<Mapping> mappings_in(const PathPattern& area, const Caller& process, World& world) {
     const std::vector<sys::Mount> theirs = trace::mounts_of(process.tid);
     const std::vector<sys::Mount> ours = trace::mounts_of(::getpid());
     trace::Lazy<std::vector<Target>> held;
@@ -52,22 +47,22 @@ std::vector<Mapping> mappings_in(const PathPattern& area, const Caller& process,
 
 void record_bus_error(const Context& context, const Caller& thread, const Target& file) {
     static constexpr sys::Syscall page_fault{.name = "page fault"};
-    const trace::Call access{.caller = thread,
-                             .syscall = &page_fault,
-                             .started = Clock::now(),
-                             .targets = std::vector{file},
-                             .thread_name = trace::proc::thread_name(thread.tid)};
+    const Call access{.caller = thread,
+                      .syscall = &page_fault,
+                      .started = Clock::now(),
+                      .targets = std::vector{file},
+                      .thread_name = proc::thread_name(thread.tid)};
     context.host.injected(context.fault, access, access.target(), "SIGBUS", 0);
 }
 
-void force_bus_error(trace::World& world, const Caller& thread, siginfo_t& info) {
+void force_bus_error(World& world, const Caller& thread, siginfo_t& info) {
     constexpr std::uint64_t bit = 1ULL << (SIGBUS - 1);
     info.si_signo = SIGBUS;
     info.si_code = BUS_ADRERR;
     // The signal of a page fault that is blocked or ignored gets its default action.
-    const trace::proc::Status status = trace::proc::status(thread.tid);
+    const proc::Status status = proc::status(thread.tid);
     if (((status.blocked | status.ignored) & bit) == 0) return;
-    world.in_process(thread.pid, [](trace::Remote& remote) {
+    world.in_process(thread.pid, [](Remote& remote) {
         const std::array<std::uint64_t, 4> by_default{};
         remote.call(SYS_rt_sigaction, SIGBUS, remote.put(by_default), 0, sizeof bit);
     });

@@ -11,18 +11,16 @@ namespace faultrun::faults {
 
 struct Mapping {
     sys::Region region;
-    trace::Target file;  ///< With a descriptor of the process, if it has one for the file.
+    Target file;  ///< With a descriptor of the process, if it has one for the file.
 };
 
 /// A process's mappings of the regular files in `area`, under whatever paths it has those.
-std::vector<Mapping> mappings_in(const PathPattern& area, const trace::Caller& process,
-                                 trace::World& world);
+std::vector<Mapping> mappings_in(const PathPattern& area, const Caller& process, World& world);
 
 /// Puts on record that a load or store in a mapping of `file` raises SIGBUS.
-void record_bus_error(const Context& context, const trace::Caller& thread,
-                      const trace::Target& file);
+void record_bus_error(const Context& context, const Caller& thread, const Target& file);
 
 /// Turns the signal of a page fault into the SIGBUS of a page that its file cannot supply.
-void force_bus_error(trace::World& world, const trace::Caller& thread, siginfo_t& info);
+void force_bus_error(World& world, const Caller& thread, siginfo_t& info);
 
 }  // namespace faultrun::faults

@@ -2,17 +2,14 @@
 
 #include <fmt/core.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <bit>
-#include <climits>
 #include <set>
 
-#include "faults/engine/stable_path.hpp"
 #include "trace/core/mappings.hpp"
 #include "trace/core/remote.hpp"
 #include "trace/decode/aio.hpp"
@@ -22,8 +19,6 @@ namespace faultrun::faults {
 namespace {
 
 using sys::Region;
-using trace::Call;
-using trace::Caller;
 using trace::memory_page;
 using trace::Span;
 
@@ -68,34 +63,11 @@ bool populates(const Call& call) {
 }
 
 // The memory that the kernel is about to use for a call.
-std::vector<Span> buffers_of(const Call& call) {
-    const auto array = [&](std::uint64_t address, std::uint64_t count) {
-        return trace::peek_array<Span>(call.caller.tid, address,
-                                       std::min<std::uint64_t>(count, IOV_MAX));
-    };
-    switch (call.syscall->buffer) {
-        case sys::Buffer::flat: return {{call.args[1], call.args[2]}};
-        case sys::Buffer::vector: return array(call.args[1], call.args[2]);
-        case sys::Buffer::message:
-        case sys::Buffer::messages: {
-            const bool is_one = call.syscall->buffer == sys::Buffer::message;
-            std::vector<Span> all;
-            for (int i = 0; i < (is_one ? 1 : std::min(call.int_arg(2), IOV_MAX)); ++i) {
-                const auto header =
-                    trace::peek<msghdr>(call.caller.tid, call.args[1] + i * sizeof(mmsghdr));
-                if (!header) break;
-                std::ranges::copy(
-                    array(reinterpret_cast<std::uint64_t>(header->msg_iov), header->msg_iovlen),
-                    std::back_inserter(all));
-            }
-            return all;
-        }
-        default: break;
-    }
+std::vector<Span> memory_used_by(const Call& call) {
     if (call.syscall->number == SYS_getrandom || populates(call))
         return {{call.args[0], call.args[1]}};
+    if (call.syscall->number != SYS_io_submit) return trace::buffers_of(call);
     std::vector<Span> all;
-    if (call.syscall->number != SYS_io_submit) return all;
     for (const trace::AioRequest& request : trace::aio_requests(call))
         std::ranges::copy(request.buffers, std::back_inserter(all));
     return all;
@@ -107,10 +79,10 @@ bool changes_protection(const Call& call) {
 
 }  // namespace
 
-trace::Plan MappedHoles::plan() {
-    trace::Plan plan;
+Plan MappedHoles::plan() {
+    Plan plan;
     plan.watch(trace::syscalls_of(
-        {sys::Family::read, sys::Family::write},
+        {Family::read, Family::write},
         {"mprotect", "pkey_mprotect", "mremap", "mlock", "mlock2", "getrandom"}));
     for (const std::uint64_t advice : {populate_read, populate_write})
         plan.watches.push_back(
@@ -147,7 +119,7 @@ void MappedHoles::add(const Call& call, std::uint64_t address, sys::Fd opened) {
 
 void MappedHoles::forget_unmapped() {
     reclaim();
-    std::set<trace::FileId> mapped;
+    std::set<FileId> mapped;
     for (const Caller& process : context_.world.processes()) {
         for (const Region& region : trace::file_mappings(process.tid))
             mapped.insert({region.device, region.inode});
@@ -198,14 +170,14 @@ void MappedHoles::protect_all() {
     for (const Caller& process : context_.world.processes()) protect(process.pid, everywhere);
 }
 
-void MappedHoles::protect_all(trace::FileId file) {
+void MappedHoles::protect_all(FileId file) {
     if (full_ &&
         std::ranges::any_of(files_, [&](const auto& it) { return it.second.target.id == file; }))
         protect_all();
 }
 
 void MappedHoles::protect(pid_t pid, Extent addresses, bool holes_too) {
-    context_.world.in_process(pid, [this, pid, addresses, holes_too](trace::Remote& remote) {
+    context_.world.in_process(pid, [this, pid, addresses, holes_too](Remote& remote) {
         const auto regions = trace::file_mappings(remote.tid());
         const auto pieces = std::ranges::count_if(
             regions, [&](const Region& it) { return file_of(it) != nullptr; });
@@ -213,9 +185,7 @@ void MappedHoles::protect(pid_t pid, Extent addresses, bool holes_too) {
             const File* file = file_of(region);
             if (file == nullptr || region.end <= addresses.begin || region.start >= addresses.end)
                 continue;
-            region.offset += std::max(region.start, addresses.begin) - region.start;
-            region.start = std::max(region.start, addresses.begin);
-            region.end = std::min(region.end, addresses.end);
+            region.clip(addresses.begin, addresses.end);
             if (!protect(remote, pid, region, *file, holes_too && full_) ||
                 std::cmp_greater(pieces, protected_range_limit))
                 give_up(*file);
@@ -223,7 +193,7 @@ void MappedHoles::protect(pid_t pid, Extent addresses, bool holes_too) {
     });
 }
 
-bool MappedHoles::protect(trace::Remote& remote, pid_t pid, const Region& region, const File& file,
+bool MappedHoles::protect(Remote& remote, pid_t pid, const Region& region, const File& file,
                           bool holes_too) {
     bool done = true;
     const auto set = [&](std::uint64_t begin, std::uint64_t end, int protection) {
@@ -251,7 +221,7 @@ void MappedHoles::give_up(const File& file) {
     context_.host.cannot_imitate(
         fmt::format("the holes in the mapping of {} are too scattered to follow, so stores into "
                     "mappings took no more space: on a real full disk they raise SIGBUS",
-                    relative_to(context_.directory, file.target.path)));
+                    context_.shown(file.target.path)));
     context_.world.at(Clock::now(), [this] { end(); });
 }
 
@@ -261,7 +231,7 @@ void MappedHoles::end() {
 
 // Returns how many bytes from the start of `extent` the file now has pages for.
 std::uint64_t MappedHoles::grant(File& file, Extent extent, bool is_used) {
-    const trace::FileId id = file.target.id;
+    const FileId id = file.target.id;
     if (ledger_.room_for(id, extent) < extent.end - extent.begin) free_space_();
     if (!ledger_.knows(id)) return 0;
     const std::uint64_t room = ledger_.room_for(id, extent);
@@ -310,12 +280,12 @@ bool MappedHoles::call_started(const Call& call) {
         if (!changes_protection(call)) protect(call.caller.pid, addresses, false);
         return true;
     }
-    for (const Span& buffer : buffers_of(call)) {
+    for (const Span& buffer : memory_used_by(call)) {
         const Extent addresses = pages_around(buffer.address, buffer.size);
         if (!may_be_mapped(addresses)) continue;
         // A read may fill less than its buffer.
         grant_buffer(call.caller, addresses,
-                     populates(call) || call.syscall->family == sys::Family::write);
+                     populates(call) || call.syscall->family == Family::write);
         protect(call.caller.pid, addresses);
     }
     return false;
@@ -348,7 +318,8 @@ void MappedHoles::amend_signal(const Caller& thread, siginfo_t& info) {
         // The page may have been granted since the fault. If it faults again, the program is at
         // fault.
         const bool is_second = std::exchange(retried_[thread.tid], address) == address;
-        is_second ? void(retried_.erase(thread.tid)) : void(info.si_signo = 0);
+        if (is_second) retried_.erase(thread.tid);
+        if (!is_second) info.si_signo = 0;
         return;
     }
     if (!full_ || asked_at(*file, thread.pid, region, page.begin).protection == PROT_NONE) return;

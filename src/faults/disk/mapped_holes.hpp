@@ -4,7 +4,6 @@
 #include <csignal>
 #include <functional>
 #include <map>
-#include <memory>
 #include <vector>
 
 #include "faults/disk/mapped_files.hpp"
@@ -23,23 +22,23 @@ public:
         : context_(context), ledger_(ledger), free_space_(std::move(free_space)) {}
 
     /// The calls that it must see once something is mapped.
-    static trace::Plan plan();
+    static Plan plan();
 
     /// Follows a mapping of a file that the ledger knows. `opened` may be empty.
-    void add(const trace::Caller& process, const Mapping& mapping, sys::Fd opened);
+    void add(const Caller& process, const Mapping& mapping, sys::Fd opened);
     /// For an mmap that has returned `address`.
-    void add(const trace::Call& call, std::uint64_t address, sys::Fd opened);
+    void add(const Call& call, std::uint64_t address, sys::Fd opened);
     /// Protects the holes in all processes: at first, and whenever `file` has lost pages.
     void protect_all();
-    void protect_all(trace::FileId file);
+    void protect_all(FileId file);
     /// Gives the ledger back the pages that were granted ahead of their use, and are still holes.
     void reclaim();
     void end();
 
     /// Takes any call. Returns whether its result is needed.
-    bool call_started(const trace::Call& call);
-    void call_returned(const trace::Call& call, long result);
-    void amend_signal(const trace::Caller& thread, siginfo_t& info);
+    bool call_started(const Call& call);
+    void call_returned(const Call& call, long result);
+    void amend_signal(const Caller& thread, siginfo_t& info);
 
 private:
     /// The protection that the program asked for. A child has its parent's until it asks anew.
@@ -50,7 +49,7 @@ private:
         int protection;
     };
     struct File {
-        trace::Target target;
+        Target target;
         sys::Fd opened;
         std::vector<Asked> asked;   ///< The latest is last.
         std::vector<Extent> ahead;  ///< Granted, but not known to be used.
@@ -63,16 +62,16 @@ private:
                           std::uint64_t address);
     bool may_be_mapped(Extent addresses) const;
     void protect(pid_t pid, Extent addresses, bool holes_too = true);
-    bool protect(trace::Remote& remote, pid_t pid, const sys::Region& region, const File& file,
+    bool protect(Remote& remote, pid_t pid, const sys::Region& region, const File& file,
                  bool holes_too);
     std::uint64_t grant(File& file, Extent extent, bool is_used);
-    void grant_buffer(const trace::Caller& thread, Extent addresses, bool is_used);
+    void grant_buffer(const Caller& thread, Extent addresses, bool is_used);
     void give_up(const File& file);
 
     const Context& context_;
     PageLedger& ledger_;
     std::function<void()> free_space_;
-    std::map<trace::FileId, File> files_;  ///< By the ids that mappings show.
+    std::map<FileId, File> files_;  ///< By the ids that mappings show.
     std::size_t added_ = 0;
     std::map<pid_t, std::uint64_t> retried_;  ///< The last address that each thread tried again.
     bool full_ = true;

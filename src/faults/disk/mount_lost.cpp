@@ -13,27 +13,19 @@
 #include <filesystem>
 #include <map>
 
-#include "faults/disk/async_io.hpp"
+#include "faults/disk/file_system_event.hpp"
 #include "faults/disk/lost_mappings.hpp"
-#include "faults/disk/mount_boundary.hpp"
-#include "faults/disk/overlay_watch.hpp"
-#include "faults/disk/placeholder_file.hpp"
 #include "faults/engine/effect.hpp"
 #include "faults/engine/stable_path.hpp"
-#include "sys/fd.hpp"
+#include "sys/files.hpp"
+#include "sys/lookup.hpp"
 #include "trace/core/descriptors.hpp"
-#include "trace/core/proc.hpp"
 #include "trace/decode/buffers.hpp"
 #include "trace/decode/paths.hpp"
 
 namespace faultrun::faults {
 
 namespace {
-
-using sys::Family;
-using trace::Call;
-using trace::Target;
-namespace proc = trace::proc;
 
 // Calls on a descriptor that the kernel answers without the daemon.
 bool is_local(const sys::Syscall& syscall) {
@@ -42,7 +34,7 @@ bool is_local(const sys::Syscall& syscall) {
         "flock",      "syncfs",   "fadvise64",   "readahead",  "sync_file_range",
         "listen",     "shutdown", "accept",      "accept4",    "getsockopt",
         "setsockopt", "vmsplice", "getsockname", "getpeername"};
-    return std::ranges::find(names, syscall.name) != names.end();
+    return sys::contains(names, syscall.name);
 }
 
 bool skips_daemon(const Call& call) {
@@ -87,16 +79,11 @@ int error_at_mount_point(const Call& call) {
     return only_looks ? 0 : ENOTCONN;
 }
 
-class MountLost final : public Effect {
+class MountLost final : public FileSystemEvent {
 public:
-    using Effect::Effect;
+    using FileSystemEvent::FileSystemEvent;
 
-    void add_to(trace::Plan& plan) const override {
-        MountBoundary::add_to(plan);
-        OverlayWatch::add_to(plan);
-    }
-
-    trace::Plan lasting_plan() const override {
+    Plan lasting_plan() const override {
         trace::Interest interest{
             trace::Interest::Among::paths, trace::syscalls_of({}, {"getcwd", "msync"}),
             [this](const Target& target) {
@@ -108,12 +95,10 @@ public:
                 interest.syscalls.push_back(syscall.number);
             }
         }
-        trace::Plan plan{.watches = clone_watches(), .interests = {interest}};
-        plan.watch(AsyncIo::syscalls());
-        return plan;
+        return lasting_plan_for(std::move(interest));
     }
 
-    trace::Plan mapping_plan() const override { return LostMappings::plan(); }
+    Plan mapping_plan() const override { return {.watches = {{SYS_mremap}}}; }
 
     bool counts(const Call& /*call*/, const Target* /*target*/) const override { return !began_; }
 
@@ -123,30 +108,27 @@ public:
     }
 
     bool begin() override {
-        began_ = lost_ = true;
-        edge_.event_began();
-        overlays_.event_began();
-        context_.host.event_began(context_.fault, nullptr);
+        activate(nullptr);
         mappings_.lose_all();
         return true;
     }
 
     void finish() override {
-        aio_.finish();
+        FileSystemEvent::finish();
         mappings_.finish();
     }
 
-    void amend_signal(const trace::Caller& thread, siginfo_t& info) override {
+    void amend_signal(const Caller& thread, siginfo_t& info) override {
         mappings_.signalled(thread, info);
     }
 
     // What was open stays dead. Each such descriptor and working directory gets a stand-in, which
     // the kernel then carries through dup, fork, exec and SCM_RIGHTS. Their locks go, too.
     void end() override {
-        lost_ = false;
+        active_ = false;
         remounted_ = Clock::now();
         context_.world.pause();
-        for (const trace::Caller& process : context_.world.processes()) {
+        for (const Caller& process : context_.world.processes()) {
             for (const Target& file : context_.world.descriptors(process)) {
                 if (!file.is_file() || !mount().covers(file.path)) continue;
                 context_.world.in_process(process.pid,
@@ -159,9 +141,8 @@ public:
         }
     }
 
-    trace::Decision govern(const Call& call) override {
-        if (!lost_) edge_.see(call);
-        overlays_.see(call);
+    Decision govern(const Call& call) override {
+        note_limits(call);
         if (!began_ || call.syscall->family == Family::wait) return {};
         if (call.is("getcwd")) return govern_getcwd(call);
         if (call.syscall->number == SYS_mremap) return {.wants_result = true};
@@ -173,7 +154,7 @@ public:
             });
         }
         if (maps_lost_file(call)) return {.wants_result = true};
-        if (const int error = lost_ ? clone_error(mount(), call) : 0; error != 0)
+        if (const int error = active_ ? clone_error(mount(), call) : 0; error != 0)
             return {trace::Return{-error}};
         if (!call.is_typical() && call.is("msync")) return {};
         for (const Target& target : *call.targets) {
@@ -202,7 +183,7 @@ public:
 private:
     const PathPattern& mount() const { return context_.matcher.path(); }
 
-    static std::string working_directory(const trace::Caller& caller) {
+    static std::string working_directory(const Caller& caller) {
         return trace::name_behind(proc::path(caller.tid, "cwd")).text;
     }
 
@@ -216,30 +197,29 @@ private:
     }
 
     bool is_dead(std::string_view path) const {
-        return (lost_ && mount().covers(path)) || stranded(path) != nullptr;
+        return (active_ && mount().covers(path)) || stranded(path) != nullptr;
     }
 
     bool maps_lost_file(const Call& call) const {
-        return lost_ && call.is("mmap") && call.target() != nullptr &&
-               call.target()->type == Target::Type::regular && mount().covers(call.target()->path);
+        return active_ && call.is("mmap") && call.acts_on(Target::Type::regular) &&
+               mount().covers(call.target()->path);
     }
 
     void note_contact(const Call& call) const {
         for (const Target& target : *call.targets) {
             if (!mount().covers(target.path)) continue;
-            if (lost_) return context_.host.touched(context_.fault);
+            if (active_) return context_.host.touched(context_.fault);
             if (!target.by_bind_mount) continue;
             context_.host.cannot_imitate(
                 "after the remount, the program reached the mount through a bind mount, which "
-                "worked: "
-                "a real one that was made before the loss stays dead");
+                "worked: a real one that was made before the loss stays dead");
         }
     }
 
     // A real mount point exists, even where the scenario did not make the folder. So it is made
     // now, for use after the remount, and the caller hears that it was there.
     bool makes_mount_point(const Call& call, const Target& target) const {
-        return lost_ && call.syscall->family == Family::mkdir &&
+        return active_ && call.syscall->family == Family::mkdir &&
                target.type == Target::Type::missing && mount().names(target.path);
     }
 
@@ -277,7 +257,7 @@ private:
         return is_mount_point ? error_at_mount_point(call) : ENOTCONN;
     }
 
-    trace::Decision govern_getcwd(const Call& call) const {
+    Decision govern_getcwd(const Call& call) const {
         if (stranded(working_directory(call.caller)) == nullptr) return {};
         const std::string text("(unreachable)/", sizeof "(unreachable)/");
         if (call.args[1] < text.size()) return {trace::Return{-ERANGE}};
@@ -285,16 +265,11 @@ private:
         return {trace::Return{static_cast<long>(text.size())}};
     }
 
-    void strand(trace::Remote& remote, const Target& file) {
-        const auto name = fmt::format("{}{}-{}.", stand_in_name, context_.fault, stand_ins_.size());
-        // The old path rides in the name, so that selectors still find the descriptor.
-        const std::string whole_name = (name + file.path).substr(0, memfd_name_limit);
-        const long memory =
-            remote.call(SYS_memfd_create, remote.put_string(whole_name), MFD_CLOEXEC);
-        if (memory < 0) {
-            errno = static_cast<int>(-memory);
-            sys::throw_errno("mount-lost cannot make a descriptor inside the program");
-        }
+    void strand(Remote& remote, const Target& file) {
+        const std::string id = fmt::format("{}-{}", context_.fault, stand_ins_.size());
+        const long memory = remote.call(
+            SYS_memfd_create, remote.put_string(placeholder_name(id, file.path)), MFD_CLOEXEC);
+        trace::checked(memory, "mount-lost cannot make a descriptor inside the program");
         const proc::FdInfo info = proc::fd_info(remote.tid(), file.fd);
         const long reopened = remote.call(
             SYS_openat, AT_FDCWD, remote.put_string(fmt::format("/proc/thread-self/fd/{}", memory)),
@@ -303,26 +278,19 @@ private:
         remote.call(SYS_lseek, stand_in, info.position, SEEK_SET);
         trace::replace_descriptor(remote, file.fd, static_cast<int>(stand_in));
         for (const long fd : {memory, reopened}) remote.call(SYS_close, fd);
-        stand_ins_["/memfd:" + name] = file;
+        stand_ins_["/memfd:" + placeholder_name(id, "")] = file;
     }
 
-    void strand_cwd(trace::Remote& remote, const std::string& cwd) {
-        namespace fs = std::filesystem;
-        std::string folder = fs::canonical(fs::temp_directory_path()) / "faultrun-lost-XXXXXX";
-        if (::mkdtemp(folder.data()) == nullptr) sys::throw_errno("cannot make " + folder);
-        ::chmod(folder.c_str(), 0755);
-        remote.call(SYS_chdir, remote.put_string(folder));
-        ::rmdir(folder.c_str());
-        stand_ins_[folder] = {.type = Target::Type::directory, .path = cwd};
+    // The process is left in a folder that no longer exists.
+    void strand_cwd(Remote& remote, const std::string& cwd) {
+        const sys::TempFolder folder(std::filesystem::temp_directory_path(), "faultrun-lost-");
+        ::chmod(folder.path().c_str(), 0755);
+        remote.call(SYS_chdir, remote.put_string(folder.path().native()));
+        stand_ins_[folder.path()] = {.type = Target::Type::directory, .path = cwd};
     }
 
-    bool began_ = false;
-    bool lost_ = false;
     std::optional<Time> remounted_;
-    MountBoundary edge_{context_};
-    OverlayWatch overlays_{context_};
     LostMappings mappings_{context_};
-    AsyncIo aio_{context_};
     std::map<std::string, Target, std::less<>> stand_ins_;
     std::optional<std::pair<std::uint64_t, Target>> failed_;
 };

@@ -24,9 +24,9 @@ Range touched_by(Extent extent) {
 
 struct PageLedger::Books {
     std::uint64_t free;
-    std::map<trace::FileId, Pages> files;
+    std::map<FileId, Pages> files;
 
-    Pages missing(trace::FileId file, Extent extent) const {
+    Pages missing(FileId file, Extent extent) const {
         const Pages wanted(touched_by(extent));
         return wanted - (files.at(file) & wanted);
     }
@@ -41,16 +41,16 @@ std::uint64_t PageLedger::free_bytes() const {
     return books_->free * page_size;
 }
 
-bool PageLedger::knows(trace::FileId file) const {
+bool PageLedger::knows(FileId file) const {
     return books_->files.contains(file);
 }
 
-void PageLedger::enter(trace::FileId file, const std::vector<Extent>& extents) {
+void PageLedger::enter(FileId file, const std::vector<Extent>& extents) {
     Pages& pages = books_->files[file];
     for (const Extent& extent : extents) pages += touched_by(extent);
 }
 
-std::vector<Extent> PageLedger::holes(trace::FileId file, Extent extent) const {
+std::vector<Extent> PageLedger::holes(FileId file, Extent extent) const {
     const Pages gaps = books_->missing(file, extent);
     std::vector<Extent> found;
     found.reserve(gaps.iterative_size());
@@ -59,7 +59,7 @@ std::vector<Extent> PageLedger::holes(trace::FileId file, Extent extent) const {
     return found;
 }
 
-std::uint64_t PageLedger::room_for(trace::FileId file, Extent extent) const {
+std::uint64_t PageLedger::room_for(FileId file, Extent extent) const {
     std::uint64_t left = books_->free;
     for (const Range& gap : books_->missing(file, extent)) {
         const std::uint64_t needed = gap.upper() - gap.lower();
@@ -70,17 +70,14 @@ std::uint64_t PageLedger::room_for(trace::FileId file, Extent extent) const {
     return extent.end - extent.begin;
 }
 
-std::vector<Extent> PageLedger::take(trace::FileId file, Extent extent) {
-    std::vector<Extent> taken;
-    for (const Range& gap : books_->missing(file, extent)) {
-        books_->free -= gap.upper() - gap.lower();
-        books_->files.at(file) += gap;
-        taken.push_back({gap.lower() * page_size, gap.upper() * page_size});
-    }
+std::vector<Extent> PageLedger::take(FileId file, Extent extent) {
+    std::vector<Extent> taken = holes(file, extent);
+    for (const Extent& hole : taken) books_->free -= (hole.end - hole.begin) / page_size;
+    enter(file, taken);
     return taken;
 }
 
-void PageLedger::release(trace::FileId file, Extent extent) {
+void PageLedger::release(FileId file, Extent extent) {
     const auto found = books_->files.find(file);
     const Range whole(pages_for(extent.begin), extent.end / page_size);
     if (found == books_->files.end() || whole.lower() >= whole.upper()) return;
@@ -88,7 +85,7 @@ void PageLedger::release(trace::FileId file, Extent extent) {
     found->second -= whole;
 }
 
-void PageLedger::forget(trace::FileId file) {
+void PageLedger::forget(FileId file) {
     release(file, {0, UINT64_MAX});
     books_->files.erase(file);
 }

@@ -1,11 +1,11 @@
-// The books of an imitated disk: which pages each file has, and how many are free.
+// The accounting of an imitated disk: which pages each file has, and how many are free.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 #include <vector>
 
-#include "trace/decode/call.hpp"
+#include "faults/engine/trace_types.hpp"
 
 namespace faultrun::faults {
 
@@ -24,20 +24,20 @@ public:
     ~PageLedger();
 
     std::uint64_t free_bytes() const;
-    bool knows(trace::FileId file) const;
+    bool knows(FileId file) const;
     /// Enters a file with the space that it already has, at no charge.
-    void enter(trace::FileId file, const std::vector<Extent>& extents);
+    void enter(FileId file, const std::vector<Extent>& extents);
 
     /// The pages that `extent` touches and the file does not have.
-    std::vector<Extent> holes(trace::FileId file, Extent extent) const;
+    std::vector<Extent> holes(FileId file, Extent extent) const;
     /// How many bytes from the start of `extent` there is room for.
-    std::uint64_t room_for(trace::FileId file, Extent extent) const;
+    std::uint64_t room_for(FileId file, Extent extent) const;
     /// Charges the file for `extent`, which must fit. Returns the parts that were new.
-    std::vector<Extent> take(trace::FileId file, Extent extent);
+    std::vector<Extent> take(FileId file, Extent extent);
     /// Frees the pages that lie wholly inside `extent`.
-    void release(trace::FileId file, Extent extent);
+    void release(FileId file, Extent extent);
     /// Frees all of a file's pages. Its inode number may then name another file.
-    void forget(trace::FileId file);
+    void forget(FileId file);
 
 private:
     struct Books;

@@ -10,18 +10,21 @@
 #include "faults/engine/host.hpp"
 #include "faults/engine/matcher.hpp"
 #include "model/scenario.hpp"
-#include "trace/core/world.hpp"
 
 namespace faultrun::faults {
 
 struct Context {
     std::size_t fault;      ///< Its position in the scenario.
     std::string directory;  ///< The run's.
+    const model::Timing& timing;
     const Matcher& matcher;
-    trace::World& world;
+    World& world;
     Host& host;
     /// What to give World::watch for Effect::mapping_plan, as `fault` is for the lasting plan.
     std::size_t mapping_plan = 0;
+
+    /// `path` as a scenario would write it.
+    std::string shown(std::string_view path) const;
 };
 
 struct Hit {
@@ -33,10 +36,15 @@ struct Hit {
 struct Amended {
     long result;
     /// Set if the result is this fault's doing: where, and what to report.
-    const trace::Target* target = nullptr;
+    const Target* target = nullptr;
     std::string report;
     /// The call that was hit turned out the same as without the fault.
     bool in_vain = false;
+};
+
+struct Held {
+    Caller holder;
+    Target target;
 };
 
 class Effect {
@@ -45,20 +53,22 @@ public:
     virtual ~Effect() = default;
 
     /// Calls that it must see from the start, besides those that its selectors match.
-    virtual void add_to(trace::Plan& /*plan*/) const {}
+    virtual void add_to(Plan& /*plan*/) const {}
     /// Calls that it must see once it has hit or begun. It is asked before the program starts.
-    virtual trace::Plan lasting_plan() const { return {}; }
+    virtual Plan lasting_plan() const { return {}; }
     /// Calls that it must see only once one of its files is mapped into memory.
-    virtual trace::Plan mapping_plan() const { return {}; }
+    virtual Plan mapping_plan() const { return {}; }
     /// Whether a call that the selectors match counts for this kind of fault.
-    virtual bool counts(const trace::Call& /*call*/, const trace::Target* /*target*/) const {
-        return true;
-    }
+    virtual bool counts(const Call& /*call*/, const Target* /*target*/) const { return true; }
+    /// If set, a call counts only once it has been blocked for this long.
+    virtual std::optional<Duration> blocked_for() const { return std::nullopt; }
+    /// For an event: whether it must begin before this call, though the call does not count.
+    virtual bool begins_before(const Call& /*call*/) const { return false; }
     /// Nothing if this call cannot be hit, in which case the next one is tried.
-    virtual std::optional<Hit> hit(const trace::Call& call, const trace::Target* target) = 0;
+    virtual std::optional<Hit> hit(const Call& call, const Target* target) = 0;
 
     /// What must wait until the hit is on record, because it may end the thread.
-    virtual void after_recording(const trace::Call& /*call*/) {}
+    virtual void after_recording(const Call& /*call*/) {}
 
     /// For an event: begins at this moment, wherever the selectors point. False if that is nowhere.
     virtual bool begin() { return false; }
@@ -67,47 +77,37 @@ public:
     virtual void finish() {}
 
     /// What the fault's lasting consequences do to a watched call, selected or not.
-    virtual trace::Decision govern(const trace::Call& /*call*/) { return {}; }
+    virtual Decision govern(const Call& /*call*/) { return {}; }
     /// Sees, and may change, each result that the tracer hears of.
-    virtual Amended amend(const trace::Call& /*call*/, long result) { return {result}; }
+    virtual Amended amend(const Call& /*call*/, long result) { return {result}; }
     /// Sees, and may change, each signal that a stopped thread is about to take. A si_signo of 0
     /// drops it.
-    virtual void amend_signal(const trace::Caller& /*thread*/, siginfo_t& /*info*/) {}
+    virtual void amend_signal(const Caller& /*thread*/, siginfo_t& /*info*/) {}
 
 protected:
+    /// The open descriptors of one type that the selectors point to.
+    std::vector<Held> selected_descriptors(Target::Type type) const;
+
     const Context context_;
 };
 
+/// Calls the overload `make(const model::KIND&, const Context&)`, which each fault defines in its
+/// own file. A fault without one fails to link.
 std::unique_ptr<Effect> make_effect(const model::Effect& spec, const Context& context);
 
-/// One per fault, each in a file of its own.
-std::unique_ptr<Effect> make(const model::Errno& spec, const Context& context);
-std::unique_ptr<Effect> make(const model::Short& spec, const Context& context);
-std::unique_ptr<Effect> make(const model::Delay& spec, const Context& context);
-std::unique_ptr<Effect> make(const model::Cancel& spec, const Context& context);
-std::unique_ptr<Effect> make(const model::MountLost& spec, const Context& context);
-std::unique_ptr<Effect> make(const model::DiskFull& spec, const Context& context);
-std::unique_ptr<Effect> make(const model::ReaderGone& spec, const Context& context);
-std::unique_ptr<Effect> make(const model::PeerReset& spec, const Context& context);
-std::unique_ptr<Effect> make(const model::PeerClosed& spec, const Context& context);
-
 /// A call's result as reports give it: "ENOSPC", "5 of 10 bytes", "end of file", "0".
-std::string result_text(const trace::Call& call, long result);
+std::string result_text(const Call& call, long result);
 
 /// Has a file with several paths reported under one that `path` covers. The plan refers to `path`.
-void add_path(const PathPattern& path, trace::Plan& plan);
+void add_path(const PathPattern& path, Plan& plan);
 
-struct Held {
-    trace::Caller holder;
-    trace::Target target;
-};
 /// The open descriptors of one type, in all traced processes.
-std::vector<Held> held_descriptors(trace::World& world, trace::Target::Type type);
+std::vector<Held> held_descriptors(World& world, Target::Type type);
 
 /// O_RDONLY, O_WRONLY or O_RDWR for a descriptor of this thread.
-int access_mode(const trace::Caller& caller, int fd);
+int access_mode(const Caller& caller, int fd);
 
 /// Whether each file that a read or write names is open for what the call does with it.
-bool has_access(const trace::Call& call);
+bool has_access(const Call& call);
 
 }  // namespace faultrun::faults

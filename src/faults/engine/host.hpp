@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "trace/decode/call.hpp"
+#include "faults/engine/trace_types.hpp"
 
 namespace faultrun::faults {
 
@@ -14,14 +14,13 @@ public:
     virtual ~Host() = default;
 
     /// A call counted for a fault.
-    virtual void matched(std::size_t fault, const trace::Caller& caller,
-                         const trace::Target* target) = 0;
+    virtual void matched(std::size_t fault, const Caller& caller, const Target* target) = 0;
     /// A fault hit a call, whose thread is stopped. `result` is "ENOSPC", "SIGTERM" or the like.
     /// `nth` is the call's number among those that matched, or 0 if it only met a lasting event.
-    virtual void injected(std::size_t fault, const trace::Call& call, const trace::Target* target,
+    virtual void injected(std::size_t fault, const Call& call, const Target* target,
                           const std::string& result, std::uint64_t nth) = 0;
     /// `place` is null for an event that begins on its fault's `path`.
-    virtual void event_began(std::size_t fault, const trace::Target* place) = 0;
+    virtual void event_began(std::size_t fault, const Target* place) = 0;
     virtual void event_ended(std::size_t fault) = 0;
     /// A fault sent this signal, or made the kernel raise it.
     virtual void caused_signal(int signal) = 0;
@@ -34,9 +33,9 @@ public:
     virtual void cannot_imitate(const std::string& text) { notice(text); }
 
     /// Closes faultrun's end of a pipe that it drains.
-    virtual void stop_draining(trace::FileId pipe) = 0;
+    virtual void stop_draining(FileId pipe) = 0;
     /// Whether a frame of the stopped thread has a function or file that matches.
-    virtual bool stack_matches(const trace::Caller& thread, std::string_view glob) = 0;
+    virtual bool stack_matches(const Caller& thread, std::string_view glob) = 0;
 };
 
 }  // namespace faultrun::faults

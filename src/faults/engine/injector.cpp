@@ -1,68 +1,31 @@
 #include "faults/engine/injector.hpp"
 
-#include <sys/mman.h>
-#include <sys/syscall.h>
-
 #include <algorithm>
 #include <map>
 #include <random>
 
 #include "faults/engine/effect.hpp"
 #include "faults/engine/trigger.hpp"
-#include "trace/decode/aio.hpp"
 
 namespace faultrun::faults {
 
-using trace::Call;
-using trace::Decision;
-using trace::Target;
-
-namespace {
-
-// A disk that is to be full at its first write must be so too for a program that writes through a
-// mapping or by AIO. Those calls are not counted, so `nth` keeps its meaning.
-std::optional<model::Selector> indirect_writes(const model::Fault& fault) {
-    const model::Timing& timing = fault.timing;
-    model::Selector selector = fault.selector;
-    if (!std::holds_alternative<model::DiskFull>(fault.effect) || selector.path.empty() ||
-        std::ranges::count(selector.families, sys::Family::write) == 0 || timing.after ||
-        timing.nth || timing.last || timing.probability)
-        return std::nullopt;
-    selector.families.clear();
-    selector.syscalls = {SYS_mmap, SYS_io_submit};
-    return selector;
-}
-
-bool may_write(const Call& call) {
-    if (call.syscall->number == SYS_mmap)
-        return (call.args[3] & MAP_SHARED) != 0 && (call.args[2] & PROT_WRITE) != 0;
-    return std::ranges::count(trace::aio_requests(call), sys::Family::write,
-                              &trace::AioRequest::family) > 0;
-}
-
-}  // namespace
-
-// One fault: its timing, in front of its effect.
+// Applies one fault's selectors and timing, and passes the chosen calls to its handler.
 class Injector::Armed {
 public:
     Armed(std::size_t index, std::size_t mapping_plan, const model::Fault& fault,
-          const Setting& setting, trace::World& world, Host& host)
+          const Setting& setting, World& world, Host& host)
         : timing_(fault.timing),
           is_event_(model::is_event(fault.effect)),
           begins_at_trigger_(model::begins_at_trigger(fault)),
           dry_(setting.dry),
           matcher_(fault.selector, setting.directory),
-          context_{index, setting.directory, matcher_, world, host, mapping_plan},
+          context_{index, setting.directory, timing_, matcher_, world, host, mapping_plan},
           effect_(make_effect(fault.effect, context_)),
           first_(timing_.nth.value_or(1)),
           turns_(timing_.times) {
-        if (auto selector = indirect_writes(fault); selector && !dry_)
-            indirect_writes_.emplace(std::move(*selector), setting.directory);
         if (timing_.after) after_.emplace(*timing_.after, setting.directory);
         if (timing_.until) until_.emplace(*timing_.until, setting.directory);
         if (timing_.last && !dry_) first_ = std::max<std::uint64_t>(setting.totals.at(index), 1);
-        if (const auto* cancel = std::get_if<model::Cancel>(&fault.effect))
-            blocked_ = cancel->blocked;
         std::seed_seq seed{setting.seed & UINT32_MAX, setting.seed >> 32, std::uint64_t{index}};
         random_.seed(seed);
         tally_.opened = !after_;
@@ -71,17 +34,16 @@ public:
     const Tally& tally() const { return tally_; }
     bool is_event() const { return is_event_; }
 
-    void add_to(trace::Plan& plan) const {
+    void add_to(Plan& plan) const {
         add_path(matcher_.path(), plan);
         if (!begins_at_trigger_) matcher_.add_to(plan);
-        if (indirect_writes_) indirect_writes_->add_to(plan);
         if (!dry_) effect_->add_to(plan);
         if (after_) after_->add_to(plan);
         if (until_) until_->add_to(plan);
     }
 
-    trace::Plan lasting_plan() const { return dry_ ? trace::Plan{} : effect_->lasting_plan(); }
-    trace::Plan mapping_plan() const { return dry_ ? trace::Plan{} : effect_->mapping_plan(); }
+    Plan lasting_plan() const { return dry_ ? Plan{} : effect_->lasting_plan(); }
+    Plan mapping_plan() const { return dry_ ? Plan{} : effect_->mapping_plan(); }
     void finish() { effect_->finish(); }
 
     bool needs_output() const {
@@ -102,14 +64,12 @@ public:
         if (!tally_.closed && until_ && until_->call_started(call, context_.host))
             wants_result = true;
         if (call.restarted || !is_open() || begins_at_trigger_) return std::nullopt;
-        if (tally_.fired == 0 && indirect_writes_ && indirect_writes_->match(call, context_.host) &&
-            may_write(call))
-            begin_event();
+        if (!dry_ && tally_.fired == 0 && effect_->begins_before(call)) begin_event();
         const auto match = matcher_.match(call, context_.host);
         if (!match || !effect_->counts(call, match->target)) return std::nullopt;
         // A call that sleeps may be restarted with no stop to tell of it, and counted twice.
         if (match->target == nullptr || match->target->may_block()) wants_result = true;
-        if (blocked_) {
+        if (effect_->blocked_for()) {
             wants_result = true;
             count_when_blocked(call, match->target);
             return std::nullopt;
@@ -142,7 +102,7 @@ public:
         return amended.result;
     }
 
-    void amend_signal(const trace::Caller& thread, siginfo_t& info) {
+    void amend_signal(const Caller& thread, siginfo_t& info) {
         if (!dry_) effect_->amend_signal(thread, info);
     }
 
@@ -231,7 +191,7 @@ private:
 
     void count_when_blocked(const Call& started, const Target* target) {
         const auto check = [this, target, tid = started.caller.tid, id = started.id] {
-            trace::World& world = context_.world;
+            World& world = context_.world;
             const Call* blocked = world.call_in_progress(tid, id);
             if (!is_open() || blocked == nullptr || !is_due(*blocked, target)) return;
             // Stopped, the thread cannot finish its call before the signal is there.
@@ -242,7 +202,7 @@ private:
                 --tally_.matched;
             }
         };
-        context_.world.at(started.started + *blocked_, check);
+        context_.world.at(started.started + *effect_->blocked_for(), check);
     }
 
     const model::Timing timing_;
@@ -254,17 +214,15 @@ private:
     const std::unique_ptr<Effect> effect_;
     std::uint64_t first_;
     std::uint64_t turns_;
-    std::optional<Matcher> indirect_writes_;
     std::optional<Trigger> after_;
     std::optional<Trigger> until_;
-    std::optional<Duration> blocked_;
     std::mt19937_64 random_;
     Tally tally_;
     std::map<std::uint64_t, Unrecorded> unrecorded_;
 };
 
-Injector::Injector(const std::vector<model::Fault>& faults, const Setting& setting,
-                   trace::World& world, Host& host) {
+Injector::Injector(const std::vector<model::Fault>& faults, const Setting& setting, World& world,
+                   Host& host) {
     for (const model::Fault& fault : faults) {
         faults_.push_back(std::make_unique<Armed>(faults_.size(), faults.size() + faults_.size(),
                                                   fault, setting, world, host));
@@ -273,14 +231,14 @@ Injector::Injector(const std::vector<model::Fault>& faults, const Setting& setti
 
 Injector::~Injector() = default;
 
-trace::Plan Injector::plan() const {
-    trace::Plan plan;
+Plan Injector::plan() const {
+    Plan plan;
     for (const auto& fault : faults_) fault->add_to(plan);
     return plan;
 }
 
-std::vector<trace::Plan> Injector::lasting_plans() const {
-    std::vector<trace::Plan> plans;
+std::vector<Plan> Injector::lasting_plans() const {
+    std::vector<Plan> plans;
     plans.reserve(2 * faults_.size());
     for (const auto& fault : faults_) plans.push_back(fault->lasting_plan());
     for (const auto& fault : faults_) plans.push_back(fault->mapping_plan());
@@ -304,7 +262,7 @@ Decision Injector::call_started(const Call& call) {
             taken = true;
             decision.action = *action;
         }
-        // A call that is not made, or not yet, meets no lost mount and no full disk.
+        // A call that is not made, or not yet, meets no event.
         if (std::holds_alternative<trace::Return>(decision.action) ||
             std::holds_alternative<trace::Stall>(decision.action)) {
             continue;
@@ -328,7 +286,7 @@ long Injector::call_returned(const Call& call, long result) {
     return result;
 }
 
-void Injector::amend_signal(const trace::Caller& thread, siginfo_t& info) {
+void Injector::amend_signal(const Caller& thread, siginfo_t& info) {
     for (const auto& fault : faults_) fault->amend_signal(thread, info);
 }
 

@@ -9,7 +9,6 @@
 
 #include "faults/engine/host.hpp"
 #include "model/scenario.hpp"
-#include "trace/core/world.hpp"
 
 namespace faultrun::faults {
 
@@ -31,21 +30,21 @@ struct Tally {
 
 class Injector {
 public:
-    Injector(const std::vector<model::Fault>& faults, const Setting& setting, trace::World& world,
+    Injector(const std::vector<model::Fault>& faults, const Setting& setting, World& world,
              Host& host);
     ~Injector();
 
     /// What must be watched from the start, and what for each fault once it has fired.
-    trace::Plan plan() const;
-    std::vector<trace::Plan> lasting_plans() const;
+    Plan plan() const;
+    std::vector<Plan> lasting_plans() const;
     /// Whether a trigger still waits for a line of output.
     bool needs_output() const;
 
     /// The program starts now.
     void start();
-    trace::Decision call_started(const trace::Call& call);
-    long call_returned(const trace::Call& call, long result);
-    void amend_signal(const trace::Caller& thread, siginfo_t& info);
+    Decision call_started(const Call& call);
+    long call_returned(const Call& call, long result);
+    void amend_signal(const Caller& thread, siginfo_t& info);
     void output_line(std::string_view line);
 
     /// For the end of the run. The faults first tell the host what only the end can show.

@@ -3,17 +3,15 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "faults/disk/placeholder_file.hpp"
+#include "faults/engine/stable_path.hpp"
 #include "sys/glob.hpp"
 #include "sys/lookup.hpp"
-#include "sys/text.hpp"
 
 namespace faultrun::faults {
 
 namespace {
 
 namespace fs = std::filesystem;
-using trace::Target;
 
 using sys::contains;
 
@@ -77,7 +75,7 @@ Matcher::Matcher(model::Selector selector, const std::string& directory)
     : selector_(std::move(selector)),
       path_(selector_.path, directory),
       only_writable_(!path_.empty() && selector_.syscalls.empty() &&
-                     selector_.families == std::vector{sys::Family::write}) {
+                     selector_.families == std::vector{Family::write}) {
     if (selector_.address.starts_with("unix:")) {
         socket_path_ = PathPattern(std::string_view(selector_.address).substr(5), directory);
     }
@@ -86,7 +84,7 @@ Matcher::Matcher(model::Selector selector, const std::string& directory)
         syscalls_[number] = true;
     };
     for (const int number : selector_.syscalls) select(number);
-    for (const sys::Family family : selector_.families) {
+    for (const Family family : selector_.families) {
         for (const sys::Syscall& syscall : sys::syscalls()) {
             if (sys::in_family(syscall, family)) select(syscall.number);
         }
@@ -102,7 +100,7 @@ bool Matcher::names_call_or_descriptor() const {
            !selector_.address.empty();
 }
 
-bool Matcher::selects_process(const trace::Caller& caller) const {
+bool Matcher::selects_process(const Caller& caller) const {
     if (!selector_.process.empty() && !lineage_matches(selector_.process, caller.process)) {
         return false;
     }
@@ -110,7 +108,7 @@ bool Matcher::selects_process(const trace::Caller& caller) const {
            sys::glob_matches(selector_.program, caller.started_as);
 }
 
-bool Matcher::selects_thread(const trace::Call& call) const {
+bool Matcher::selects_thread(const Call& call) const {
     const std::string& thread = selector_.thread;
     if (thread.empty()) return true;
     if (thread == "main" || thread == "other") return call.caller.is_main() == (thread == "main");
@@ -148,18 +146,18 @@ bool Matcher::selects_target(const Target& target) const {
 }
 
 // A transfer is a read of one target and a write of the other.
-bool Matcher::selects_side(const trace::Call& call, const Target& target) const {
+bool Matcher::selects_side(const Call& call, const Target& target) const {
     if (call.syscall->source == sys::no_arg || selector_.families.empty()) return true;
-    return contains(selector_.families, target.is_source ? sys::Family::read : sys::Family::write);
+    return contains(selector_.families, target.is_source ? Family::read : Family::write);
 }
 
-std::optional<Matcher::Match> Matcher::match(const trace::Call& call, Host& host) const {
+std::optional<Matcher::Match> Matcher::match(const Call& call, Host& host) const {
     if (call.by_loader || !selects_syscall(*call.syscall) || !selects_process(call.caller) ||
         (selector_.syscalls.empty() && !call.is_typical())) {
         return std::nullopt;
     }
     Match found{nullptr};
-    if (selector_.has_target() || call.syscall->family != sys::Family::wait) {
+    if (selector_.has_target() || call.syscall->family != Family::wait) {
         const auto target = std::ranges::find_if(*call.targets, [&](const Target& candidate) {
             // The kernel refuses a write on a read-only descriptor before it gets to the file.
             return selects_side(call, candidate) && selects_target(candidate) &&
@@ -178,7 +176,7 @@ std::optional<Matcher::Match> Matcher::match(const trace::Call& call, Host& host
     return found;
 }
 
-void Matcher::add_to(trace::Plan& plan) const {
+void Matcher::add_to(Plan& plan) const {
     std::vector<int> numbers;
     for (int number = 0; number < static_cast<int>(syscalls_.size()); ++number) {
         if (syscalls_[number]) numbers.push_back(number);

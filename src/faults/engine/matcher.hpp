@@ -8,8 +8,6 @@
 
 #include "faults/engine/host.hpp"
 #include "model/scenario.hpp"
-#include "trace/core/world.hpp"
-#include "trace/decode/call.hpp"
 
 namespace faultrun::faults {
 
@@ -39,14 +37,14 @@ public:
     Matcher(model::Selector selector, const std::string& directory);
 
     struct Match {
-        const trace::Target* target;  ///< Null for a call that acts on nothing.
+        const Target* target;  ///< Null for a call that acts on nothing.
     };
-    std::optional<Match> match(const trace::Call& call, Host& host) const;
+    std::optional<Match> match(const Call& call, Host& host) const;
 
     bool selects_syscall(const sys::Syscall& syscall) const;
-    bool selects_process(const trace::Caller& caller) const;
-    bool selects_target(const trace::Target& target) const;
-    bool selects_side(const trace::Call& call, const trace::Target& target) const;
+    bool selects_process(const Caller& caller) const;
+    bool selects_target(const Target& target) const;
+    bool selects_side(const Call& call, const Target& target) const;
 
     /// Whether the scenario names the calls or the descriptor. `kind` names a
     /// class of descriptors, and so does not count.
@@ -55,11 +53,11 @@ public:
     const model::Selector& selector() const { return selector_; }
     const PathPattern& path() const { return path_; }
     /// The plan may refer to this matcher.
-    void add_to(trace::Plan& plan) const;
+    void add_to(Plan& plan) const;
 
 private:
     trace::Interest interest_in(std::vector<int> syscalls) const;
-    bool selects_thread(const trace::Call& call) const;
+    bool selects_thread(const Call& call) const;
     bool selects_peer(const std::string& peer) const;
 
     model::Selector selector_;

@@ -21,19 +21,19 @@ Trigger::Trigger(const model::Trigger& spec, const std::string& directory) {
     }
 }
 
-void Trigger::add_to(trace::Plan& plan) const {
+void Trigger::add_to(Plan& plan) const {
     if (!matcher_) return;
     matcher_->add_to(plan);
     add_path(matcher_->path(), plan);
 }
 
-bool Trigger::call_started(const trace::Call& call, Host& host) {
+bool Trigger::call_started(const Call& call, Host& host) {
     if (!matcher_ || call.restarted || !matcher_->match(call, host)) return false;
     in_progress_.insert(call.id);
     return true;
 }
 
-bool Trigger::met_by(const trace::Call& call, long result) {
+bool Trigger::met_by(const Call& call, long result) {
     if (in_progress_.erase(call.id) == 0) return false;
     count_ += counts_bytes_ ? trace::moved_bytes(call, result) : 1;
     return count_ >= wanted_;

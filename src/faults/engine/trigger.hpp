@@ -21,14 +21,14 @@ class Trigger {
 public:
     Trigger(const model::Trigger& spec, const std::string& directory);
 
-    void add_to(trace::Plan& plan) const;
+    void add_to(Plan& plan) const;
     std::optional<Duration> time() const { return time_; }
     bool is_relative() const { return is_relative_; }
     bool needs_output() const { return regex_ != nullptr; }
 
     /// Returns true if the call's result is needed.
-    bool call_started(const trace::Call& call, Host& host);
-    bool met_by(const trace::Call& call, long result);
+    bool call_started(const Call& call, Host& host);
+    bool met_by(const Call& call, long result);
     bool met_by(std::string_view line) const;
 
 private:

@@ -3,8 +3,6 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
-#include <cstring>
-
 #include "trace/core/memory.hpp"
 
 namespace faultrun::faults {
@@ -15,9 +13,8 @@ std::string loopback_like(std::string_view like) {
     const sockaddr_in v4{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     if (address_family(like) == AF_INET) return std::string(trace::bytes_of(v4));
     if (address_family(like) != AF_INET6 || like.size() < sizeof(sockaddr_in6)) return "";
-    sockaddr_in6 v6{};
-    std::memcpy(&v6, like.data(), sizeof v6);
-    v6 = {.sin6_family = AF_INET6, .sin6_addr = v6.sin6_addr};
+    sockaddr_in6 v6{.sin6_family = AF_INET6,
+                    .sin6_addr = trace::from_bytes<sockaddr_in6>(like).sin6_addr};
     if (IN6_IS_ADDR_V4MAPPED(&v6.sin6_addr)) {
         v6.sin6_addr.s6_addr32[3] = v4.sin_addr.s_addr;
     } else {
@@ -29,9 +26,7 @@ std::string loopback_like(std::string_view like) {
 }  // namespace
 
 int address_family(std::string_view address) {
-    sa_family_t family = AF_UNSPEC;
-    if (address.size() >= sizeof family) std::memcpy(&family, address.data(), sizeof family);
-    return family;
+    return trace::from_bytes<sa_family_t>(address);
 }
 
 std::optional<LoopbackPort> bind_loopback(std::string_view like) {

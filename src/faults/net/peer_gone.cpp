@@ -8,6 +8,7 @@
 #include <csignal>
 #include <map>
 
+#include "faults/calls/call_mode.hpp"
 #include "faults/engine/effect.hpp"
 #include "faults/net/loopback.hpp"
 #include "faults/net/tcp_end.hpp"
@@ -18,10 +19,7 @@ namespace faultrun::faults {
 
 namespace {
 
-using trace::Call;
-using trace::Target;
-
-bool is_connection(trace::Remote& remote, int fd) {
+bool is_connection(Remote& remote, int fd) {
     const int family = address_family(trace::peer_name(remote, fd));
     if (family == AF_UNIX) return trace::socket_option(remote, fd, SO_TYPE) != SOCK_DGRAM;
     const int protocol = trace::socket_option(remote, fd, SO_PROTOCOL).value_or(0);
@@ -34,10 +32,10 @@ class PeerGone final : public Effect {
 public:
     PeerGone(bool reset, const Context& context) : Effect(context), reset_(reset) {}
 
-    trace::Plan lasting_plan() const override {
+    Plan lasting_plan() const override {
         trace::Interest interest{
             trace::Interest::Among::sockets,
-            trace::syscalls_of({sys::Family::read, sys::Family::write},
+            trace::syscalls_of({Family::read, Family::write},
                                {"getsockopt", "getsockname", "getpeername"}),
             [this](const Target& target) { return ended_.contains(target.id); }};
         for (const sys::Syscall& syscall : sys::syscalls()) {
@@ -52,11 +50,8 @@ public:
     }
 
     std::optional<Hit> hit(const Call& call, const Target* target) override {
-        bool connected = false;
-        context_.world.in_process(call.caller.pid, [&](trace::Remote& remote) {
-            connected = is_connection(remote, target->fd);
-        });
-        if (!connected) return std::nullopt;
+        const auto is_connected = [&](Remote& remote) { return is_connection(remote, target->fd); };
+        if (!ask_caller(call, context_.world, is_connected)) return std::nullopt;
         context_.world.pause();
         end_connection(call.caller.pid, *target);
         return Hit{};
@@ -64,17 +59,13 @@ public:
 
     bool begin() override {
         context_.world.pause();
-        for (const Held& held : held_descriptors(context_.world, Target::Type::socket)) {
-            if (context_.matcher.selects_process(held.holder) &&
-                context_.matcher.selects_target(held.target)) {
-                end_connection(held.holder.pid, held.target);
-            }
-        }
+        for (const Held& held : selected_descriptors(Target::Type::socket))
+            end_connection(held.holder.pid, held.target);
         return !ended_.empty();
     }
 
-    trace::Decision govern(const Call& call) override {
-        trace::Decision decision = unix_.govern(call);
+    Decision govern(const Call& call) override {
+        Decision decision = unix_.govern(call);
         if (ended_socket(call) == nullptr) return decision;
         decision.wants_result = true;
         if (call.is("getsockname") || call.is("getpeername")) {
@@ -92,7 +83,7 @@ public:
             const std::string_view name = call.is("getsockname") ? names.own : names.peer;
             trace::poke_bytes(call.caller.tid, call.args[1], name.substr(0, room.mapped()));
         }
-        const bool at_end = result == 0 && call.syscall->family == sys::Family::read;
+        const bool at_end = result == 0 && call.syscall->family == Family::read;
         if (result != -EPIPE && result != -ECONNRESET && !at_end) return {result};
         return {result, socket, result_text(call, result)};
     }
@@ -111,8 +102,8 @@ private:
     }
 
     void end_connection(pid_t pid, const Target& socket) {
-        static_cast<void>(*socket.peer);  // While it still has one.
-        context_.world.in_process(pid, [this, socket](trace::Remote& remote) {
+        socket.peer.capture();  // The socket is about to lose its peer.
+        context_.world.in_process(pid, [this, socket](Remote& remote) {
             if (ended_.contains(socket.id) || !is_connection(remote, socket.fd)) return;
             const Names& names = ended_[socket.id] = {trace::own_name(remote, socket.fd),
                                                       trace::peer_name(remote, socket.fd)};
@@ -136,7 +127,7 @@ private:
     }
 
     bool reset_;
-    std::map<trace::FileId, Names> ended_;
+    std::map<FileId, Names> ended_;
     std::map<std::uint64_t, socklen_t> name_room_;
     UnixEnds unix_{context_.world};
 };

@@ -10,24 +10,18 @@
 #include <cerrno>
 #include <csignal>
 #include <set>
-#include <system_error>
 
 #include "faults/engine/effect.hpp"
-#include "faults/engine/stable_path.hpp"
 #include "sys/fd.hpp"
 #include "trace/core/descriptors.hpp"
-#include "trace/core/proc.hpp"
 #include "trace/decode/decoder.hpp"
 
 namespace faultrun::faults {
 
 namespace {
 
-using trace::Call;
-using trace::Target;
-
 // Makes the non-blocking pipe `to` as large and as full as `from`, which poll and FIONREAD show.
-void copy_fill(trace::Remote& remote, int from, int to) {
+void copy_fill(Remote& remote, int from, int to) {
     const long size = remote.call(SYS_fcntl, from, F_GETPIPE_SZ);
     remote.call(SYS_fcntl, to, F_SETPIPE_SZ, size);
     const auto add = [&](long count) {
@@ -42,29 +36,27 @@ void copy_fill(trace::Remote& remote, int from, int to) {
 }
 
 // Puts one end of a new pipe, whose other end is closed, in the place of `fd`.
-trace::FileId replace_with_ended_pipe(trace::Remote& remote, int fd, int end) {
-    const int blocking = trace::proc::fd_info(remote.tid(), fd).flags & O_NONBLOCK;
+FileId replace_with_ended_pipe(Remote& remote, int fd, int end) {
+    const int blocking = proc::fd_info(remote.tid(), fd).flags & O_NONBLOCK;
     const std::uint64_t address = remote.put(std::array<int, 2>{});
-    if (const long result = remote.call(SYS_pipe2, address, O_CLOEXEC | O_NONBLOCK); result < 0) {
-        throw std::system_error(static_cast<int>(-result), std::generic_category(),
-                                "reader-gone cannot make a pipe inside the program");
-    }
+    trace::checked(remote.call(SYS_pipe2, address, O_CLOEXEC | O_NONBLOCK),
+                   "reader-gone cannot make a pipe inside the program");
     const auto ends = remote.get<std::array<int, 2>>(address);
     if (end == 1) copy_fill(remote, fd, ends[1]);
     remote.call(SYS_fcntl, ends.at(end), F_SETFL, blocking);
     remote.call(SYS_close, ends.at(1 - end));
     trace::replace_descriptor(remote, fd, ends.at(end));
     remote.call(SYS_close, ends.at(end));
-    return trace::describe_path(trace::proc::fd_path(remote.tid(), fd)).id;
+    return trace::describe_path(proc::fd_path(remote.tid(), fd)).id;
 }
 
 class ReaderGone final : public Effect {
 public:
     using Effect::Effect;
 
-    trace::Plan lasting_plan() const override {
+    Plan lasting_plan() const override {
         return {
-            .interests = {{trace::Interest::Among::pipes, trace::syscalls_of({sys::Family::write}),
+            .interests = {{trace::Interest::Among::pipes, trace::syscalls_of({Family::write}),
                            [this](const Target& target) { return ended_.contains(target.id); }}}};
     }
 
@@ -86,17 +78,14 @@ public:
     bool begin() override {
         context_.world.pause();
         std::vector<Target> pipes;
-        for (const Held& held : held_descriptors(context_.world, Target::Type::pipe)) {
-            if (context_.matcher.selects_process(held.holder) &&
-                context_.matcher.selects_target(held.target) && held.target.stream != 0) {
-                pipes.push_back(held.target);
-            }
+        for (const Held& held : selected_descriptors(Target::Type::pipe)) {
+            if (held.target.stream != 0) pipes.push_back(held.target);
         }
         end_pipes(pipes);
         return !pipes.empty();
     }
 
-    trace::Decision govern(const Call& call) override {
+    Decision govern(const Call& call) override {
         return {.wants_result = writes_to_ended_pipe(call)};
     }
 
@@ -116,12 +105,12 @@ private:
     }
 
     bool writes_to_ended_pipe(const Call& call) const {
-        return !ended_.empty() && call.syscall->family == sys::Family::write &&
+        return !ended_.empty() && call.syscall->family == Family::write &&
                call.target() != nullptr && ended_.contains(call.target()->id);
     }
 
     void end_pipes(const std::vector<Target>& pipes) {
-        std::set<trace::FileId> ids;
+        std::set<FileId> ids;
         for (const Target& pipe : pipes) {
             if (!ids.insert(pipe.id).second) continue;
             if (pipe.drained) context_.host.stop_draining(pipe.id);
@@ -131,22 +120,21 @@ private:
         }
         auto ends = held_descriptors(context_.world, Target::Type::pipe);
         std::erase_if(ends, [&](const Held& held) { return !ids.contains(held.target.id); });
-        const auto each = [&](int mode, const std::function<void(trace::Remote&, int)>& job) {
+        const auto each = [&](int mode, const std::function<void(Remote&, int)>& job) {
             for (const Held& held : ends) {
                 if (access_mode(held.holder, held.target.fd) != mode) continue;
                 context_.world.in_process(
                     held.holder.pid, [job, fd = held.target.fd](auto& remote) { job(remote, fd); });
             }
         };
-        each(O_RDONLY,
-             [](trace::Remote& remote, int fd) { replace_with_ended_pipe(remote, fd, 0); });
+        each(O_RDONLY, [](Remote& remote, int fd) { replace_with_ended_pipe(remote, fd, 0); });
         // A reader outside the program is out of reach, so the writers get a pipe that has none.
-        each(O_WRONLY, [this](trace::Remote& remote, int fd) {
+        each(O_WRONLY, [this](Remote& remote, int fd) {
             if ((trace::poll_now(remote, fd, 0) & POLLERR) != 0) return;
-            const auto name = sys::read_link(trace::proc::fd_path(remote.tid(), fd)).value_or("");
+            const auto name = sys::read_link(proc::fd_path(remote.tid(), fd)).value_or("");
             if (name.starts_with('/')) {
                 context_.host.notice(
-                    std::string(relative_to(context_.directory, name)) +
+                    context_.shown(name) +
                     " has a reader outside the program, which faultrun cannot close: the "
                     "open descriptors lost it, but opening the FIFO again finds it there");
             }
@@ -154,7 +142,7 @@ private:
         });
     }
 
-    std::set<trace::FileId> ended_;
+    std::set<FileId> ended_;
 };
 
 }  // namespace

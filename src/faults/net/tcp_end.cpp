@@ -1,6 +1,5 @@
 #include "faults/net/tcp_end.hpp"
 
-#include <fcntl.h>
 #include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -11,6 +10,7 @@
 
 #include <thread>
 
+#include "faults/engine/trace_types.hpp"
 #include "faults/net/loopback.hpp"
 #include "sys/time.hpp"
 #include "trace/core/descriptors.hpp"
@@ -18,8 +18,6 @@
 namespace faultrun::faults {
 
 namespace {
-
-using trace::Remote;
 
 // Loopback traffic has nearly always arrived when the call that sent it returns.
 template <class Condition>
@@ -41,10 +39,8 @@ std::string take_unread(Remote& remote, int fd) {
 }
 
 bool has_stopped_sending(Remote& remote, int fd) {
-    const std::uint64_t info = remote.put(tcp_info{});
-    remote.call(SYS_getsockopt, fd, IPPROTO_TCP, TCP_INFO, info,
-                remote.put(socklen_t{sizeof(tcp_info)}));
-    const int state = remote.get<tcp_info>(info).tcpi_state;
+    const auto info = trace::socket_option<tcp_info>(remote, fd, TCP_INFO, IPPROTO_TCP);
+    const int state = info ? info->tcpi_state : 0;
     return state != TCP_ESTABLISHED && state != TCP_CLOSE_WAIT;
 }
 
@@ -55,13 +51,10 @@ void disconnect(Remote& remote, int fd) {
 // Returns the tracer's end of the new connection.
 sys::Fd connect_to(Remote& remote, int fd, const LoopbackPort& port) {
     const std::uint64_t address = remote.put_bytes(port.address);
-    const long flags = remote.call(SYS_fcntl, fd, F_GETFL);
-    remote.call(SYS_fcntl, fd, F_SETFL, flags | O_NONBLOCK);
     const bool connected = eventually([&] {
-        const long result = remote.call(SYS_connect, fd, address, port.address.size());
+        const long result = trace::connect_now(remote, fd, address, port.address.size());
         return result != -EINPROGRESS && result != -EALREADY;
     });
-    remote.call(SYS_fcntl, fd, F_SETFL, flags);
 
     sys::Fd end;
     if (!connected || trace::peer_name(remote, fd).empty()) return end;

@@ -3,8 +3,8 @@
 
 #include <map>
 
+#include "faults/engine/trace_types.hpp"
 #include "trace/core/remote.hpp"
-#include "trace/core/world.hpp"
 
 namespace faultrun::faults {
 
@@ -13,22 +13,22 @@ namespace faultrun::faults {
 /// socket is writable, because a real close would have emptied its buffer.
 class UnixEnds {
 public:
-    explicit UnixEnds(trace::World& world) : world_(world) {}
+    explicit UnixEnds(World& world) : world_(world) {}
 
-    void end(trace::Remote& remote, const trace::Target& socket, bool reset);
+    void end(Remote& remote, const Target& socket, bool reset);
 
-    trace::Decision govern(const trace::Call& call);
-    long amend(const trace::Call& call, long result);
+    Decision govern(const Call& call);
+    long amend(const Call& call, long result);
 
 private:
-    bool take_error(const trace::Call& call);
-    bool finds_queue_empty(const trace::Call& call) const;
+    bool take_error(const Call& call);
+    bool finds_queue_empty(const Call& call) const;
     /// The poll bits that the kernel leaves out, of those in `asked`, for a descriptor of the call.
-    std::uint32_t missing_events(const trace::Call& call, int fd, std::uint32_t asked) const;
-    trace::Decision govern_select(const trace::Call& call);
+    std::uint32_t missing_events(const Call& call, int fd, std::uint32_t asked) const;
+    Decision govern_select(const Call& call);
 
-    trace::World& world_;
-    std::map<trace::FileId, bool> error_pending_;
+    World& world_;
+    std::map<FileId, bool> error_pending_;
 };
 
 }  // namespace faultrun::faults

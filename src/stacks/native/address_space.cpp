@@ -69,10 +69,10 @@ std::optional<Loaded> ProcessView::look_up(Address address) {
     return first ? load(*first) : Loaded{};
 }
 
-std::vector<Loaded> ProcessView::named_like_python() {
+std::vector<Loaded> ProcessView::named_like_runtimes() {
     std::vector<Address> starts;
     for (const auto& mapping : space_) {
-        if (mapping.executable && is_python_name(sys::base_name(mapping.path))) {
+        if (mapping.executable && is_runtime_name(sys::base_name(mapping.path))) {
             starts.push_back(mapping.start);
         }
     }

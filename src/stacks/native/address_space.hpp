@@ -45,8 +45,8 @@ public:
     /// Nothing if `address` is not executable. Throws if the maps cannot be read.
     std::optional<Loaded> code_at(Address address);
 
-    /// The modules that have the name of CPython's executable or library.
-    std::vector<Loaded> named_like_python();
+    /// The modules that have the name of a runtime's executable or library.
+    std::vector<Loaded> named_like_runtimes();
 
 private:
     void refresh();

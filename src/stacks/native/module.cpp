@@ -15,14 +15,6 @@ const auto& cached(Map& map, Address address, Compute compute) {
     return map.emplace(address, compute()).first->second;
 }
 
-/// Extension modules need these symbols, so stripping keeps them.
-std::optional<PythonSymbols> find_python(const Symbols& symbols) {
-    if (!symbols.address_of("PyEval_EvalCode")) return std::nullopt;
-    return PythonSymbols{.runtime = symbols.address_of("_PyRuntime"),
-                         .version = symbols.address_of("Py_Version"),
-                         .at_least_3_10 = symbols.address_of("Py_NewRef").has_value()};
-}
-
 }  // namespace
 
 Module::Module(std::string path, std::unique_ptr<ElfFile> file)
@@ -33,7 +25,9 @@ Module::Module(std::string path, std::unique_ptr<ElfFile> file)
       go_(file_->section(".go.buildinfo") != nullptr) {
     if (const auto first = file_->segment(PT_LOAD)) base_ = first->p_vaddr - first->p_offset;
     const Symbols own(*file_);
-    python_ = find_python(own);
+    for (const RuntimeKind* kind : runtime_kinds) {
+        if (!runtime_) runtime_ = kind->find(own);
+    }
     // A static link puts libc last, and libc's start-up code first within it.
     if (!file_->segment(PT_INTERP)) static_libc_ = own.address_of("__libc_start_main");
 }
@@ -98,8 +92,7 @@ std::vector<Frame> Module::look_up(Address address) {
 
 bool Module::is_runtime(const Demangled& function, const std::string& file, Address address) const {
     if (all_runtime_ || (go_ && is_go_runtime_function(function.name))) return true;
-    if (python_ && (function.name.starts_with("Py") || function.name.starts_with("_Py")))
-        return true;
+    if (runtime_ && runtime_->owns_function(function.name)) return true;
     if (!file.empty()) return is_runtime_source(file);
     return is_runtime_function(function) || (static_libc_ && address >= *static_libc_);
 }

@@ -13,7 +13,7 @@
 #include "stacks/native/demangle.hpp"
 #include "stacks/native/elf_file.hpp"
 #include "stacks/native/symbols.hpp"
-#include "stacks/runtimes/python.hpp"
+#include "stacks/runtimes/runtime.hpp"
 
 namespace faultrun::stacks {
 
@@ -31,8 +31,8 @@ public:
     /// At least one frame, and more where calls were inlined.
     const std::vector<Frame>& frames_at(Address address);
 
-    /// Present if the module holds a CPython interpreter.
-    const std::optional<PythonSymbols>& python() const { return python_; }
+    /// Null unless the module holds an interpreter or a virtual machine.
+    const Runtime* runtime() const { return runtime_.get(); }
 
 private:
     bool readable() const;
@@ -53,7 +53,7 @@ private:
     bool all_runtime_;
     bool go_;
     std::optional<Address> static_libc_;
-    std::optional<PythonSymbols> python_;
+    std::unique_ptr<Runtime> runtime_;
 
     std::unordered_map<Address, std::optional<UnwindRule>> rules_;
     std::unordered_map<Address, std::vector<Frame>> frames_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "stacks/runtimes/runtime.hpp"
 #include "sys/lookup.hpp"
 
 namespace faultrun::stacks {
@@ -18,10 +19,6 @@ bool contains_any(std::string_view text, Texts parts) {
     return std::ranges::any_of(parts, [&](auto part) { return text.find(part) != text.npos; });
 }
 
-bool is_any(std::string_view text, Texts choices) {
-    return std::ranges::find(choices, text) != choices.end();
-}
-
 /// In "<Type as Trait>::method", the code is the type's.
 bool is_rust_runtime(std::string_view name) {
     name.remove_prefix(std::min(name.find_first_not_of("<&*"), name.size()));
@@ -33,9 +30,8 @@ bool is_rust_runtime(std::string_view name) {
 
 }  // namespace
 
-bool is_python_name(std::string_view name) {
-    return name == "python" ||
-           starts_with_any(name, {"python2", "python3", "libpython2", "libpython3"});
+bool is_runtime_name(std::string_view name) {
+    return std::ranges::any_of(runtime_kinds, [&](auto kind) { return kind->has_file_name(name); });
 }
 
 bool is_python_library(std::string_view path) {
@@ -49,10 +45,11 @@ bool is_runtime_module(std::string_view path) {
     // Before 2.34, glibc's files were named like libc-2.31.so.
     const auto stem = name.substr(0, std::min(name.find(".so"), name.find("-2.")));
     return (stem != name &&
-            is_any(stem, {"libc", "libm", "libpthread", "libdl", "librt", "libresolv", "ld",
-                          "libstdc++", "libc++", "libc++abi", "libgcc_s"})) ||
+            sys::contains(Texts{"libc", "libm", "libpthread", "libdl", "librt", "libresolv", "ld",
+                                "libstdc++", "libc++", "libc++abi", "libgcc_s"},
+                          stem)) ||
            starts_with_any(name, {"ld-linux", "ld-musl", "libnss_", "libstd-", "[vdso]"}) ||
-           is_python_name(name) || is_python_library(path);
+           is_runtime_name(name) || is_python_library(path);
 }
 
 bool is_runtime_source(std::string_view path) {
@@ -69,15 +66,16 @@ bool is_runtime_function(const Demangled& function) {
         case Mangling::rust: return is_rust_runtime(function.name);
         case Mangling::none: break;
     }
-    return is_any(function.name, {"_start", "execute_native_thread_routine"}) ||
+    return sys::contains(Texts{"_start", "execute_native_thread_routine"}, function.name) ||
            starts_with_any(function.name, {"__libc_", "__cxa_", "_Unwind_", "__rust_"});
 }
 
 bool is_go_runtime_function(std::string_view name) {
     // Any other package's path starts with "main", a module's name or a host name.
     const auto root = name.substr(0, name.find_first_of("./"));
-    return is_any(root, {"runtime", "syscall", "os", "internal", "bufio", "fmt", "io", "log", "net",
-                         "sync", "time"}) ||
+    return sys::contains(Texts{"runtime", "syscall", "os", "internal", "bufio", "fmt", "io", "log",
+                               "net", "sync", "time"},
+                         root) ||
            name.starts_with("golang.org/x/sys/");
 }
 

@@ -7,8 +7,8 @@
 
 namespace faultrun::stacks {
 
-/// Whether a base name is one that CPython gives its executable or its library.
-bool is_python_name(std::string_view name);
+/// Whether a base name is that of the executable or library of one of the runtime_kinds.
+bool is_runtime_name(std::string_view name);
 
 /// Whether a source file or an extension module belongs to Python's standard library.
 bool is_python_library(std::string_view path);

@@ -1,14 +1,15 @@
-#include "stacks/runtimes/python.hpp"
+// Reads a thread's Python frames out of a CPython interpreter's memory.
 
 #include <fmt/core.h>
 
 #include <cstring>
 #include <string_view>
 
-#include "stacks/native/machine.hpp"
+#include "stacks/native/symbols.hpp"
 #include "stacks/runtimes/library_frames.hpp"
 #include "stacks/runtimes/python_layout.hpp"
 #include "stacks/runtimes/python_lines.hpp"
+#include "stacks/runtimes/runtime.hpp"
 
 namespace faultrun::stacks {
 namespace {
@@ -190,26 +191,56 @@ Stack unsupported(const std::string& which) {
                                 supported_pythons)};
 }
 
+class CPython final : public Runtime {
+public:
+    // Extension modules need these symbols, so stripping keeps them.
+    explicit CPython(const Symbols& symbols)
+        : runtime_(symbols.address_of("_PyRuntime")),
+          version_(symbols.address_of("Py_Version")),
+          at_least_3_10_(symbols.address_of("Py_NewRef").has_value()) {}
+
+    bool owns_function(std::string_view name) const override {
+        return name.starts_with("Py") || name.starts_with("_Py");
+    }
+
+    Stack stack(Memory& memory, Address bias, const machine::Thread& thread,
+                std::size_t max_depth) const override {
+        if (!runtime_ || !at_least_3_10_) return unsupported("a Python older than 3.10");
+        int major = 3;
+        int minor = 10;
+        if (version_) {
+            const auto version = memory.get<std::uint32_t>(*version_ + bias).value_or(0);
+            major = static_cast<int>(version >> 24);
+            minor = static_cast<int>((version >> 16) & 0xff);
+        }
+        const auto layout = major == 3 ? python_layout(minor) : std::nullopt;
+        if (!layout) return unsupported(fmt::format("Python {}.{}", major, minor));
+
+        const auto runtime = *runtime_ + bias;
+        if (const auto flag = layout->runtime.free_threaded;
+            flag && memory.get(runtime + *flag) != 0) {
+            return {.note = "native frames only: free-threaded Python is not supported"};
+        }
+        return Reader(memory, *layout).stack(runtime, thread.pointer, max_depth);
+    }
+
+private:
+    std::optional<Address> runtime_;  // From 3.7 on.
+    std::optional<Address> version_;  // From 3.11 on.
+    bool at_least_3_10_;
+};
+
+bool is_python_name(std::string_view name) {
+    if (name.starts_with("libpython2") || name.starts_with("libpython3")) return true;
+    return name == "python" || name.starts_with("python2") || name.starts_with("python3");
+}
+
+std::unique_ptr<Runtime> find_python(const Symbols& symbols) {
+    return symbols.address_of("PyEval_EvalCode") ? std::make_unique<CPython>(symbols) : nullptr;
+}
+
 }  // namespace
 
-Stack read_python_stack(Memory& memory, const PythonSymbols& symbols, Address bias, Address thread,
-                        std::size_t max_depth) {
-    if (!symbols.runtime || !symbols.at_least_3_10) return unsupported("a Python older than 3.10");
-    int major = 3;
-    int minor = 10;
-    if (symbols.version) {
-        const auto version = memory.get<std::uint32_t>(*symbols.version + bias).value_or(0);
-        major = static_cast<int>(version >> 24);
-        minor = static_cast<int>((version >> 16) & 0xff);
-    }
-    const auto layout = major == 3 ? python_layout(minor) : std::nullopt;
-    if (!layout) return unsupported(fmt::format("Python {}.{}", major, minor));
-
-    const auto runtime = *symbols.runtime + bias;
-    if (const auto flag = layout->runtime.free_threaded; flag && memory.get(runtime + *flag) != 0) {
-        return {.note = "native frames only: free-threaded Python is not supported"};
-    }
-    return Reader(memory, *layout).stack(runtime, thread, max_depth);
-}
+const RuntimeKind cpython{is_python_name, find_python};
 
 }  // namespace faultrun::stacks

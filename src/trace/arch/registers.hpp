@@ -64,9 +64,15 @@ public:
     void set_args(const Args& args);
     long result() const;
     void set_result(long result);
-    std::uint64_t ip() const;
-    void set_ip(std::uint64_t ip);
-    std::uint64_t sp() const;
+    std::uint64_t ip() const {
+        return raw_.*ip_field;
+    }
+    void set_ip(std::uint64_t ip) {
+        raw_.*ip_field = ip;
+    }
+    std::uint64_t sp() const {
+        return raw_.*sp_field;
+    }
 
     /// Makes the thread's next step the call instruction at `instruction`.
     void prepare_call(std::uint64_t instruction, int number, const Args& args);
@@ -92,6 +98,11 @@ private:
         /// At an exit stop it costs a look into /proc, so it is read on first use.
         mutable std::optional<std::uint64_t> first_arg;
     } hidden_;
+    static constexpr auto ip_field = &user_regs_struct::pc;
+    static constexpr auto sp_field = &user_regs_struct::sp;
+#else
+    static constexpr auto ip_field = &user_regs_struct::rip;
+    static constexpr auto sp_field = &user_regs_struct::rsp;
 #endif
 };
 

@@ -6,7 +6,7 @@
 // - Before a signal's or an interrupt's stop, the kernel forgets the call's number. If the call
 //   is to restart, it also moves pc back to the instruction and the argument back to x0.
 // - x7 is false in the stops at a call's entry and exit, but what is written to it there is
-// dropped.
+//   dropped.
 #ifdef __aarch64__
 
 #include <elf.h>
@@ -151,18 +151,6 @@ long Registers::result() const {
 
 void Registers::set_result(long result) {
     hidden_.result = result;
-}
-
-std::uint64_t Registers::ip() const {
-    return raw_.pc;
-}
-
-void Registers::set_ip(std::uint64_t ip) {
-    raw_.pc = ip;
-}
-
-std::uint64_t Registers::sp() const {
-    return raw_.sp;
 }
 
 void Registers::prepare_call(std::uint64_t instruction, int number, const Args& args) {

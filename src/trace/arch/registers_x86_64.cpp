@@ -51,18 +51,6 @@ void Registers::set_result(long result) {
     raw_.rax = result;
 }
 
-std::uint64_t Registers::ip() const {
-    return raw_.rip;
-}
-
-void Registers::set_ip(std::uint64_t ip) {
-    raw_.rip = ip;
-}
-
-std::uint64_t Registers::sp() const {
-    return raw_.rsp;
-}
-
 void Registers::prepare_call(std::uint64_t instruction, int number, const Args& args) {
     set_number(-1);
     set_ip(instruction);

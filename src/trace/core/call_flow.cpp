@@ -11,7 +11,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <limits>
 
 #include "trace/core/proc.hpp"
 #include "trace/core/timeouts.hpp"
@@ -80,8 +79,7 @@ bool sleeps_on_descriptor(const Call& call) {
 // Whether the kernel, left alone, moves all of this call's bytes before it returns.
 bool moves_everything(const Call& call) {
     const sys::Buffer buffer = call.syscall->buffer;
-    if (call.syscall->number == SYS_sendfile)
-        return call.target() != nullptr && call.target()->type == Target::Type::socket;
+    if (call.syscall->number == SYS_sendfile) return call.acts_on(Target::Type::socket);
     if (buffer == sys::Buffer::none || buffer >= sys::Buffer::messages) return false;
     if (call.syscall->family == sys::Family::write) return !call.is("vmsplice");
     return (call.message_flags() & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
@@ -112,7 +110,6 @@ void alter(Task& task) {
         flight.patches.apply(task.tid, flight.rewrite->address, flight.rewrite->bytes);
         return;
     }
-    static_cast<void>(*flight.call.bytes);  // Must be read before the iovec changes.
     const std::uint64_t left = flight.limit.value_or(UINT64_MAX) - flight.moved;
     Registers registers = registers_of(task);
     registers.set_args(narrow(flight.call, flight.moved, left, flight.patches));
@@ -203,7 +200,7 @@ bool CallFlow::handle_own(Task& task) {
         registers.set_args(args);
         registers.store(task.tid);
     } else if (call.syscall->number == SYS_clone3) {
-        const auto flags = peek<std::uint64_t>(task.tid, call.args[0]).value_or(0);
+        const auto flags = clone_flags(task.tid, SYS_clone3, call.args);
         if ((flags & CLONE_UNTRACED) == 0) return false;
         const std::uint64_t traced = flags & ~std::uint64_t{CLONE_UNTRACED};
         task.flight->rewrite = Rewrite{call.args[0], std::string(bytes_of(traced))};
@@ -287,18 +284,15 @@ void CallFlow::carry_out(Task& task, const Action& action) {
 
 void CallFlow::wake_at(const Task& task, Time time) {
     world_.at(time, [this, tid = task.tid, id = task.flight->call.id] {
-        Task* sleeper = tasks_.find(tid);
-        if (sleeper != nullptr && sleeper->flight && sleeper->flight->call.id == id) {
-            sleeper->interrupt();
-        }
+        if (Task* sleeper = tasks_.find_in_call(tid, id)) sleeper->interrupt();
     });
 }
 
 void CallFlow::wake_for_signals(const Task& task) {
     constexpr Duration between_looks = std::chrono::milliseconds(5);
     world_.at(Clock::now() + between_looks, [this, tid = task.tid, id = task.flight->call.id] {
-        Task* held = tasks_.find(tid);
-        if (held == nullptr || !held->held || !held->flight || held->flight->call.id != id) return;
+        Task* held = tasks_.find_in_call(tid, id);
+        if (held == nullptr || !held->held) return;
         proc::status(tid).has_signal_due() ? held->interrupt() : wake_for_signals(*held);
     });
 }

@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/epoll.h>
-#include <sys/socket.h>
-#include <sys/syscall.h>
 
 #include "trace/core/proc.hpp"
 #include "trace/decode/decoder.hpp"
@@ -43,13 +41,6 @@ std::string own_name(Remote& remote, int fd) {
     return socket_name(remote, SYS_getsockname, fd);
 }
 
-std::optional<int> socket_option(Remote& remote, int fd, int option) {
-    const std::uint64_t value = remote.put(0);
-    const std::uint64_t size = remote.put(socklen_t{sizeof(int)});
-    if (remote.call(SYS_getsockopt, fd, SOL_SOCKET, option, value, size) < 0) return std::nullopt;
-    return remote.get<int>(value);
-}
-
 bool reads_socket_error(const Call& call) {
     return call.is("getsockopt") && call.int_arg(1) == SOL_SOCKET && call.int_arg(2) == SO_ERROR;
 }
@@ -64,6 +55,14 @@ int poll_now(Remote& remote, int fd, short events) {
     const std::uint64_t entry = remote.put(pollfd{fd, events, 0});
     remote.call(SYS_ppoll, entry, 1, remote.put(timespec{}), 0, 0);
     return remote.get<pollfd>(entry).revents;
+}
+
+long connect_now(Remote& remote, int fd, std::uint64_t address, std::uint64_t size) {
+    const long flags = remote.call(SYS_fcntl, fd, F_GETFL);
+    remote.call(SYS_fcntl, fd, F_SETFL, flags | O_NONBLOCK);
+    const long result = remote.call(SYS_connect, fd, address, size);
+    remote.call(SYS_fcntl, fd, F_SETFL, flags);
+    return result;
 }
 
 void replace_descriptor(Remote& remote, int fd, int other) {

@@ -1,6 +1,9 @@
 // Work on a tracee's descriptors, done from inside it.
 #pragma once
 
+#include <sys/socket.h>
+#include <sys/syscall.h>
+
 #include <optional>
 #include <string>
 
@@ -12,8 +15,14 @@ namespace faultrun::trace {
 std::string peer_name(Remote& remote, int fd);
 std::string own_name(Remote& remote, int fd);
 
-/// An int option at level SOL_SOCKET.
-std::optional<int> socket_option(Remote& remote, int fd, int option);
+/// What getsockopt gives, or nothing if it fails.
+template <class T = int>
+std::optional<T> socket_option(Remote& remote, int fd, int option, int level = SOL_SOCKET) {
+    const std::uint64_t value = remote.put(T{});
+    const std::uint64_t size = remote.put(socklen_t{sizeof(T)});
+    if (remote.call(SYS_getsockopt, fd, level, option, value, size) < 0) return std::nullopt;
+    return remote.get<T>(value);
+}
 
 /// Whether the call is getsockopt(SO_ERROR), whose value argument 3 points to.
 bool reads_socket_error(const Call& call);
@@ -23,6 +32,9 @@ int queued_bytes(Remote& remote, int fd, unsigned long request);
 
 /// What poll says of the descriptor now.
 int poll_now(Remote& remote, int fd, short events);
+
+/// connect(2) as on a non-blocking socket, whichever mode this one has.
+long connect_now(Remote& remote, int fd, std::uint64_t address, std::uint64_t size);
 
 /// Makes `fd` name what `other` does, keeping its close-on-exec flag and its places in epoll lists.
 void replace_descriptor(Remote& remote, int fd, int other);

@@ -20,9 +20,7 @@ std::vector<sys::Region> file_mappings(pid_t tid, std::uint64_t begin, std::uint
     std::vector<sys::Region> found;
     for (sys::Region& region : proc::mappings(tid)) {
         if (!region.path.starts_with('/') || region.end <= begin || region.start >= end) continue;
-        region.offset += std::max(region.start, begin) - region.start;
-        region.start = std::max(region.start, begin);
-        region.end = std::min(region.end, end);
+        region.clip(begin, end);
         found.push_back(std::move(region));
     }
     return found;

@@ -13,6 +13,9 @@
 
 namespace faultrun::trace {
 
+/// The most entries to read of a list that a call names: the kernel's default fs.nr_open.
+inline constexpr int list_limit = 1 << 20;
+
 /// As many of the bytes as can be read.
 std::string peek_bytes(pid_t tid, std::uint64_t address, std::size_t size);
 
@@ -25,6 +28,14 @@ bool poke_bytes(pid_t tid, std::uint64_t address, std::string_view bytes);
 template <class T>
 std::string_view bytes_of(const T& value) {
     return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+/// The value that `bytes` begin with. What they lack is zero.
+template <class T>
+T from_bytes(std::string_view bytes) {
+    T value{};
+    bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
+    return value;
 }
 
 template <class T>

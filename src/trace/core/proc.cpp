@@ -5,8 +5,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <charconv>
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <memory>
@@ -18,6 +17,8 @@ namespace faultrun::trace::proc {
 
 namespace {
 
+using sys::leading_number;
+
 std::string read(pid_t tid, std::string_view entry) {
     return sys::read_file(path(tid, entry)).value_or("");
 }
@@ -27,17 +28,19 @@ std::string read_own(pid_t tid, std::string_view entry) {
     return read(tid, fmt::format("task/{}/{}", tid, entry));
 }
 
-std::uint64_t number(std::string_view text, int base = 10) {
-    text = sys::trim(text);
-    if (text.starts_with("0x")) text.remove_prefix(2);
-    std::uint64_t value = 0;
-    std::from_chars(text.data(), text.data() + text.size(), value, base);
-    return value;
-}
-
 std::string_view after(std::string_view text, std::string_view label) {
     const auto at = text.find(label);
     return at == std::string_view::npos ? "" : text.substr(at + label.size());
+}
+
+// The number that follows `label`, or 0.
+template <class T = std::uint64_t>
+T field(std::string_view text, std::string_view label, int base = 10) {
+    return static_cast<T>(leading_number(after(text, label), base));
+}
+
+std::string read_fdinfo(pid_t tid, int fd) {
+    return read(tid, fmt::format("fdinfo/{}", fd));
 }
 
 std::vector<int> numbered_entries(const std::string& folder) {
@@ -46,7 +49,7 @@ std::vector<int> numbered_entries(const std::string& folder) {
     if (!directory) return numbers;
     while (const dirent* entry = ::readdir(directory.get())) {
         if (entry->d_name[0] >= '0' && entry->d_name[0] <= '9') {
-            numbers.push_back(static_cast<int>(number(entry->d_name)));
+            numbers.push_back(static_cast<int>(leading_number(entry->d_name)));
         }
     }
     return numbers;
@@ -72,21 +75,21 @@ Status status(pid_t tid) {
     const std::string text = read(tid, "status");
     const std::string_view state = after(text, "\nState:\t");
     if (state.empty()) return {};
-    const auto mask = [&](std::string_view label) { return number(after(text, label), 16); };
-    const std::uint64_t sleeps = number(after(text, "\nvoluntary_ctxt_switches:"));
+    const auto mask = [&](std::string_view label) { return field(text, label, 16); };
+    const std::uint64_t sleeps = field(text, "\nvoluntary_ctxt_switches:");
     return {.state = state[0],
-            .pid = static_cast<pid_t>(number(after(text, "\nTgid:"))),
-            .parent = static_cast<pid_t>(number(after(text, "\nPPid:"))),
+            .pid = field<pid_t>(text, "\nTgid:"),
+            .parent = field<pid_t>(text, "\nPPid:"),
             .pending = mask("\nSigPnd:") | mask("\nShdPnd:"),
             .blocked = mask("\nSigBlk:"),
             .ignored = mask("\nSigIgn:"),
             .caught = mask("\nSigCgt:"),
-            .switches = sleeps + number(after(text, "\nnonvoluntary_ctxt_switches:")),
+            .switches = sleeps + field(text, "\nnonvoluntary_ctxt_switches:"),
             .sleeps = sleeps};
 }
 
 int filter_count(pid_t tid) {
-    return static_cast<int>(number(after(read(tid, "status"), "\nSeccomp_filters:")));
+    return field<int>(read(tid, "status"), "\nSeccomp_filters:");
 }
 
 std::string thread_name(pid_t tid) {
@@ -108,22 +111,24 @@ std::uint64_t auxiliary(pid_t tid, std::uint64_t type) {
 std::optional<CpuTime> cpu_time(pid_t tid) {
     const std::string scheduler = read_own(tid, "schedstat");
     if (const auto fields = sys::split(scheduler, ' '); fields.size() > 2 && fields[0] != "0") {
-        return CpuTime{Duration(number(fields[0])), Duration(number(fields[1]))};
+        return CpuTime{Duration(leading_number(fields[0])), Duration(leading_number(fields[1]))};
     }
     // Kernels without CONFIG_SCHED_INFO have clock ticks only.
     const std::string stat = read_own(tid, "stat");
     const auto fields = sys::split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
     if (fields.size() < 13) return std::nullopt;
     const Duration tick = Duration(std::chrono::seconds(1)) / ::sysconf(_SC_CLK_TCK);
-    return CpuTime{tick * static_cast<long>(number(fields[11]) + number(fields[12])), {}};
+    return CpuTime{
+        tick * static_cast<long>(leading_number(fields[11]) + leading_number(fields[12])), {}};
 }
 
 std::optional<Sleep> sleeping_in(pid_t tid) {
     const std::string text = read(tid, "syscall");
     const auto fields = sys::split(text, ' ');
     if (fields.size() < 9) return std::nullopt;
-    Sleep sleep{static_cast<int>(number(fields[0])), {}};
-    for (std::size_t i = 0; i < sleep.args.size(); ++i) sleep.args[i] = number(fields[i + 1], 16);
+    Sleep sleep{static_cast<int>(leading_number(fields[0])), {}};
+    for (std::size_t i = 0; i < sleep.args.size(); ++i)
+        sleep.args[i] = leading_number(fields[i + 1], 16);
     return sleep;
 }
 
@@ -131,20 +136,23 @@ std::vector<int> open_descriptors(pid_t tid) {
     return numbered_entries(path(tid, "fd"));
 }
 
-bool may_be_unix_socket(pid_t tid, int fd) {
+std::string socket_protocol(pid_t tid, int fd) {
     std::array<char, 64> name{};
-    return ::getxattr(fd_path(tid, fd).c_str(), "system.sockprotoname", name.data(),
-                      name.size() - 1) < 0 ||
-           std::string_view(name.data()).starts_with("UNIX");
+    ::getxattr(fd_path(tid, fd).c_str(), "system.sockprotoname", name.data(), name.size() - 1);
+    return name.data();
 }
 
 FdInfo fd_info(pid_t tid, int fd) {
-    const std::string text = read(tid, fmt::format("fdinfo/{}", fd));
-    return {number(after(text, "pos:")), static_cast<int>(number(after(text, "flags:"), 8))};
+    const std::string text = read_fdinfo(tid, fd);
+    return {field(text, "pos:"), field<int>(text, "flags:", 8)};
 }
 
 bool timer_is_set(pid_t tid, int fd) {
-    return !after(read(tid, fmt::format("fdinfo/{}", fd)), "it_value:").starts_with(" (0, 0)");
+    return !after(read_fdinfo(tid, fd), "it_value:").starts_with(" (0, 0)");
+}
+
+int timer_flags(pid_t tid, int fd) {
+    return field<int>(read_fdinfo(tid, fd), "settime flags:", 8);
 }
 
 bool may_have_timers(pid_t tid) {
@@ -157,14 +165,14 @@ bool may_have_timers(pid_t tid) {
 
 std::vector<EpollEntry> epoll_entries(pid_t tid, int epoll) {
     std::vector<EpollEntry> entries;
-    const std::string text = read(tid, fmt::format("fdinfo/{}", epoll));
+    const std::string text = read_fdinfo(tid, epoll);
     for (const std::string_view line : sys::split(text, '\n')) {
         if (!line.starts_with("tfd:")) continue;
         entries.push_back({.epoll = epoll,
-                           .fd = static_cast<int>(number(after(line, "tfd:"))),
-                           .events = static_cast<std::uint32_t>(number(after(line, "events:"), 16)),
-                           .data = number(after(line, "data:"), 16),
-                           .inode = number(after(line, "ino:"), 16)});
+                           .fd = field<int>(line, "tfd:"),
+                           .events = field<std::uint32_t>(line, "events:", 16),
+                           .data = field(line, "data:", 16),
+                           .inode = field(line, "ino:", 16)});
     }
     return entries;
 }
@@ -187,7 +195,7 @@ std::vector<pid_t> children(pid_t pid) {
     std::vector<pid_t> found;
     if (const auto list = sys::read_file(path(pid, fmt::format("task/{}/children", pid)))) {
         for (const auto child : sys::split(*list, ' ')) {
-            found.push_back(static_cast<pid_t>(number(child)));
+            found.push_back(static_cast<pid_t>(leading_number(child)));
         }
         return found;
     }

@@ -60,8 +60,8 @@ std::optional<Sleep> sleeping_in(pid_t tid);
 
 std::vector<int> open_descriptors(pid_t tid);
 
-/// For a socket: false if it is known to be of another family.
-bool may_be_unix_socket(pid_t tid, int fd);
+/// The kernel's name for a socket's protocol, such as "TCPv6" or "UNIX-STREAM". Empty if unknown.
+std::string socket_protocol(pid_t tid, int fd);
 
 struct FdInfo {
     std::uint64_t position = 0;
@@ -71,6 +71,8 @@ FdInfo fd_info(pid_t tid, int fd);
 
 /// Whether a timerfd is running.
 bool timer_is_set(pid_t tid, int fd);
+/// The TFD_TIMER_* flags that a timerfd was set with.
+int timer_flags(pid_t tid, int fd);
 /// Whether the process has made POSIX timers, or seems to where the kernel does not say.
 bool may_have_timers(pid_t tid);
 

@@ -49,6 +49,11 @@ std::uint64_t find_call_instruction(pid_t tid, const Registers& registers) {
 
 }  // namespace
 
+long checked(long result, const std::string& what) {
+    if (result >= 0) return result;
+    throw std::system_error(static_cast<int>(-result), std::generic_category(), what);
+}
+
 void Remote::run(Task& task, Waiter& waiter, const std::function<void(Remote&)>& job) {
     const auto saved = Registers::of(task.tid);
     if (!saved) return;
@@ -151,10 +156,7 @@ std::uint64_t Remote::put_bytes(std::string_view bytes) {
         room_ = std::max<std::uint64_t>(size, 16384);
         const long address =
             call(SYS_mmap, 0, room_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (address < 0) {
-            throw std::system_error(static_cast<int>(-address), std::generic_category(),
-                                    "cannot map memory in process " + task_.process->lineage);
-        }
+        checked(address, "cannot map memory in process " + task_.process->lineage);
         scratch_.emplace_back(address, room_);
     }
     room_ -= size;

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,6 +14,9 @@ namespace faultrun::trace {
 enum class Stop : std::uint8_t;
 struct Task;
 class Waiter;
+
+/// Returns the result of a call. For a negative errno it throws std::system_error, naming `what`.
+long checked(long result, const std::string& what);
 
 class Remote {
 public:

@@ -8,7 +8,8 @@
 namespace faultrun::trace {
 
 /// Waking a sleeping tracer costs as much as the rest of a stop. Polling saves that, but wastes a
-/// processor unless stops come thick and fast, and loses the tracer its turn on a busy machine.
+/// processor unless stops come in quick succession, and loses the tracer its turn on a busy
+/// machine.
 class StopPoller {
 public:
     /// Calls `has_stop` for a moment, if that has been paying off, and returns whether it came

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 
 #include "trace/arch/registers.hpp"
 #include "trace/core/proc.hpp"
@@ -44,12 +43,18 @@ Task* Tasks::find(pid_t tid) const {
     return found == tasks_.end() ? nullptr : found->second.get();
 }
 
-std::vector<Task*> Tasks::all() const {
+std::vector<Task*> Tasks::select(const std::function<bool(const Task&)>& wanted) const {
     std::vector<Task*> list;
-    list.reserve(tasks_.size());
-    for (const auto& entry : tasks_) list.push_back(entry.second.get());
+    for (const auto& [tid, task] : tasks_) {
+        if (wanted(*task)) list.push_back(task.get());
+    }
     std::ranges::sort(list, {}, &Task::birth);
     return list;
+}
+
+Task* Tasks::find_in_call(pid_t tid, std::uint64_t call) const {
+    Task* task = find(tid);
+    return task != nullptr && task->flight && task->flight->call.id == call ? task : nullptr;
 }
 
 std::vector<Task*> Tasks::threads_of(pid_t pid) const {
@@ -57,20 +62,7 @@ std::vector<Task*> Tasks::threads_of(pid_t pid) const {
     if (leader != nullptr && leader->process->pid == pid && leader->process->threads == 1) {
         return leader->exiting ? std::vector<Task*>{} : std::vector{leader};
     }
-    std::vector<Task*> list;
-    for (const auto& [tid, task] : tasks_) {
-        if (task->process->pid == pid && !task->exiting) list.push_back(task.get());
-    }
-    std::ranges::sort(list, {}, &Task::birth);
-    return list;
-}
-
-std::vector<Task*> Tasks::awaiting_end_of(pid_t pid) const {
-    std::vector<Task*> list;
-    for (const auto& [tid, task] : tasks_) {
-        if (task->awaits_end_of == pid) list.push_back(task.get());
-    }
-    return list;
+    return select([&](const Task& task) { return task.process->pid == pid && !task.exiting; });
 }
 
 Task& Tasks::add_thread(const std::shared_ptr<Process>& process, pid_t tid) {
@@ -89,7 +81,7 @@ Task& Tasks::add_root(pid_t pid) {
 }
 
 Task& Tasks::add_child(Process& parent, pid_t pid) {
-    // Or else the names in an endless chain of forks would fill the memory.
+    // Without a limit, the names in an endless chain of forks would fill the memory.
     constexpr int deepest = 64;
     const std::string lineage = fmt::format("{}.{}", parent.brood->lineage, ++parent.brood->count);
     const bool is_deepest = std::ranges::count(lineage, '.') + 1 == deepest;

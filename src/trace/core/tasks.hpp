@@ -30,6 +30,17 @@ enum class Stop : std::uint8_t {
 };
 
 /// A call that the tracer follows to its end, through any restarts.
+///
+///   entry stop --> entered --> running --> the exit stop settles it, and the call is over
+///                     ^         |   |
+///                     |   Stall |   | a wake-up ends the call early
+///                     |         v   v
+///                     |    stalled --> interrupted --> a timeout or a real signal ends it
+///                     |                     |
+///                     +---------------------+ the thread makes the same call again
+///
+/// A call is `running` from its seccomp stop, which may be its first. A `stalled` one sleeps in
+/// place of the real call, and is `interrupted` when that sleep ends.
 struct PendingCall {
     enum class Phase : std::uint8_t { entered, running, stalled, interrupted };
 
@@ -128,13 +139,16 @@ struct Task {
 class Tasks {
 public:
     Task* find(pid_t tid) const;
-    bool empty() const { return tasks_.empty(); }
+    /// The thread, if its pending call has this id.
+    Task* find_in_call(pid_t tid, std::uint64_t call) const;
     std::size_t size() const { return tasks_.size(); }
     /// In order of creation.
-    std::vector<Task*> all() const;
+    std::vector<Task*> select(const std::function<bool(const Task&)>& wanted) const;
+    std::vector<Task*> all() const {
+        return select([](const Task&) { return true; });
+    }
     /// Those that have not begun to exit, the main thread first.
     std::vector<Task*> threads_of(pid_t pid) const;
-    std::vector<Task*> awaiting_end_of(pid_t pid) const;
 
     Task& add_root(pid_t pid);
     Task& add_thread(const std::shared_ptr<Process>& process, pid_t tid);

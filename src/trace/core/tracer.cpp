@@ -12,8 +12,8 @@
 #include "sys/lookup.hpp"
 #include "trace/core/proc.hpp"
 #include "trace/core/remote.hpp"
+#include "trace/core/timeouts.hpp"
 #include "trace/core/tracee.hpp"
-#include "trace/core/unrestarted_calls.hpp"
 #include "trace/filter/seccomp_filter.hpp"
 
 namespace faultrun::trace {
@@ -38,7 +38,7 @@ bool is_in_group_stop(const Task& task) {
     return info && info->si_signo != SIGTRAP;
 }
 
-// Why the tracer cannot do justice to the program that a process has just started, if so.
+// Says why the program that a process has just started cannot be traced faithfully, or gives "".
 std::string limit_of(const Process& process) {
     struct stat info {};
     if (::stat(proc::path(process.pid, "exe").c_str(), &info) < 0) {
@@ -100,7 +100,7 @@ void Tracer::step(Time deadline, Time cutoff) {
         alive = waiter_.collect();
         return !reports.empty() || !alive;
     };
-    // A survey measures how busy the tracer is, too.
+    // While all calls are followed, the tracer's load is measured, which polling would distort.
     const bool may_spin = !flow_.surveying() && deadline != Time{};
     if (!may_spin || !spinner_.spin(collect, [this] { wait(Time{}); })) {
         const Time start = Clock::now();
@@ -352,14 +352,15 @@ void Tracer::on_end(Task& task, sys::Exit exit) {
     if (caller.process == "1") exit_ = exit;
     listener_.process_ended(caller, exit);
     last_ended_ = process;
-    for (Task* other : tasks_.awaiting_end_of(caller.pid)) {
+    const auto awaits_it = [&](const Task& other) { return other.awaits_end_of == caller.pid; };
+    for (Task* other : tasks_.select(awaits_it)) {
         other->awaits_end_of = 0;
         resume(*other);
     }
 }
 
 void Tracer::kill_all() {
-    // A process in uninterruptible sleep may never end. PTRACE_O_EXITKILL has the last word.
+    // A process in uninterruptible sleep may never end. PTRACE_O_EXITKILL covers what is left.
     const Time deadline = Clock::now() + 5s;
     auto& reports = waiter_.reports();
     const auto forget_or_kill = [&] {

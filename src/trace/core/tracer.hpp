@@ -75,9 +75,9 @@ public:
     const Call* call_in_progress(pid_t tid, std::uint64_t id) const override;
     void signal_process(pid_t pid, int signal, pid_t preferred) override;
     void signal_thread(const Caller& thread, int signal) override;
-    void pause() override;
+    void pause() override { pause_threads(std::nullopt); }
     void in_process(pid_t pid, std::function<void(Remote&)> job) override;
-    void cut_transfers(FileId file) override;
+    void cut_transfers(FileId file) override { flow_.cut_transfers(file); }
 
 private:
     /// A thread that has reported before its creator's clone event, which gives it its name.
@@ -120,7 +120,7 @@ private:
     std::multimap<Time, std::function<void()>> timers_;
     std::map<int, std::function<bool()>> readers_;
     std::optional<sys::Exit> exit_;
-    /// The last process to end, which adopts a stray whose creator was killed inside clone.
+    /// The last process to end, which adopts a child whose creator was killed inside clone.
     std::shared_ptr<Process> last_ended_;
     bool started_ = false;
     bool has_tracees_ = false;

@@ -76,10 +76,8 @@ std::vector<Target> Tracer::descriptors(const Caller& process) {
 }
 
 const Call* Tracer::call_in_progress(pid_t tid, std::uint64_t id) const {
-    const Task* task = tasks_.find(tid);
-    if (task == nullptr || task->exiting || !task->flight || task->flight->call.id != id) {
-        return nullptr;
-    }
+    const Task* task = tasks_.find_in_call(tid, id);
+    if (task == nullptr || task->exiting) return nullptr;
     return task->stop != Stop::call_exit || CallFlow::was_cut(*task) ? &task->flight->call
                                                                      : nullptr;
 }
@@ -100,10 +98,6 @@ void Tracer::signal_process(pid_t pid, int signal, pid_t preferred) {
 
 void Tracer::signal_thread(const Caller& thread, int signal) {
     signal_tracee_thread(thread.pid, thread.tid, signal);
-}
-
-void Tracer::pause() {
-    pause_threads(std::nullopt);
 }
 
 // A stop can cut a long call short, and a main thread that is stopped loses its signals to the
@@ -189,13 +183,11 @@ bool Tracer::has_own_filter(pid_t pid) const {
 
 void Tracer::watch(pid_t pid, const std::vector<Watch>& watches) {
     const Task* leader = tasks_.find(pid);
-    if (leader == nullptr || leader->process->chain.lacking(watches).empty() || has_own_filter(pid))
-        return;
-    narrower_.add_if_room(*leader->process, watches);
-}
-
-void Tracer::cut_transfers(FileId file) {
-    flow_.cut_transfers(file);
+    if (leader == nullptr) return;
+    FilterChain& filters = leader->process->chain;
+    const std::vector<Watch> lacking = filters.lacking(watches);
+    if (lacking.empty() || filters.is_full() || has_own_filter(pid)) return;
+    in_process(pid, [&filters, lacking](Remote& remote) { filters.add(remote, lacking); });
 }
 
 void Tracer::survey() {

@@ -20,18 +20,11 @@ unsigned long event_message(pid_t tid) {
     return message;
 }
 
-std::uint64_t clone_flags(pid_t tid) {
-    const auto registers = Registers::of(tid);
-    if (!registers) return 0;
-    const std::uint64_t first = registers->args()[0];
-    if (registers->number() == SYS_clone3) return peek<std::uint64_t>(tid, first).value_or(0);
-    return registers->number() == SYS_clone ? first : 0;
-}
-
 // The answers count only if the thread is still in the same stop after it has given them.
 void read_event(Report& report) {
     const auto other = static_cast<pid_t>(event_message(report.tid));
-    if (report.is_clone()) report.clone_flags = clone_flags(report.tid);
+    if (const auto registers = report.is_clone() ? Registers::of(report.tid) : std::nullopt)
+        report.clone_flags = clone_flags(report.tid, registers->number(), registers->args());
     if (stop_info(report.tid)) report.other = other;
 }
 

@@ -1,4 +1,4 @@
-// The two faces of the tracer: what it tells a listener, and what the listener may ask of it.
+// The tracer's interfaces: what it tells a listener, and what the listener may ask of it.
 #pragma once
 
 #include <csignal>
@@ -58,7 +58,7 @@ public:
     /// A watched call starts, or starts again (Call::restarted).
     virtual Decision call_started(const Call& call) = 0;
     /// Returns the result that the program gets. The caller is still stopped. Also comes for calls
-    /// that nobody asked about, after a signal or a pause and during a survey.
+    /// that nobody asked about, after a signal or a pause and while all calls are followed.
     virtual long call_returned(const Call& call, long result) = 0;
 
     virtual void process_started(const Caller& /*process*/) {}

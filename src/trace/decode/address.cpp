@@ -4,21 +4,14 @@
 #include <fmt/core.h>
 #include <sys/un.h>
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
-#include <cstring>
+
+#include "trace/core/memory.hpp"
 
 namespace faultrun::trace {
 
 namespace {
-
-template <class T>
-T as(std::string_view bytes) {
-    T value{};
-    std::memcpy(&value, bytes.data(), std::min(bytes.size(), sizeof value));
-    return value;
-}
 
 std::string host_text(int family, const void* host) {
     std::array<char, INET6_ADDRSTRLEN> text{};
@@ -29,13 +22,13 @@ std::string host_text(int family, const void* host) {
 
 std::string address_text(std::string_view bytes) {
     if (bytes.size() <= sizeof(sa_family_t)) return "";
-    switch (as<sa_family_t>(bytes)) {
+    switch (from_bytes<sa_family_t>(bytes)) {
         case AF_INET: {
-            const auto in = as<sockaddr_in>(bytes);
+            const auto in = from_bytes<sockaddr_in>(bytes);
             return fmt::format("{}:{}", host_text(AF_INET, &in.sin_addr), ntohs(in.sin_port));
         }
         case AF_INET6: {
-            const auto in = as<sockaddr_in6>(bytes);
+            const auto in = from_bytes<sockaddr_in6>(bytes);
             const std::string host = IN6_IS_ADDR_V4MAPPED(&in.sin6_addr)
                                          ? host_text(AF_INET, &in.sin6_addr.s6_addr[12])
                                          : '[' + host_text(AF_INET6, &in.sin6_addr) + ']';

@@ -12,8 +12,6 @@ namespace faultrun::trace {
 
 namespace {
 
-constexpr long request_limit = 1 << 20;
-
 sys::Family family_of(int opcode) {
     switch (opcode) {
         case IOCB_CMD_PREAD:
@@ -42,7 +40,7 @@ std::uint64_t write_offset(const Caller& caller, const AioRequest& request, cons
 
 std::vector<AioRequest> aio_requests(const Call& call) {
     const pid_t tid = call.caller.tid;
-    const long count = std::clamp(static_cast<long>(call.args[1]), 0L, request_limit);
+    const long count = std::clamp(static_cast<long>(call.args[1]), 0L, long{list_limit});
     std::vector<AioRequest> requests;
     for (const std::uint64_t address : peek_array<std::uint64_t>(tid, call.args[2], count)) {
         const auto block = peek<iocb>(tid, address);

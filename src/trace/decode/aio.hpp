@@ -4,17 +4,11 @@
 #include <linux/aio_abi.h>
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
-#include "trace/decode/call.hpp"
+#include "trace/decode/buffers.hpp"
 
 namespace faultrun::trace {
-
-struct Span {
-    std::uint64_t address;
-    std::uint64_t size;
-};
 
 struct AioRequest {
     std::uint64_t address;  ///< Of its iocb, by which its completion names it.

@@ -32,17 +32,11 @@ bool gives_name(const Call& call) {
     return call.syscall->paths[1].path != sys::no_arg;
 }
 
-void Aliases::prefer(const std::vector<PathTest>& tests) {
-    preferred_.insert(preferred_.end(), tests.begin(), tests.end());
-}
-
-std::vector<Watch> Aliases::watches() const {
-    Plan plan;
-    if (!preferred_.empty()) {
-        plan.watch(mount_changers());
-        plan.watch(syscalls_of({}, {"link", "linkat"}));
-    }
-    return plan.watches;
+void Aliases::prefer_paths_of(Plan& plan) {
+    preferred_ = plan.paths;
+    if (preferred_.empty()) return;
+    plan.watch(mount_changers());
+    plan.watch(syscalls_of({}, {"link", "linkat"}));
 }
 
 void Aliases::see(const Call& call) {

@@ -1,7 +1,6 @@
 // The other paths that bind mounts and hard links give to a file.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -20,9 +19,8 @@ std::vector<sys::Mount> mounts_of(pid_t tid);
 /// A target has one path. Of a file's paths, this picks one that a rule names.
 class Aliases {
 public:
-    void prefer(const std::vector<PathTest>& tests);
-    /// The calls that see() must get.
-    std::vector<Watch> watches() const;
+    /// Takes the paths that the plan names, and adds to it the calls that see() must get.
+    void prefer_paths_of(Plan& plan);
     /// Takes any call that is about to be made.
     void see(const Call& call);
 

@@ -17,29 +17,26 @@ namespace {
 
 using sys::Buffer;
 
-struct Segment {
-    std::uint64_t address;
-    std::uint64_t size;
-};
-static_assert(sizeof(Segment) == sizeof(iovec));
+static_assert(sizeof(Span) == sizeof(iovec));
 
 bool has_header(const Call& call) {
     return call.syscall->buffer == Buffer::message || call.syscall->buffer == Buffer::messages;
 }
 
-// Where the iovec array is, and its length. Of several messages, the first one's.
-Segment vector_of(const Call& call) {
+// Where the iovec array is, and its length. `message` picks one of several messages.
+Span vector_of(const Call& call, int message = 0) {
     if (!has_header(call)) return {call.args[1], call.args[2]};
-    const msghdr header = peek<msghdr>(call.caller.tid, call.args[1]).value_or(msghdr{});
+    const msghdr header =
+        peek<msghdr>(call.caller.tid, call.args[1] + message * sizeof(mmsghdr)).value_or(msghdr{});
     return {reinterpret_cast<std::uint64_t>(header.msg_iov), header.msg_iovlen};
 }
 
-std::vector<Segment> segments(const Call& call) {
+std::vector<Span> segments(const Call& call, int message = 0) {
     if (call.syscall->buffer == Buffer::flat) return {{call.args[1], call.args[2]}};
     if (call.syscall->buffer != Buffer::vector && !has_header(call)) return {};
-    const Segment array = vector_of(call);
+    const Span array = vector_of(call, message);
     if (array.size > IOV_MAX) return {};
-    return peek_array<Segment>(call.caller.tid, array.address, array.size);
+    return peek_array<Span>(call.caller.tid, array.address, array.size);
 }
 
 // The offset that a call brings along for its descriptor, in place of the file's position.
@@ -52,16 +49,16 @@ std::optional<std::uint64_t> own_offset(const Call& call) {
 }
 
 // Returns the part of the iovec array that holds the wanted bytes.
-Segment narrow_vector(const Call& call, std::uint64_t skip, std::uint64_t limit, Patches& patches) {
-    Segment array{vector_of(call).address, 0};
-    for (const Segment& whole : segments(call)) {
+Span narrow_vector(const Call& call, std::uint64_t skip, std::uint64_t limit, Patches& patches) {
+    Span array{vector_of(call).address, 0};
+    for (const Span& whole : segments(call)) {
         if (limit == 0) break;
         if (array.size == 0 && skip >= whole.size) {
             skip -= whole.size;
-            array.address += sizeof(Segment);
+            array.address += sizeof(Span);
             continue;
         }
-        const Segment part{whole.address + skip, std::min(whole.size - skip, limit)};
+        const Span part{whole.address + skip, std::min(whole.size - skip, limit)};
         if (part.size != whole.size) {
             patches.apply(call.caller.tid, array.address + array.size * sizeof part,
                           bytes_of(part));
@@ -75,10 +72,18 @@ Segment narrow_vector(const Call& call, std::uint64_t skip, std::uint64_t limit,
 
 }  // namespace
 
+std::vector<Span> buffers_of(const Call& call) {
+    const int count = call.syscall->buffer == Buffer::messages ? call.int_arg(2) : 1;
+    std::vector<Span> all;
+    for (int message = 0; message < std::min(count, IOV_MAX); ++message)
+        std::ranges::copy(segments(call, message), std::back_inserter(all));
+    return all;
+}
+
 std::uint64_t requested_bytes(const Call& call) {
     if (call.syscall->buffer == Buffer::transfer) return call.args[call.syscall->count];
     std::uint64_t total = 0;
-    for (const Segment& segment : segments(call)) total += segment.size;
+    for (const Span& segment : segments(call)) total += segment.size;
     return total;
 }
 
@@ -126,7 +131,7 @@ std::optional<std::uint64_t> write_offset(const Call& call, const Target& file) 
 void read_written(const Call& call, std::uint64_t size,
                   const std::function<void(std::string_view)>& take) {
     constexpr std::uint64_t piece_limit = 65536;
-    for (const Segment& segment : segments(call)) {
+    for (const Span& segment : segments(call)) {
         for (std::uint64_t done = 0; done < segment.size && size > 0;) {
             const std::string piece =
                 peek_bytes(call.caller.tid, segment.address + done,
@@ -140,6 +145,7 @@ void read_written(const Call& call, std::uint64_t size,
 }
 
 Args narrow(const Call& call, std::uint64_t skip, std::uint64_t limit, Patches& patches) {
+    call.bytes.capture();  // The patched iovec no longer shows what the program asked for.
     Args args = call.args;
     const pid_t tid = call.caller.tid;
     if (call.syscall->buffer == Buffer::transfer) {
@@ -147,7 +153,7 @@ Args narrow(const Call& call, std::uint64_t skip, std::uint64_t limit, Patches& 
     } else if (call.syscall->buffer == Buffer::flat) {
         args[1] += skip;
         args[2] = std::min(args[2] - skip, limit);
-    } else if (const Segment array = narrow_vector(call, skip, limit, patches); !has_header(call)) {
+    } else if (const Span array = narrow_vector(call, skip, limit, patches); !has_header(call)) {
         args[1] = array.address;
         args[2] = array.size;
     } else {

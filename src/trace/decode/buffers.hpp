@@ -4,11 +4,21 @@
 #include <cstdint>
 #include <functional>
 #include <string_view>
+#include <vector>
 
 #include "trace/core/memory.hpp"
 #include "trace/decode/call.hpp"
 
 namespace faultrun::trace {
+
+/// Bytes in the tracee's memory. It has the layout of an iovec.
+struct Span {
+    std::uint64_t address;
+    std::uint64_t size;
+};
+
+/// The memory that a read or write names, in all of its messages.
+std::vector<Span> buffers_of(const Call& call);
 
 std::uint64_t requested_bytes(const Call& call);
 

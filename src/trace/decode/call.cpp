@@ -5,10 +5,15 @@
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
+#include "sys/lookup.hpp"
 #include "trace/core/memory.hpp"
 
 namespace faultrun::trace {
+
+const std::array<int, 4> futex_waits{FUTEX_WAIT, FUTEX_WAIT_BITSET, FUTEX_LOCK_PI,
+                                     FUTEX_WAIT_REQUEUE_PI};
 
 std::uint64_t Call::message_flags() const {
     const bool on_socket = syscall->name.starts_with("send") || syscall->name.starts_with("recv");
@@ -16,18 +21,15 @@ std::uint64_t Call::message_flags() const {
 }
 
 bool Call::is_typical() const {
-    if (syscall->family == sys::Family::wait && is("futex")) {
-        const int operation = int_arg(1) & FUTEX_CMD_MASK;
-        return operation == FUTEX_WAIT || operation == FUTEX_WAIT_BITSET ||
-               operation == FUTEX_LOCK_PI || operation == FUTEX_WAIT_REQUEUE_PI;
-    }
+    if (syscall->number == SYS_futex)
+        return sys::contains(futex_waits, int_arg(1) & FUTEX_CMD_MASK);
     if (syscall->family == sys::Family::sync && is("msync")) return (args[2] & MS_SYNC) != 0;
-    if (syscall->family != sys::Family::spawn) return true;
-    if (is("clone")) return (args[0] & CLONE_THREAD) == 0;
-    if (is("clone3")) {
-        return (peek<std::uint64_t>(caller.tid, args[0]).value_or(0) & CLONE_THREAD) == 0;
-    }
-    return true;
+    return (clone_flags(caller.tid, syscall->number, args) & CLONE_THREAD) == 0;
+}
+
+std::uint64_t clone_flags(pid_t tid, int syscall, const Args& args) {
+    if (syscall == SYS_clone3) return peek<std::uint64_t>(tid, args[0]).value_or(0);
+    return syscall == SYS_clone ? args[0] : 0;
 }
 
 bool is_clone(const Call& call) {

@@ -16,18 +16,22 @@
 
 namespace faultrun::trace {
 
-/// A value that costs a look into /proc or the tracee, so it is made on first use.
+/// A value that costs a look into /proc or the tracee, so it is made on first use. It shows the
+/// moment of that use, so code that changes its source, or keeps it past the stop, captures it.
 template <class T>
 class Lazy {
 public:
     Lazy(T value = {}) : value_(std::move(value)) {}
 
     void defer(std::function<T()> make) { make_ = std::move(make); }
+    /// Makes the value now, if it is not made yet.
+    void capture() const {
+        if (!make_) return;
+        value_ = make_();
+        make_ = nullptr;
+    }
     const T& operator*() const {
-        if (make_) {
-            value_ = make_();
-            make_ = nullptr;
-        }
+        capture();
         return value_;
     }
     bool is_made() const { return !make_; }
@@ -110,10 +114,17 @@ struct Call {
     std::uint64_t message_flags() const;
     /// What the call acts on in the first place, if anything.
     const Target* target() const { return targets->empty() ? nullptr : &targets->front(); }
+    bool acts_on(Target::Type type) const { return target() != nullptr && target()->type == type; }
     /// False for the forms of a call that are outside its family: a futex wake, a new thread, an
     /// msync that does not wait.
     bool is_typical() const;
 };
+
+/// The futex operations that belong to the family `wait`.
+extern const std::array<int, 4> futex_waits;
+
+/// The CLONE_* flags of a clone or clone3, and 0 for any other call.
+std::uint64_t clone_flags(pid_t tid, int syscall, const Args& args);
 
 /// For the open family, its O_* flags.
 std::uint64_t open_flags(const Call& call);

@@ -28,7 +28,6 @@ namespace {
 
 using Type = Target::Type;
 
-constexpr int descriptor_limit = 1 << 20;  // The kernel's default fs.nr_open.
 constexpr std::size_t peer_limit = 65536;
 
 Type type_of(mode_t mode) {
@@ -114,12 +113,12 @@ std::vector<int> awaited_descriptors(const Call& call) {
     const pid_t tid = call.caller.tid;
     std::vector<int> fds;
     if (call.syscall->waits == sys::Waits::poll) {
-        const int count = std::clamp(call.int_arg(1), 0, descriptor_limit);
+        const int count = std::clamp(call.int_arg(1), 0, list_limit);
         for (const pollfd& entry : peek_array<pollfd>(tid, call.args[0], count)) {
             if (entry.fd >= 0) fds.push_back(entry.fd);
         }
     } else if (call.syscall->waits == sys::Waits::select) {
-        const int count = std::clamp(call.int_arg(0), 0, descriptor_limit);
+        const int count = std::clamp(call.int_arg(0), 0, list_limit);
         for (const std::uint64_t set : {call.args[1], call.args[2], call.args[3]}) {
             const std::string bits = peek_bytes(tid, set, (count + 7) / 8);
             for (int fd = 0; fd < std::min(count, static_cast<int>(bits.size()) * 8); ++fd) {

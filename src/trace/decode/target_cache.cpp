@@ -83,7 +83,7 @@ void TargetCache::remember(const Call& call) {
     Buffer buffer;
     const std::string_view text = read_text(link, buffer);
     if (text.empty() || !names(text, target)) return;
-    static_cast<void>(*target.writable);
+    target.writable.capture();  // The entry may outlive the thread that would be asked.
     entries_[key_of(call)] = {std::move(link), std::string(text), target};
 }
 

@@ -24,8 +24,8 @@ namespace {
 using Among = Interest::Among;
 using Test = Condition::Test;
 
-// After so many arrivals in a row at numbers that were watched already, the next is not
-// anticipated.
+// After so many new descriptors in a row at numbers that were watched already, no filter is loaded
+// ahead of the next.
 constexpr int settled_arrivals = 8;
 // So many calls on wanted descriptors make it worth caching what those are.
 constexpr int slow_call_limit = 256;
@@ -81,8 +81,7 @@ bool is_last_chance(const Call& call) {
 
 std::vector<Watch> Narrower::start(Watching watching, const Launch& launch) {
     watching_ = std::move(watching);
-    decoder_.aliases().prefer(watching_.now.paths);
-    append(watching_.now.watches, decoder_.aliases().watches());
+    decoder_.aliases().prefer_paths_of(watching_.now);
     wide_ = whole(watching_.now);
     for (const Plan& plan : watching_.later) append(wide_, whole(plan));
     narrows_ =
@@ -173,9 +172,9 @@ void Narrower::add_watches_for(const Caller& holder, int held, int fd,
     const auto target = interests_.empty() ? std::nullopt : decoder_.descriptor(holder, held);
     if (!target) return;
     add_watches_for(*target, fd, watches);
-    if (target->type == Target::Type::socket && proc::may_be_unix_socket(holder.tid, held)) {
-        append(watches, unix_socket_watches());
-    }
+    if (target->type != Target::Type::socket) return;
+    const std::string protocol = proc::socket_protocol(holder.tid, held);
+    if (protocol.empty() || protocol.starts_with("UNIX")) append(watches, unix_socket_watches());
 }
 
 // An open file's path changes with its name, or with that of any folder above it. A link
@@ -297,7 +296,7 @@ void Narrower::review(Process& process, const std::vector<Watch>& also) {
 void Narrower::review_all(const std::vector<Watch>& also) {
     decoder_.cache().clear();
     gave_up_ = ++review_work_ > review_limit;
-    // To stop a process can bring a child of it to light.
+    // Stopping a process can reveal a child that was not yet known.
     std::set<pid_t> done;
     for (bool found_more = true; std::exchange(found_more, false);) {
         for (const Caller& caller : world_.processes()) {
@@ -330,7 +329,7 @@ void Narrower::load(Process& process, Remote& remote, std::vector<Watch> watches
     if (behind || process.chain.is_full() || process.chain.add(remote, watches) != 0) {
         const std::vector<Watch> rest = process.chain.lacking(wide_);
         const int error = rest.empty() ? 0 : process.chain.add(remote, rest);
-        // Its memory is closed to us, and so is whatever its calls act on.
+        // The tracer cannot read this process's memory, nor see what its calls act on.
         if (error == EFAULT) return;
         if (error != 0) {
             throw std::runtime_error(
@@ -368,13 +367,6 @@ void Narrower::child_started(const Process& parent, Process& child) {
     child.chain.forget_added();
     child.wide = false;
     widen(child);
-}
-
-void Narrower::add_if_room(Process& process, const std::vector<Watch>& watches) {
-    const std::vector<Watch> lacking = process.chain.lacking(watches);
-    if (lacking.empty() || process.chain.is_full()) return;
-    world_.in_process(process.pid,
-                      [&process, lacking](Remote& remote) { process.chain.add(remote, lacking); });
 }
 
 }  // namespace faultrun::trace

@@ -36,8 +36,6 @@ public:
     bool narrows() const { return narrows_; }
     /// See World::watch.
     void begin(std::size_t plan);
-    /// Adds a filter to a stopped process if there is room, and does nothing otherwise.
-    void add_if_room(Process& process, const std::vector<Watch>& watches);
 
     /// For a call that will really be made. Returns whether its result is needed.
     bool call_started(Task& task, const Call& call);

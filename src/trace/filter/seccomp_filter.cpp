@@ -5,15 +5,15 @@
 #include <seccomp.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <memory>
 #include <set>
-#include <system_error>
 
 #include "sys/fd.hpp"
-#include "trace/core/unrestarted_calls.hpp"
+#include "trace/core/timeouts.hpp"
 
 namespace faultrun::trace {
 
@@ -23,9 +23,7 @@ constexpr std::uint32_t stop = SCMP_ACT_TRACE(filter_mark);
 constexpr std::uint64_t int_bits = 0xffffffff;
 
 void check(int result) {
-    if (result < 0) {
-        throw std::system_error(-result, std::generic_category(), "cannot build a seccomp filter");
-    }
+    checked(result, "cannot build a seccomp filter");
 }
 
 scmp_arg_cmp bits(sys::Arg arg, std::uint64_t mask, std::uint64_t value) {
@@ -39,100 +37,72 @@ scmp_arg_cmp comparison(const Condition& condition) {
     return bits(arg, test == Condition::Test::has_bits ? value : int_bits, value);
 }
 
-class Builder {
-public:
-    Builder() {
-        if (!context_) check(-ENOMEM);
-        // libseccomp would kill a 32-bit program. The tracer lets it through, and says so.
-        check(::seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, stop));
-    }
-
-    void add(const sys::Syscall& syscall) {
-        if (!whole_.insert(syscall.number).second) return;
-        check(::seccomp_rule_add_array(context_.get(), stop, syscall.number, 0, nullptr));
-    }
-
-    template <class... Comparison>
-    void add(const sys::Syscall& syscall, const Comparison&... conditions) {
-        if (whole_.contains(syscall.number)) return;
-        const std::array all{conditions...};
-        check(
-            ::seccomp_rule_add_array(context_.get(), stop, syscall.number, all.size(), all.data()));
-    }
-
-    template <class... Comparison>
-    void add_named(std::string_view name, const Comparison&... condition) {
-        if (const sys::Syscall* syscall = sys::find_syscall(name)) add(*syscall, condition...);
-    }
-
-    std::vector<sock_filter> program() const {
-        const sys::Fd file(::memfd_create("filter", MFD_CLOEXEC));
-        if (!file) sys::throw_errno("memfd_create");
-        check(::seccomp_export_bpf(context_.get(), file.get()));
-        std::vector<sock_filter> code(::lseek(file.get(), 0, SEEK_END) / sizeof(sock_filter));
-        if (::pread(file.get(), code.data(), code.size() * sizeof(sock_filter), 0) < 0) {
-            sys::throw_errno("cannot read the seccomp filter");
-        }
-        return code;
-    }
-
-private:
-    std::unique_ptr<void, void (*)(void*)> context_{::seccomp_init(SCMP_ACT_ALLOW),
-                                                    &::seccomp_release};
-    std::set<int> whole_;
-};
-
-void add_watch(Builder& builder, const Watch& watch) {
+// Each list of comparisons is one way for the call to stop, and all of its tests must hold.
+std::vector<std::vector<scmp_arg_cmp>> rules_for(const Watch& watch) {
     const sys::Syscall& syscall = sys::syscall_by_number(watch.syscall);
+    const auto is_descriptor = [&](sys::Arg arg) { return bits(arg, int_bits, *watch.descriptor); };
+    std::vector<std::vector<scmp_arg_cmp>> rules;
     if (watch.descriptor && watch.only_if) {
-        builder.add(syscall, bits(syscall.fd, int_bits, *watch.descriptor),
-                    comparison(*watch.only_if));
+        rules.push_back({is_descriptor(syscall.fd), comparison(*watch.only_if)});
     } else if (watch.descriptor && syscall.fd != sys::no_arg) {
-        builder.add(syscall, bits(syscall.fd, int_bits, *watch.descriptor));
-        if (syscall.source != sys::no_arg) {
-            builder.add(syscall, bits(syscall.source, int_bits, *watch.descriptor));
-        }
+        rules.push_back({is_descriptor(syscall.fd)});
+        if (syscall.source != sys::no_arg) rules.push_back({is_descriptor(syscall.source)});
     } else if (syscall.name == "futex") {
-        for (const int wait :
-             {FUTEX_WAIT, FUTEX_WAIT_BITSET, FUTEX_LOCK_PI, FUTEX_WAIT_REQUEUE_PI}) {
-            builder.add(syscall, bits(1, FUTEX_CMD_MASK & int_bits, wait));
-        }
+        for (const int wait : futex_waits)
+            rules.push_back({bits(1, FUTEX_CMD_MASK & int_bits, wait)});
     } else if (watch.only_if) {
-        builder.add(syscall, comparison(*watch.only_if));
+        rules.push_back({comparison(*watch.only_if)});
     } else if (syscall.name == "mmap") {
-        builder.add(syscall, bits(3, MAP_ANONYMOUS, 0));
+        rules.push_back({bits(3, MAP_ANONYMOUS, 0)});
     } else {
-        builder.add(syscall);
+        rules.emplace_back();
     }
+    return rules;
 }
 
-void add_watches(Builder& builder, std::span<const Watch> watches) {
-    const std::set<Watch> distinct(watches.begin(), watches.end());
-    for (const bool narrow : {false, true}) {
-        for (const Watch& watch : distinct) {
-            if ((watch.descriptor || watch.only_if) == narrow) add_watch(builder, watch);
-        }
+std::vector<sock_filter> export_program(scmp_filter_ctx context) {
+    const sys::Fd file(::memfd_create("filter", MFD_CLOEXEC));
+    if (!file) sys::throw_errno("memfd_create");
+    check(::seccomp_export_bpf(context, file.get()));
+    std::vector<sock_filter> code(::lseek(file.get(), 0, SEEK_END) / sizeof(sock_filter));
+    if (::pread(file.get(), code.data(), code.size() * sizeof(sock_filter), 0) < 0) {
+        sys::throw_errno("cannot read the seccomp filter");
     }
+    return code;
 }
 
 }  // namespace
 
 std::vector<sock_filter> build_added_filter(std::span<const Watch> watches) {
-    Builder builder;
-    add_watches(builder, watches);
-    return builder.program();
+    const std::unique_ptr<void, void (*)(void*)> context(::seccomp_init(SCMP_ACT_ALLOW),
+                                                         &::seccomp_release);
+    if (!context) check(-ENOMEM);
+    // libseccomp would kill a 32-bit program. The tracer lets it through, and says so.
+    check(::seccomp_attr_set(context.get(), SCMP_FLTATR_ACT_BADARCH, stop));
+    // The watch of a whole call sorts before the narrower ones, which it makes needless.
+    std::set<int> whole;
+    for (const Watch& watch : std::set<Watch>(watches.begin(), watches.end())) {
+        if (whole.contains(watch.syscall)) continue;
+        for (const auto& rule : rules_for(watch)) {
+            if (rule.empty()) whole.insert(watch.syscall);
+            check(::seccomp_rule_add_array(context.get(), stop, watch.syscall,
+                                           static_cast<unsigned>(rule.size()), rule.data()));
+        }
+    }
+    return export_program(context.get());
 }
 
 std::vector<sock_filter> build_filter(std::span<const Watch> watches) {
-    Builder builder;
-    std::vector<Watch> all(watches.begin(), watches.end());
-    std::ranges::copy(unrecoverable_calls(), std::back_inserter(all));
-    add_watches(builder, all);
     // The flags of clone3 are in memory, where a filter cannot look for CLONE_UNTRACED.
-    for (const auto* name : {"io_uring_setup", "ptrace", "clone3"}) builder.add_named(name);
-    builder.add_named("prctl", bits(0, int_bits, PR_SET_DUMPABLE));
-    builder.add_named("clone", bits(0, CLONE_UNTRACED, CLONE_UNTRACED));
-    return builder.program();
+    std::vector<Watch> all{
+        {SYS_io_uring_setup},
+        {SYS_ptrace},
+        {SYS_clone3},
+        {SYS_prctl, {}, Condition{0, Condition::Test::int_equals, PR_SET_DUMPABLE}},
+        {SYS_clone, {}, Condition{0, Condition::Test::has_bits, CLONE_UNTRACED}}};
+    std::ranges::copy(watches, std::back_inserter(all));
+    std::ranges::copy(unrecoverable_calls(), std::back_inserter(all));
+    return build_added_filter(all);
 }
 
 }  // namespace faultrun::trace
