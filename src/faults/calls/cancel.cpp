@@ -13,9 +13,10 @@ namespace {
 
 using Aim = model::Cancel::Target;
 
-class Cancel final : public Effect {
+class Cancel final : public FaultHandler {
 public:
-    Cancel(const model::Cancel& spec, const Context& context) : Effect(context), spec_(spec) {}
+    Cancel(const model::Cancel& spec, const Context& context)
+        : FaultHandler(context), spec_(spec) {}
 
     bool counts(const Call& call, const Target* /*target*/) const override {
         return !victims(call.caller).empty();
@@ -23,16 +24,16 @@ public:
 
     std::optional<Duration> blocked_for() const override { return spec_.blocked; }
 
-    std::optional<Hit> hit(const Call& call, const Target* /*target*/) override {
-        Hit hit{trace::Proceed{}, sys::signal_name(spec_.signal)};
+    std::optional<Firing> fire(const Call& call, const Target* /*target*/) override {
+        Firing firing{trace::Proceed{}, sys::signal_name(spec_.signal)};
         context_.host.caused_signal(spec_.signal);
         for (const Caller& victim : victims(call.caller)) {
             // The call must meet a world without the victim, not race with its end.
             if (spec_.signal == SIGKILL && victim.pid != call.caller.pid) {
-                hit.action = trace::AwaitEnd{victim.pid};
+                firing.action = trace::AwaitEnd{victim.pid};
             }
         }
-        return hit;
+        return firing;
     }
 
     void after_recording(const Call& call) override {
@@ -66,7 +67,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Effect> make(const model::Cancel& spec, const Context& context) {
+std::unique_ptr<FaultHandler> make(const model::Cancel& spec, const Context& context) {
     return std::make_unique<Cancel>(spec, context);
 }
 

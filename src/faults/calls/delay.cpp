@@ -6,12 +6,12 @@ namespace faultrun::faults {
 
 namespace {
 
-class Delay final : public Effect {
+class Delay final : public FaultHandler {
 public:
-    Delay(Duration duration, const Context& context) : Effect(context), duration_(duration) {}
+    Delay(Duration duration, const Context& context) : FaultHandler(context), duration_(duration) {}
 
-    std::optional<Hit> hit(const Call& /*call*/, const Target* /*target*/) override {
-        return Hit{trace::Stall{duration_}, "delay " + duration_text(duration_)};
+    std::optional<Firing> fire(const Call& /*call*/, const Target* /*target*/) override {
+        return Firing{trace::Stall{duration_}, "delay " + duration_text(duration_)};
     }
 
 private:
@@ -20,7 +20,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Effect> make(const model::Delay& spec, const Context& context) {
+std::unique_ptr<FaultHandler> make(const model::Delay& spec, const Context& context) {
     return std::make_unique<Delay>(spec.duration, context);
 }
 

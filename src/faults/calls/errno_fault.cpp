@@ -83,10 +83,10 @@ void write_back_after_wait(int error, const Call& call) {
     }
 }
 
-class Error final : public Effect {
+class Error final : public FaultHandler {
 public:
     Error(const model::Errno& spec, const Context& context)
-        : Effect(context),
+        : FaultHandler(context),
           error_(spec.error),
           is_named_(context.matcher.names_call_or_descriptor()) {}
 
@@ -107,13 +107,13 @@ public:
         return !found || (found == Obstacle::descriptor && context_.matcher.selector().kind);
     }
 
-    std::optional<Hit> hit(const Call& call, const Target* target) override {
+    std::optional<Firing> fire(const Call& call, const Target* target) override {
         if (const auto found = obstacle(call, target)) warn(call, obstacle_text(*found, target));
         if (const auto result = start_connecting(call, target)) {
             ended_at_once_.insert(call.id);
-            return Hit{trace::Return{*result}, ""};
+            return Firing{trace::Return{*result}, ""};
         }
-        return Hit{action_for(call, target), sys::errno_name(error_)};
+        return Firing{action_for(call, target), sys::errno_name(error_)};
     }
 
     Decision govern(const Call& call) override {
@@ -121,7 +121,7 @@ public:
     }
 
     Amended amend(const Call& call, long result) override {
-        if (ended_at_once_.erase(call.id) > 0) return {.result = result, .in_vain = true};
+        if (ended_at_once_.erase(call.id) > 0) return {.result = result, .no_change = true};
         if (closing_.erase(call.id) > 0 && result == 0) return {-error_};
         if (!is_being_refused(call)) return {result};
         if (result == -ECONNREFUSED) {
@@ -224,7 +224,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Effect> make(const model::Errno& spec, const Context& context) {
+std::unique_ptr<FaultHandler> make(const model::Errno& spec, const Context& context) {
     return std::make_unique<Error>(spec, context);
 }
 

@@ -15,10 +15,10 @@ namespace faultrun::faults {
 
 namespace {
 
-class Short final : public Effect {
+class Short final : public FaultHandler {
 public:
     Short(const model::Short& spec, const Context& context)
-        : Effect(context),
+        : FaultHandler(context),
           bytes_(spec.bytes),
           is_named_(context.matcher.names_call_or_descriptor()),
           whole_(context.world) {}
@@ -29,20 +29,20 @@ public:
                target->type != Target::Type::other && (is_named_ || !whole_.includes(call));
     }
 
-    std::optional<Hit> hit(const Call& call, const Target* target) override {
+    std::optional<Firing> fire(const Call& call, const Target* target) override {
         if (is_named_ && whole_.includes(call)) return std::nullopt;
         const std::uint64_t whole = would_move(call);
         const std::uint64_t limit = bytes_.value_or(whole / 2);
         if (limit == 0 || limit >= whole || is_below_low_water(call, limit)) return std::nullopt;
         shortened_[call.id] = {target, limit};
-        return Hit{trace::Shorten{limit}, ""};
+        return Firing{trace::Shorten{limit}, ""};
     }
 
     Amended amend(const Call& call, long result) override {
         const auto entry = shortened_.extract(call.id);
         if (!entry) return {result};
         const auto [target, limit] = entry.mapped();
-        if (trace::moved_bytes(call, result) < limit) return {.result = result, .in_vain = true};
+        if (trace::moved_bytes(call, result) < limit) return {.result = result, .no_change = true};
         // A program may take a short count to mean that the descriptor is no longer ready.
         rearm_edges(call, *target, context_.world);
         return {result, target, result_text(call, result)};
@@ -88,7 +88,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Effect> make(const model::Short& spec, const Context& context) {
+std::unique_ptr<FaultHandler> make(const model::Short& spec, const Context& context) {
     return std::make_unique<Short>(spec, context);
 }
 

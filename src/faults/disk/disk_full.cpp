@@ -83,13 +83,13 @@ public:
         return indirect_writes_ && indirect_writes_->match(call, context_.host) && may_write(call);
     }
 
-    std::optional<Hit> hit(const Call& /*call*/, const Target* target) override {
+    std::optional<Firing> fire(const Call& /*call*/, const Target* target) override {
         if (disk_.empty()) {
             disk_ = PathPattern(sys::glob_escape(target->path), "/");
             only_file_ = *target;
         }
         begin();
-        return Hit{};
+        return Firing{};
     }
 
     bool begin() override {
@@ -359,7 +359,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Effect> make(const model::DiskFull& spec, const Context& context) {
+std::unique_ptr<FaultHandler> make(const model::DiskFull& spec, const Context& context) {
     return std::make_unique<DiskFull>(spec.bytes, context);
 }
 

@@ -16,9 +16,9 @@ bool crosses_edge(const PathPattern& area, const Call& call);
 /// inside `area`, or 0.
 int clone_error(const PathPattern& area, const Call& call);
 
-class FileSystemEvent : public Effect {
+class FileSystemEvent : public FaultHandler {
 public:
-    using Effect::Effect;
+    using FaultHandler::FaultHandler;
 
     void add_to(Plan& plan) const override;
     void finish() override { aio_.finish(); }

@@ -87,7 +87,7 @@ public:
         trace::Interest interest{
             trace::Interest::Among::paths, trace::syscalls_of({}, {"getcwd", "msync"}),
             [this](const Target& target) {
-                return mount().covers(target.path) || stranded(target.path) != nullptr;
+                return mount().covers(target.path) || replaced_file(target.path) != nullptr;
             }};
         for (const sys::Syscall& syscall : sys::syscalls()) {
             const bool has_path = syscall.paths[0].path != sys::no_arg;
@@ -102,9 +102,9 @@ public:
 
     bool counts(const Call& /*call*/, const Target* /*target*/) const override { return !began_; }
 
-    std::optional<Hit> hit(const Call& /*call*/, const Target* /*target*/) override {
+    std::optional<Firing> fire(const Call& /*call*/, const Target* /*target*/) override {
         begin();
-        return Hit{};
+        return Firing{};
     }
 
     bool begin() override {
@@ -122,8 +122,8 @@ public:
         mappings_.signalled(thread, info);
     }
 
-    // What was open stays dead. Each such descriptor and working directory gets a stand-in, which
-    // the kernel then carries through dup, fork, exec and SCM_RIGHTS. Their locks go, too.
+    // What was open stays dead. Each such descriptor and working directory gets a placeholder,
+    // which the kernel then carries through dup, fork, exec and SCM_RIGHTS. Their locks go, too.
     void end() override {
         active_ = false;
         remounted_ = Clock::now();
@@ -131,13 +131,13 @@ public:
         for (const Caller& process : context_.world.processes()) {
             for (const Target& file : context_.world.descriptors(process)) {
                 if (!file.is_file() || !mount().covers(file.path)) continue;
-                context_.world.in_process(process.pid,
-                                          [this, file](auto& remote) { strand(remote, file); });
+                context_.world.in_process(
+                    process.pid, [this, file](auto& remote) { replace_file(remote, file); });
             }
             const std::string cwd = working_directory(process);
             if (!mount().covers(cwd)) continue;
             context_.world.in_process(process.pid,
-                                      [this, cwd](auto& remote) { strand_cwd(remote, cwd); });
+                                      [this, cwd](auto& remote) { replace_cwd(remote, cwd); });
         }
     }
 
@@ -164,7 +164,8 @@ public:
             }
             if (const int error = error_for(call, target); error != 0) {
                 failed_ = {call.id, target};
-                if (const Target* original = stranded(target.path)) failed_->second = *original;
+                if (const Target* original = replaced_file(target.path))
+                    failed_->second = *original;
                 return {trace::Return{-error}};
             }
         }
@@ -187,17 +188,17 @@ private:
         return trace::name_behind(proc::path(caller.tid, "cwd")).text;
     }
 
-    // What was on the old mount in the place of a stand-in that `path` is, or starts from.
-    const Target* stranded(std::string_view path) const {
+    // What was on the old mount in the place of a placeholder that `path` is, or starts from.
+    const Target* replaced_file(std::string_view path) const {
         if (const Target* mapped = mappings_.original(path)) return mapped;
-        auto found = stand_ins_.upper_bound(path);
-        if (found == stand_ins_.begin()) return nullptr;
+        auto found = placeholders_.upper_bound(path);
+        if (found == placeholders_.begin()) return nullptr;
         --found;
         return path.starts_with(found->first) ? &found->second : nullptr;
     }
 
     bool is_dead(std::string_view path) const {
-        return (active_ && mount().covers(path)) || stranded(path) != nullptr;
+        return (active_ && mount().covers(path)) || replaced_file(path) != nullptr;
     }
 
     bool maps_lost_file(const Call& call) const {
@@ -233,14 +234,14 @@ private:
     bool transfers_nothing(const Call& call) const {
         Target source = call.targets->back();
         if (!source.is_source || source.type != Target::Type::regular) return false;
-        if (const Target* original = stranded(source.path)) source.size = original->size;
+        if (const Target* original = replaced_file(source.path)) source.size = original->size;
         return trace::bytes_left_in(call, source) == 0;
     }
 
     int error_for(const Call& call, const Target& target) {
         if (target.fd >= 0 && target.is_file()) {
             if (!is_dead(target.path) && !was_overtaken(call, target)) return 0;
-            const Target* original = stranded(target.path);
+            const Target* original = replaced_file(target.path);
             const Target& file = original != nullptr ? *original : target;
             if (transfers_nothing(call)) return 0;
             const bool is_directory = file.type == Target::Type::directory;
@@ -258,15 +259,15 @@ private:
     }
 
     Decision govern_getcwd(const Call& call) const {
-        if (stranded(working_directory(call.caller)) == nullptr) return {};
+        if (replaced_file(working_directory(call.caller)) == nullptr) return {};
         const std::string text("(unreachable)/", sizeof "(unreachable)/");
         if (call.args[1] < text.size()) return {trace::Return{-ERANGE}};
         trace::poke_bytes(call.caller.tid, call.args[0], text);
         return {trace::Return{static_cast<long>(text.size())}};
     }
 
-    void strand(Remote& remote, const Target& file) {
-        const std::string id = fmt::format("{}-{}", context_.fault, stand_ins_.size());
+    void replace_file(Remote& remote, const Target& file) {
+        const std::string id = fmt::format("{}-{}", context_.fault, placeholders_.size());
         const long memory = remote.call(
             SYS_memfd_create, remote.put_string(placeholder_name(id, file.path)), MFD_CLOEXEC);
         trace::checked(memory, "mount-lost cannot make a descriptor inside the program");
@@ -274,30 +275,30 @@ private:
         const long reopened = remote.call(
             SYS_openat, AT_FDCWD, remote.put_string(fmt::format("/proc/thread-self/fd/{}", memory)),
             (info.flags & (O_ACCMODE | O_APPEND | O_NONBLOCK | O_PATH)) | O_CLOEXEC);
-        const long stand_in = reopened >= 0 ? reopened : memory;
-        remote.call(SYS_lseek, stand_in, info.position, SEEK_SET);
-        trace::replace_descriptor(remote, file.fd, static_cast<int>(stand_in));
+        const long placeholder = reopened >= 0 ? reopened : memory;
+        remote.call(SYS_lseek, placeholder, info.position, SEEK_SET);
+        trace::replace_descriptor(remote, file.fd, static_cast<int>(placeholder));
         for (const long fd : {memory, reopened}) remote.call(SYS_close, fd);
-        stand_ins_["/memfd:" + placeholder_name(id, "")] = file;
+        placeholders_["/memfd:" + placeholder_name(id, "")] = file;
     }
 
     // The process is left in a folder that no longer exists.
-    void strand_cwd(Remote& remote, const std::string& cwd) {
+    void replace_cwd(Remote& remote, const std::string& cwd) {
         const sys::TempFolder folder(std::filesystem::temp_directory_path(), "faultrun-lost-");
         ::chmod(folder.path().c_str(), 0755);
         remote.call(SYS_chdir, remote.put_string(folder.path().native()));
-        stand_ins_[folder.path()] = {.type = Target::Type::directory, .path = cwd};
+        placeholders_[folder.path()] = {.type = Target::Type::directory, .path = cwd};
     }
 
     std::optional<Time> remounted_;
     LostMappings mappings_{context_};
-    std::map<std::string, Target, std::less<>> stand_ins_;
+    std::map<std::string, Target, std::less<>> placeholders_;
     std::optional<std::pair<std::uint64_t, Target>> failed_;
 };
 
 }  // namespace
 
-std::unique_ptr<Effect> make(const model::MountLost& /*spec*/, const Context& context) {
+std::unique_ptr<FaultHandler> make(const model::MountLost& /*spec*/, const Context& context) {
     return std::make_unique<MountLost>(context);
 }
 

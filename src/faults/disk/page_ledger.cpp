@@ -22,7 +22,7 @@ Range touched_by(Extent extent) {
 
 }  // namespace
 
-struct PageLedger::Books {
+struct PageLedger::State {
     std::uint64_t free;
     std::map<FileId, Pages> files;
 
@@ -33,25 +33,25 @@ struct PageLedger::Books {
 };
 
 PageLedger::PageLedger(std::uint64_t free_bytes)
-    : books_(std::make_unique<Books>(Books{pages_for(free_bytes), {}})) {}
+    : state_(std::make_unique<State>(State{pages_for(free_bytes), {}})) {}
 
 PageLedger::~PageLedger() = default;
 
 std::uint64_t PageLedger::free_bytes() const {
-    return books_->free * page_size;
+    return state_->free * page_size;
 }
 
 bool PageLedger::knows(FileId file) const {
-    return books_->files.contains(file);
+    return state_->files.contains(file);
 }
 
 void PageLedger::enter(FileId file, const std::vector<Extent>& extents) {
-    Pages& pages = books_->files[file];
+    Pages& pages = state_->files[file];
     for (const Extent& extent : extents) pages += touched_by(extent);
 }
 
 std::vector<Extent> PageLedger::holes(FileId file, Extent extent) const {
-    const Pages gaps = books_->missing(file, extent);
+    const Pages gaps = state_->missing(file, extent);
     std::vector<Extent> found;
     found.reserve(gaps.iterative_size());
     for (const Range& gap : gaps)
@@ -60,8 +60,8 @@ std::vector<Extent> PageLedger::holes(FileId file, Extent extent) const {
 }
 
 std::uint64_t PageLedger::room_for(FileId file, Extent extent) const {
-    std::uint64_t left = books_->free;
-    for (const Range& gap : books_->missing(file, extent)) {
+    std::uint64_t left = state_->free;
+    for (const Range& gap : state_->missing(file, extent)) {
         const std::uint64_t needed = gap.upper() - gap.lower();
         if (needed > left)
             return std::max((gap.lower() + left) * page_size, extent.begin) - extent.begin;
@@ -72,22 +72,22 @@ std::uint64_t PageLedger::room_for(FileId file, Extent extent) const {
 
 std::vector<Extent> PageLedger::take(FileId file, Extent extent) {
     std::vector<Extent> taken = holes(file, extent);
-    for (const Extent& hole : taken) books_->free -= (hole.end - hole.begin) / page_size;
+    for (const Extent& hole : taken) state_->free -= (hole.end - hole.begin) / page_size;
     enter(file, taken);
     return taken;
 }
 
 void PageLedger::release(FileId file, Extent extent) {
-    const auto found = books_->files.find(file);
+    const auto found = state_->files.find(file);
     const Range whole(pages_for(extent.begin), extent.end / page_size);
-    if (found == books_->files.end() || whole.lower() >= whole.upper()) return;
-    books_->free += boost::icl::length(found->second & whole);
+    if (found == state_->files.end() || whole.lower() >= whole.upper()) return;
+    state_->free += boost::icl::length(found->second & whole);
     found->second -= whole;
 }
 
 void PageLedger::forget(FileId file) {
     release(file, {0, UINT64_MAX});
-    books_->files.erase(file);
+    state_->files.erase(file);
 }
 
 }  // namespace faultrun::faults

@@ -40,8 +40,8 @@ public:
     void forget(FileId file);
 
 private:
-    struct Books;
-    std::unique_ptr<Books> books_;
+    struct State;
+    std::unique_ptr<State> state_;
 };
 
 }  // namespace faultrun::faults

@@ -12,13 +12,13 @@
 namespace faultrun::faults {
 
 template <class Spec>
-std::unique_ptr<Effect> make_from(const Spec& spec, const Context& context) {
+std::unique_ptr<FaultHandler> make_from(const Spec& spec, const Context& context) {
     // This declares the overload for each kind, so that no header has to list them.
-    std::unique_ptr<Effect> make(const Spec&, const Context&);
+    std::unique_ptr<FaultHandler> make(const Spec&, const Context&);
     return make(spec, context);
 }
 
-std::unique_ptr<Effect> make_effect(const model::Effect& spec, const Context& context) {
+std::unique_ptr<FaultHandler> make_handler(const model::Effect& spec, const Context& context) {
     return std::visit([&](const auto& kind) { return make_from(kind, context); }, spec);
 }
 
@@ -26,7 +26,7 @@ std::string Context::shown(std::string_view path) const {
     return std::string(relative_to(directory, path));
 }
 
-std::vector<Held> Effect::selected_descriptors(Target::Type type) const {
+std::vector<Held> FaultHandler::selected_descriptors(Target::Type type) const {
     std::vector<Held> found = held_descriptors(context_.world, type);
     std::erase_if(found, [&](const Held& held) {
         return !context_.matcher.selects_process(held.holder) ||

@@ -20,16 +20,17 @@ struct Context {
     const Matcher& matcher;
     World& world;
     Host& host;
-    /// What to give World::watch for Effect::mapping_plan, as `fault` is for the lasting plan.
+    /// What to give World::watch for FaultHandler::mapping_plan, as `fault` is for the lasting
+    /// plan.
     std::size_t mapping_plan = 0;
 
     /// `path` as a scenario would write it.
     std::string shown(std::string_view path) const;
 };
 
-struct Hit {
+struct Firing {
     trace::Action action;
-    /// For the report. Empty when only the call's result can tell: see Effect::amend.
+    /// For the report. Empty when only the call's result can tell: see FaultHandler::amend.
     std::string result;
 };
 
@@ -39,7 +40,7 @@ struct Amended {
     const Target* target = nullptr;
     std::string report;
     /// The call that was hit turned out the same as without the fault.
-    bool in_vain = false;
+    bool no_change = false;
 };
 
 struct Held {
@@ -47,10 +48,10 @@ struct Held {
     Target target;
 };
 
-class Effect {
+class FaultHandler {
 public:
-    explicit Effect(const Context& context) : context_(context) {}
-    virtual ~Effect() = default;
+    explicit FaultHandler(const Context& context) : context_(context) {}
+    virtual ~FaultHandler() = default;
 
     /// Calls that it must see from the start, besides those that its selectors match.
     virtual void add_to(Plan& /*plan*/) const {}
@@ -65,7 +66,7 @@ public:
     /// For an event: whether it must begin before this call, though the call does not count.
     virtual bool begins_before(const Call& /*call*/) const { return false; }
     /// Nothing if this call cannot be hit, in which case the next one is tried.
-    virtual std::optional<Hit> hit(const Call& call, const Target* target) = 0;
+    virtual std::optional<Firing> fire(const Call& call, const Target* target) = 0;
 
     /// What must wait until the hit is on record, because it may end the thread.
     virtual void after_recording(const Call& /*call*/) {}
@@ -93,7 +94,7 @@ protected:
 
 /// Calls the overload `make(const model::KIND&, const Context&)`, which each fault defines in its
 /// own file. A fault without one fails to link.
-std::unique_ptr<Effect> make_effect(const model::Effect& spec, const Context& context);
+std::unique_ptr<FaultHandler> make_handler(const model::Effect& spec, const Context& context);
 
 /// A call's result as reports give it: "ENOSPC", "5 of 10 bytes", "end of file", "0".
 std::string result_text(const Call& call, long result);

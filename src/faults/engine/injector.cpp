@@ -5,24 +5,24 @@
 #include <random>
 
 #include "faults/engine/effect.hpp"
-#include "faults/engine/trigger.hpp"
+#include "faults/engine/trigger_monitor.hpp"
 
 namespace faultrun::faults {
 
 // Applies one fault's selectors and timing, and passes the chosen calls to its handler.
-class Injector::Armed {
+class Injector::ArmedFault {
 public:
-    Armed(std::size_t index, std::size_t mapping_plan, const model::Fault& fault,
-          const Setting& setting, World& world, Host& host)
+    ArmedFault(std::size_t index, std::size_t mapping_plan, const model::Fault& fault,
+               const Setting& setting, World& world, Host& host)
         : timing_(fault.timing),
           is_event_(model::is_event(fault.effect)),
           begins_at_trigger_(model::begins_at_trigger(fault)),
           dry_(setting.dry),
           matcher_(fault.selector, setting.directory),
           context_{index, setting.directory, timing_, matcher_, world, host, mapping_plan},
-          effect_(make_effect(fault.effect, context_)),
+          handler_(make_handler(fault.effect, context_)),
           first_(timing_.nth.value_or(1)),
-          turns_(timing_.times) {
+          firings_left_(timing_.times) {
         if (timing_.after) after_.emplace(*timing_.after, setting.directory);
         if (timing_.until) until_.emplace(*timing_.until, setting.directory);
         if (timing_.last && !dry_) first_ = std::max<std::uint64_t>(setting.totals.at(index), 1);
@@ -37,14 +37,14 @@ public:
     void add_to(Plan& plan) const {
         add_path(matcher_.path(), plan);
         if (!begins_at_trigger_) matcher_.add_to(plan);
-        if (!dry_) effect_->add_to(plan);
+        if (!dry_) handler_->add_to(plan);
         if (after_) after_->add_to(plan);
         if (until_) until_->add_to(plan);
     }
 
-    Plan lasting_plan() const { return dry_ ? Plan{} : effect_->lasting_plan(); }
-    Plan mapping_plan() const { return dry_ ? Plan{} : effect_->mapping_plan(); }
-    void finish() { effect_->finish(); }
+    Plan lasting_plan() const { return dry_ ? Plan{} : handler_->lasting_plan(); }
+    Plan mapping_plan() const { return dry_ ? Plan{} : handler_->mapping_plan(); }
+    void finish() { handler_->finish(); }
 
     bool needs_output() const {
         return (!tally_.opened && after_->needs_output()) ||
@@ -55,7 +55,7 @@ public:
         const Time now = Clock::now();
         if (after_ && after_->time()) context_.world.at(now + *after_->time(), [this] { open(); });
         if (until_ && until_->time() && !until_->is_relative()) close_in(*until_->time());
-        if (tally_.opened && !begins_at_hit()) begin_lasting();
+        if (tally_.opened && !begins_when_fired()) begin_lasting();
     }
 
     // `taken` says that an earlier fault has hit the call.
@@ -64,12 +64,12 @@ public:
         if (!tally_.closed && until_ && until_->call_started(call, context_.host))
             wants_result = true;
         if (call.restarted || !is_open() || begins_at_trigger_) return std::nullopt;
-        if (!dry_ && tally_.fired == 0 && effect_->begins_before(call)) begin_event();
+        if (!dry_ && tally_.fired == 0 && handler_->begins_before(call)) begin_event();
         const auto match = matcher_.match(call, context_.host);
-        if (!match || !effect_->counts(call, match->target)) return std::nullopt;
+        if (!match || !handler_->counts(call, match->target)) return std::nullopt;
         // A call that sleeps may be restarted with no stop to tell of it, and counted twice.
         if (match->target == nullptr || match->target->may_block()) wants_result = true;
-        if (effect_->blocked_for()) {
+        if (handler_->blocked_for()) {
             wants_result = true;
             count_when_blocked(call, match->target);
             return std::nullopt;
@@ -77,25 +77,26 @@ public:
         if (!is_due(call, match->target)) return std::nullopt;
         if (taken && !is_event_) {
             tally_.outranked = true;
-            spend_turn();
+            spend_firing();
             return std::nullopt;
         }
-        auto action = strike(call, match->target);
+        auto action = fire_at(call, match->target);
         wants_result = wants_result || unrecorded_.contains(call.id);
         return action;
     }
 
-    Decision govern(const Call& call) { return dry_ ? Decision{} : effect_->govern(call); }
+    Decision govern(const Call& call) { return dry_ ? Decision{} : handler_->govern(call); }
 
     long amend(const Call& call, long result) {
         if (dry_) return result;
-        const Amended amended = effect_->amend(call, result);
-        const auto hit = unrecorded_.extract(call.id);
-        if (amended.in_vain) {
+        const Amended amended = handler_->amend(call, result);
+        const auto firing = unrecorded_.extract(call.id);
+        if (amended.no_change) {
             --tally_.fired;
-            if (turns_ != model::unlimited) ++turns_;
-        } else if (hit) {
-            record(call, hit.mapped().target, result_text(call, amended.result), hit.mapped().nth);
+            if (firings_left_ != model::unlimited) ++firings_left_;
+        } else if (firing) {
+            record(call, firing.mapped().target, result_text(call, amended.result),
+                   firing.mapped().nth);
         } else if (!amended.report.empty()) {
             record(call, amended.target, amended.report, 0);
         }
@@ -103,13 +104,13 @@ public:
     }
 
     void amend_signal(const Caller& thread, siginfo_t& info) {
-        if (!dry_) effect_->amend_signal(thread, info);
+        if (!dry_) handler_->amend_signal(thread, info);
     }
 
     template <class... Occurrence>
     void try_triggers(const Occurrence&... occurrence) {
         // An `until` ends nothing that has not begun.
-        const bool begun = begins_at_hit() ? tally_.fired > 0 : tally_.opened;
+        const bool begun = begins_when_fired() ? tally_.fired > 0 : tally_.opened;
         if (!tally_.closed && until_ && until_->met_by(occurrence...) && begun) close();
         if (!tally_.opened && after_->met_by(occurrence...)) open();
     }
@@ -123,7 +124,7 @@ private:
     bool is_open() const { return tally_.opened && !tally_.closed; }
 
     // An event begins when it first fires, and any other fault when its `after` is met.
-    bool begins_at_hit() const { return is_event_ && !dry_; }
+    bool begins_when_fired() const { return is_event_ && !dry_; }
 
     void close_in(Duration time) {
         context_.world.at(Clock::now() + time, [this] { close(); });
@@ -134,17 +135,17 @@ private:
     }
 
     void count_firing() {
-        if (++tally_.fired == 1 && begins_at_hit()) begin_lasting();
+        if (++tally_.fired == 1 && begins_when_fired()) begin_lasting();
     }
 
     void open() {
         tally_.opened = true;
-        if (!begins_at_hit()) begin_lasting();
+        if (!begins_when_fired()) begin_lasting();
         if (begins_at_trigger_ && is_open() && !dry_) begin_event();
     }
 
     void begin_event() {
-        if (!effect_->begin()) return;
+        if (!handler_->begin()) return;
         count_firing();
         context_.world.watch(context_.fault);
     }
@@ -152,36 +153,36 @@ private:
     void close() {
         tally_.closed = true;
         if (!is_event_ || tally_.fired == 0) return;
-        effect_->end();
+        handler_->end();
         context_.host.event_ended(context_.fault);
     }
 
     // Counts a matching call.
     bool is_due(const Call& call, const Target* target) {
         context_.host.matched(context_.fault, call.caller, target);
-        if (++tally_.matched < first_ || turns_ == 0 || dry_) return false;
+        if (++tally_.matched < first_ || firings_left_ == 0 || dry_) return false;
         // The generator's output is fixed by the standard; a distribution's is not.
         return !timing_.probability ||
                static_cast<double>(random_() >> 11) * 0x1p-53 < *timing_.probability;
     }
 
-    void spend_turn() {
-        if (turns_ != model::unlimited) --turns_;
+    void spend_firing() {
+        if (firings_left_ != model::unlimited) --firings_left_;
     }
 
-    std::optional<trace::Action> strike(const Call& call, const Target* target) {
-        const auto hit = effect_->hit(call, target);
-        if (!hit) return std::nullopt;
-        spend_turn();
+    std::optional<trace::Action> fire_at(const Call& call, const Target* target) {
+        const auto firing = handler_->fire(call, target);
+        if (!firing) return std::nullopt;
+        spend_firing();
         count_firing();
         context_.world.watch(context_.fault);
-        if (hit->result.empty()) {
+        if (firing->result.empty()) {
             unrecorded_[call.id] = {target, tally_.matched};
         } else {
-            record(call, target, hit->result, tally_.matched);
+            record(call, target, firing->result, tally_.matched);
         }
-        effect_->after_recording(call);
-        return hit->action;
+        handler_->after_recording(call);
+        return firing->action;
     }
 
     void record(const Call& call, const Target* target, const std::string& result,
@@ -197,12 +198,12 @@ private:
             // Stopped, the thread cannot finish its call before the signal is there.
             world.pause();
             if (const Call* call = world.call_in_progress(tid, id)) {
-                strike(*call, target);
+                fire_at(*call, target);
             } else {
                 --tally_.matched;
             }
         };
-        context_.world.at(started.started + *effect_->blocked_for(), check);
+        context_.world.at(started.started + *handler_->blocked_for(), check);
     }
 
     const model::Timing timing_;
@@ -211,11 +212,11 @@ private:
     const bool dry_;
     const Matcher matcher_;
     const Context context_;
-    const std::unique_ptr<Effect> effect_;
+    const std::unique_ptr<FaultHandler> handler_;
     std::uint64_t first_;
-    std::uint64_t turns_;
-    std::optional<Trigger> after_;
-    std::optional<Trigger> until_;
+    std::uint64_t firings_left_;
+    std::optional<TriggerMonitor> after_;
+    std::optional<TriggerMonitor> until_;
     std::mt19937_64 random_;
     Tally tally_;
     std::map<std::uint64_t, Unrecorded> unrecorded_;
@@ -224,8 +225,8 @@ private:
 Injector::Injector(const std::vector<model::Fault>& faults, const Setting& setting, World& world,
                    Host& host) {
     for (const model::Fault& fault : faults) {
-        faults_.push_back(std::make_unique<Armed>(faults_.size(), faults.size() + faults_.size(),
-                                                  fault, setting, world, host));
+        faults_.push_back(std::make_unique<ArmedFault>(
+            faults_.size(), faults.size() + faults_.size(), fault, setting, world, host));
     }
 }
 

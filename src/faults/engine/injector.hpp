@@ -51,8 +51,8 @@ public:
     std::vector<Tally> tallies();
 
 private:
-    class Armed;
-    std::vector<std::unique_ptr<Armed>> faults_;
+    class ArmedFault;
+    std::vector<std::unique_ptr<ArmedFault>> faults_;
 };
 
 }  // namespace faultrun::faults

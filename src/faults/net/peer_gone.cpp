@@ -28,9 +28,9 @@ bool is_connection(Remote& remote, int fd) {
            (protocol == IPPROTO_TCP || protocol == IPPROTO_MPTCP);
 }
 
-class PeerGone final : public Effect {
+class PeerGone final : public FaultHandler {
 public:
-    PeerGone(bool reset, const Context& context) : Effect(context), reset_(reset) {}
+    PeerGone(bool reset, const Context& context) : FaultHandler(context), reset_(reset) {}
 
     Plan lasting_plan() const override {
         trace::Interest interest{
@@ -49,12 +49,12 @@ public:
                !ended_.contains(target->id);
     }
 
-    std::optional<Hit> hit(const Call& call, const Target* target) override {
+    std::optional<Firing> fire(const Call& call, const Target* target) override {
         const auto is_connected = [&](Remote& remote) { return is_connection(remote, target->fd); };
         if (!ask_caller(call, context_.world, is_connected)) return std::nullopt;
         context_.world.pause();
         end_connection(call.caller.pid, *target);
-        return Hit{};
+        return Firing{};
     }
 
     bool begin() override {
@@ -134,11 +134,11 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Effect> make(const model::PeerReset& /*spec*/, const Context& context) {
+std::unique_ptr<FaultHandler> make(const model::PeerReset& /*spec*/, const Context& context) {
     return std::make_unique<PeerGone>(true, context);
 }
 
-std::unique_ptr<Effect> make(const model::PeerClosed& /*spec*/, const Context& context) {
+std::unique_ptr<FaultHandler> make(const model::PeerClosed& /*spec*/, const Context& context) {
     return std::make_unique<PeerGone>(false, context);
 }
 

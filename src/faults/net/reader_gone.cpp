@@ -50,9 +50,9 @@ FileId replace_with_ended_pipe(Remote& remote, int fd, int end) {
     return trace::describe_path(proc::fd_path(remote.tid(), fd)).id;
 }
 
-class ReaderGone final : public Effect {
+class ReaderGone final : public FaultHandler {
 public:
-    using Effect::Effect;
+    using FaultHandler::FaultHandler;
 
     Plan lasting_plan() const override {
         return {
@@ -65,14 +65,14 @@ public:
                !ended_.contains(target->id);
     }
 
-    std::optional<Hit> hit(const Call& call, const Target* target) override {
+    std::optional<Firing> fire(const Call& call, const Target* target) override {
         // Whoever holds a FIFO open for both is its own reader.
         if (target->fd >= 0 && access_mode(call.caller, target->fd) == O_RDWR) return std::nullopt;
         context_.world.pause();
         // A FIFO that is only now being opened has no reader to lose yet.
         if (target->fd < 0 && !is_open(*target)) return std::nullopt;
         end_pipes({*target});
-        return Hit{};
+        return Firing{};
     }
 
     bool begin() override {
@@ -147,7 +147,7 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Effect> make(const model::ReaderGone& /*spec*/, const Context& context) {
+std::unique_ptr<FaultHandler> make(const model::ReaderGone& /*spec*/, const Context& context) {
     return std::make_unique<ReaderGone>(context);
 }
 

@@ -85,10 +85,10 @@ bool moves_everything(const Call& call) {
     return (call.message_flags() & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL;
 }
 
-bool is_partial(const PendingCall& flight, long result) {
-    if (result <= 0 || !moves_everything(flight.call)) return false;
-    const std::uint64_t wanted = std::min(*flight.call.bytes, flight.limit.value_or(UINT64_MAX));
-    return flight.moved + result < wanted;
+bool is_partial(const PendingCall& pending, long result) {
+    if (result <= 0 || !moves_everything(pending.call)) return false;
+    const std::uint64_t wanted = std::min(*pending.call.bytes, pending.limit.value_or(UINT64_MAX));
+    return pending.moved + result < wanted;
 }
 
 // A stalled call is as interruptible as it would be while it really waited.
@@ -102,30 +102,30 @@ long restart_after_stall(const Call& call) {
 
 // Sets up the call as the listener and earlier attempts left it.
 void alter(Task& task) {
-    PendingCall& flight = *task.flight;
-    if (!flight.limit && !flight.rewrite && flight.moved == 0) return;
-    flight.patches.undo(task.tid);
-    flight.altered = true;
-    if (flight.rewrite) {
-        flight.patches.apply(task.tid, flight.rewrite->address, flight.rewrite->bytes);
+    PendingCall& pending = *task.pending;
+    if (!pending.limit && !pending.rewrite && pending.moved == 0) return;
+    pending.patches.undo(task.tid);
+    pending.altered = true;
+    if (pending.rewrite) {
+        pending.patches.apply(task.tid, pending.rewrite->address, pending.rewrite->bytes);
         return;
     }
-    const std::uint64_t left = flight.limit.value_or(UINT64_MAX) - flight.moved;
+    const std::uint64_t left = pending.limit.value_or(UINT64_MAX) - pending.moved;
     Registers registers = registers_of(task);
-    registers.set_args(narrow(flight.call, flight.moved, left, flight.patches));
+    registers.set_args(shorten_buffers(pending.call, pending.moved, left, pending.patches));
     registers.store(task.tid);
 }
 
 void suspend(Task& task) {
     if (task.suspended.size() == suspended_limit) task.suspended.erase(task.suspended.begin());
-    task.suspended.push_back(std::move(task.flight));
+    task.suspended.push_back(std::move(task.pending));
 }
 
 }  // namespace
 
 std::unique_ptr<PendingCall> CallFlow::describe(const Task& task, int number, const Args& args) {
-    auto flight = std::make_unique<PendingCall>();
-    Call& call = flight->call;
+    auto pending = std::make_unique<PendingCall>();
+    Call& call = pending->call;
     call.id = ++calls_;
     call.caller = task.caller();
     call.syscall = &sys::syscall_by_number(number);
@@ -134,47 +134,47 @@ std::unique_ptr<PendingCall> CallFlow::describe(const Task& task, int number, co
     call.targets.defer([this, &call] { return decoder_.targets(call); });
     call.bytes.defer([&call] { return requested_bytes(call); });
     call.thread_name.defer([&call] { return proc::thread_name(call.caller.tid); });
-    return flight;
+    return pending;
 }
 
 PendingCall& CallFlow::enter(Task& task, const Place& place) {
-    const auto is_this_call = [&](const std::unique_ptr<PendingCall>& flight) {
-        return flight && flight->phase == Phase::interrupted && flight->ip == place.ip &&
-               flight->sp == place.sp && flight->call.args == place.args &&
-               (flight->call.syscall->number == place.number ||
+    const auto is_this_call = [&](const std::unique_ptr<PendingCall>& pending) {
+        return pending && pending->phase == Phase::interrupted && pending->ip == place.ip &&
+               pending->sp == place.sp && pending->call.args == place.args &&
+               (pending->call.syscall->number == place.number ||
                 place.number == SYS_restart_syscall);
     };
     if (const auto old = std::ranges::find_if(task.suspended, is_this_call);
         old != task.suspended.end()) {
-        task.flight = std::move(*old);
+        task.pending = std::move(*old);
         task.suspended.erase(old);
     }
-    if (is_this_call(task.flight)) {
-        task.flight->call.restarted = !std::exchange(task.flight->presumed, false);
-        task.flight->restart.reset();
-        task.flight->fallback.reset();
+    if (is_this_call(task.pending)) {
+        task.pending->call.restarted = !std::exchange(task.pending->presumed, false);
+        task.pending->restart.reset();
+        task.pending->fallback.reset();
     } else {
-        task.flight = describe(task, place.number, place.args);
-        task.flight->presumed = !std::exchange(task.was_woken, false) && place.rewound;
-        task.flight->ip = place.ip;
-        task.flight->sp = place.sp;
-        task.flight->call.by_loader = task.process->loader.made_call_at(place.ip);
+        task.pending = describe(task, place.number, place.args);
+        task.pending->presumed = !std::exchange(task.was_woken, false) && place.rewound;
+        task.pending->ip = place.ip;
+        task.pending->sp = place.sp;
+        task.pending->call.by_loader = task.process->loader.made_call_at(place.ip);
     }
-    task.flight->phase = Phase::entered;
-    return *task.flight;
+    task.pending->phase = Phase::entered;
+    return *task.pending;
 }
 
 void CallFlow::at_entry(Task& task) {
     const auto info = call_info(task.tid);
-    if (!info || !is_native(*info)) return task.flight.reset();
-    if (to_survey_ > 0) --to_survey_;
+    if (!info || !is_native(*info)) return task.pending.reset();
+    if (to_follow_ > 0) --to_follow_;
     enter(task, place_of(*info));
     alter(task);
 }
 
 // The calls that are stopped for the tracer's own sake. Returns true if the call is dealt with.
 bool CallFlow::handle_own(Task& task) {
-    const Call& call = task.flight->call;
+    const Call& call = task.pending->call;
     if (call.syscall->number == SYS_io_uring_setup) {
         listener_.notice(
             "io_uring_setup was answered with ENOSYS, because I/O through io_uring makes no "
@@ -203,7 +203,7 @@ bool CallFlow::handle_own(Task& task) {
         const auto flags = clone_flags(task.tid, SYS_clone3, call.args);
         if ((flags & CLONE_UNTRACED) == 0) return false;
         const std::uint64_t traced = flags & ~std::uint64_t{CLONE_UNTRACED};
-        task.flight->rewrite = Rewrite{call.args[0], std::string(bytes_of(traced))};
+        task.pending->rewrite = Rewrite{call.args[0], std::string(bytes_of(traced))};
     }
     return false;
 }
@@ -215,82 +215,82 @@ void CallFlow::at_seccomp(Task& task) {
     if (!is_native(*info)) {
         listener_.notice("process " + task.process->lineage +
                          " made 32-bit system calls, which went unseen and got no faults");
-        return task.flight.reset();
+        return task.pending.reset();
     }
     if (info->seccomp.ret_data != filter_mark) {
         // The program's own filter asked for a tracer, and alone there is none.
         refuse(task);
-        return task.flight.reset();
+        return task.pending.reset();
     }
-    const bool entered = task.flight && task.flight->phase == Phase::entered;
-    PendingCall& flight = entered ? *task.flight : enter(task, place_of(*info));
-    flight.phase = Phase::running;
-    flight.call.watched = true;
-    if (handle_own(task)) return task.flight.reset();
+    const bool entered = task.pending && task.pending->phase == Phase::entered;
+    PendingCall& pending = entered ? *task.pending : enter(task, place_of(*info));
+    pending.phase = Phase::running;
+    pending.call.watched = true;
+    if (handle_own(task)) return task.pending.reset();
 
     // The listener must see the call as the program made it.
-    flight.patches.undo(task.tid);
-    const bool stalling = flight.stalled_until && Clock::now() < *flight.stalled_until;
-    const Decision decision = stalling ? Decision{} : listener_.call_started(flight.call);
-    flight.wants_result = flight.wants_result || decision.wants_result;
+    pending.patches.undo(task.tid);
+    const bool stalling = pending.stalled_until && Clock::now() < *pending.stalled_until;
+    const Decision decision = stalling ? Decision{} : listener_.call_started(pending.call);
+    pending.wants_result = pending.wants_result || decision.wants_result;
     if (task.stop == Stop::seccomp) carry_out(task, decision.action);
 }
 
 void CallFlow::carry_out(Task& task, const Action& action) {
-    PendingCall& flight = *task.flight;
+    PendingCall& pending = *task.pending;
     if (const auto* given = std::get_if<Return>(&action)) {
-        const long made_up = flight.moved > 0 ? static_cast<long>(flight.moved) : given->result;
+        const long made_up = pending.moved > 0 ? static_cast<long>(pending.moved) : given->result;
         Registers registers = registers_of(task);
-        registers.set_args(flight.call.args);
-        skip(task, registers, listener_.call_returned(flight.call, made_up));
+        registers.set_args(pending.call.args);
+        skip(task, registers, listener_.call_returned(pending.call, made_up));
         if (given->signal != 0) task.raise(given->signal, task.process->pid);
-        return task.flight.reset();
+        return task.pending.reset();
     }
-    if (const auto* shorten = std::get_if<Shorten>(&action)) flight.limit = shorten->bytes;
-    if (const auto* rewrite = std::get_if<Rewrite>(&action)) flight.rewrite = *rewrite;
+    if (const auto* shorten = std::get_if<Shorten>(&action)) pending.limit = shorten->bytes;
+    if (const auto* rewrite = std::get_if<Rewrite>(&action)) pending.rewrite = *rewrite;
     if (const auto* await = std::get_if<AwaitEnd>(&action)) {
         if (tasks_.find(await->pid) != nullptr) task.awaits_end_of = await->pid;
     }
     if (const auto* stall = std::get_if<Stall>(&action)) {
-        flight.stalled_until = Clock::now() + stall->duration;
-        if (stall->duration < forever) wake_at(task, *flight.stalled_until);
+        pending.stalled_until = Clock::now() + stall->duration;
+        if (stall->duration < forever) wake_at(task, *pending.stalled_until);
     }
-    if (flight.stalled_until && Clock::now() < *flight.stalled_until) {
+    if (pending.stalled_until && Clock::now() < *pending.stalled_until) {
         // Held in a ptrace stop, the thread could not even be killed by SIGTERM. So it sleeps.
-        flight.phase = Phase::stalled;
-        flight.altered = true;
+        pending.phase = Phase::stalled;
+        pending.altered = true;
         Registers registers = registers_of(task);
         if (task.has_own_filter()) {
             // The filter might forbid the sleep, but it does not judge a call that is skipped.
             task.held = true;
             wake_for_signals(task);
-            return skip(task, registers, static_cast<long>(flight.call.args[0]));
+            return skip(task, registers, static_cast<long>(pending.call.args[0]));
         }
         registers.set_number(SYS_ppoll);
         // An empty list is not read, and arm64 needs the first argument for the restart.
-        registers.set_args({flight.call.args[0]});
+        registers.set_args({pending.call.args[0]});
         return registers.store(task.tid);
     }
-    if (flight.stalled_until && !flight.deadline) flight.call.started = *flight.stalled_until;
-    flight.concerns_filters = narrower_.call_started(task, flight.call);
+    if (pending.stalled_until && !pending.deadline) pending.call.started = *pending.stalled_until;
+    pending.concerns_filters = narrower_.call_started(task, pending.call);
     alter(task);
-    const bool followed = Registers::forgets_calls || flight.wants_result ||
-                          flight.concerns_filters || flight.altered || flight.call.restarted ||
-                          surveying() || has_own_timeout(flight.call) ||
-                          (task.process->guarded && moves_everything(flight.call) &&
-                           flight.call.target() != nullptr && flight.call.target()->may_block());
-    if (!followed) task.flight.reset();
+    const bool followed = Registers::forgets_calls || pending.wants_result ||
+                          pending.concerns_filters || pending.altered || pending.call.restarted ||
+                          follows_all() || has_own_timeout(pending.call) ||
+                          (task.process->guarded && moves_everything(pending.call) &&
+                           pending.call.target() != nullptr && pending.call.target()->may_block());
+    if (!followed) task.pending.reset();
 }
 
 void CallFlow::wake_at(const Task& task, Time time) {
-    world_.at(time, [this, tid = task.tid, id = task.flight->call.id] {
+    world_.at(time, [this, tid = task.tid, id = task.pending->call.id] {
         if (Task* sleeper = tasks_.find_in_call(tid, id)) sleeper->interrupt();
     });
 }
 
 void CallFlow::wake_for_signals(const Task& task) {
     constexpr Duration between_looks = std::chrono::milliseconds(5);
-    world_.at(Clock::now() + between_looks, [this, tid = task.tid, id = task.flight->call.id] {
+    world_.at(Clock::now() + between_looks, [this, tid = task.tid, id = task.pending->call.id] {
         Task* held = tasks_.find_in_call(tid, id);
         if (held == nullptr || !held->held) return;
         proc::status(tid).has_signal_due() ? held->interrupt() : wake_for_signals(*held);
@@ -302,7 +302,7 @@ bool CallFlow::was_cut(const Task& task) {
     if (!registers || registers->number() < 0) return false;
     const long result = registers->result();
     if (is_restart(result) || result == -EINTR) return true;
-    if (task.flight) return is_partial(*task.flight, result);
+    if (task.pending) return is_partial(*task.pending, result);
     PendingCall unfollowed;
     Call& call = unfollowed.call;
     call.caller = task.caller();
@@ -313,54 +313,55 @@ bool CallFlow::was_cut(const Task& task) {
 }
 
 void CallFlow::at_exit(Task& task) {
-    auto registers = task.flight ? Registers::of(task.tid) : std::nullopt;
+    auto registers = task.pending ? Registers::of(task.tid) : std::nullopt;
     if (!registers) return;
-    PendingCall& flight = *task.flight;
-    if (std::exchange(flight.altered, false)) {
-        flight.patches.undo(task.tid);
-        registers->set_args(flight.call.args);
-        if (flight.phase == Phase::stalled) {
-            registers->set_number(flight.call.syscall->number);
-            registers->set_result(restart_after_stall(flight.call));
+    PendingCall& pending = *task.pending;
+    if (std::exchange(pending.altered, false)) {
+        pending.patches.undo(task.tid);
+        registers->set_args(pending.call.args);
+        if (pending.phase == Phase::stalled) {
+            registers->set_number(pending.call.syscall->number);
+            registers->set_result(restart_after_stall(pending.call));
         }
         registers->store(task.tid);
     }
     settle(task, *registers);
-    if (task.flight) task.flight->restart = registers->result();
+    if (task.pending) task.pending->restart = registers->result();
 }
 
 // The thread is on its way out of a call that nobody followed. Follow it if it was cut short.
 void CallFlow::adopt(Task& task) {
-    auto registers = task.flight ? std::nullopt : Registers::of(task.tid);
+    auto registers = task.pending ? std::nullopt : Registers::of(task.tid);
     if (!registers || registers->number() < 0) return;
     const long result = registers->result();
     const bool interrupted = is_restart(result) || result == -EINTR;
     if (!interrupted && sys::syscall_by_number(registers->number()).buffer == sys::Buffer::none) {
         return;
     }
-    PendingCall& flight = enter(task, {registers->number(), registers->args(), registers->ip(),
-                                       registers->sp(), registers->is_rewound()});
-    if (task.nap && task.nap->args == flight.call.args) flight.call.started = task.nap->seen;
-    if (interrupted || is_partial(flight, result)) return settle(task, *registers);
-    task.flight.reset();
+    PendingCall& pending = enter(task, {registers->number(), registers->args(), registers->ip(),
+                                        registers->sp(), registers->is_rewound()});
+    if (task.last_sleep && task.last_sleep->args == pending.call.args)
+        pending.call.started = task.last_sleep->seen;
+    if (interrupted || is_partial(pending, result)) return settle(task, *registers);
+    task.pending.reset();
 }
 
 // Decides whether the call is over. One that a wake-up ended is set to go on, on the guess that no
 // real signal was the cause; yield_to_signal takes that back.
 void CallFlow::settle(Task& task, Registers& registers) {
-    PendingCall& flight = *task.flight;
+    PendingCall& pending = *task.pending;
     const long result = registers.result();
-    const auto moved = static_cast<long>(flight.moved);
-    if (flight.call.syscall->number == SYS_rt_sigreturn) return task.flight.reset();
+    const auto moved = static_cast<long>(pending.moved);
+    if (pending.call.syscall->number == SYS_rt_sigreturn) return task.pending.reset();
     if (is_restart(result) && moved == 0) {
-        flight.phase = Phase::interrupted;
-    } else if (is_restart(result) || (result == -EINTR && can_repeat_after_eintr(flight.call))) {
+        pending.phase = Phase::interrupted;
+    } else if (is_restart(result) || (result == -EINTR && can_repeat_after_eintr(pending.call))) {
         go_on(task, registers, moved > 0 ? moved : -EINTR);
-    } else if (is_partial(flight, result) && sleeps_on_descriptor(flight.call) &&
-               (flight.call.target()->type != Target::Type::device ||
+    } else if (is_partial(pending, result) && sleeps_on_descriptor(pending.call) &&
+               (pending.call.target()->type != Target::Type::device ||
                 proc::status(task.tid).has_signal_due())) {
         // On a pipe or socket nothing else shows the wake-up: another thread may have the signal.
-        flight.moved += result;
+        pending.moved += result;
         go_on(task, registers, moved + result);
     } else {
         finish(task, registers, moved > 0 ? moved + std::max(result, 0L) : result);
@@ -368,12 +369,12 @@ void CallFlow::settle(Task& task, Registers& registers) {
 }
 
 void CallFlow::go_on(Task& task, Registers& registers, long fallback) {
-    PendingCall& flight = *task.flight;
-    if (fallback > 0 && cut_.contains(flight.call.target()->id)) {
+    PendingCall& pending = *task.pending;
+    if (fallback > 0 && cut_.contains(pending.call.target()->id)) {
         return finish(task, registers, fallback);
     }
-    flight.phase = Phase::interrupted;
-    flight.fallback = fallback;
+    pending.phase = Phase::interrupted;
+    pending.fallback = fallback;
     registers.set_result(restart_if_no_handler);
     registers.store(task.tid);
     // Stops it again before it restarts, where it can be asked for a socket's timeout.
@@ -382,40 +383,41 @@ void CallFlow::go_on(Task& task, Registers& registers, long fallback) {
 
 void CallFlow::at_wake_up(Task& task) {
     adopt(task);
-    if (!task.flight || !task.flight->fallback) return;
-    PendingCall& flight = *task.flight;
+    if (!task.pending || !task.pending->fallback) return;
+    PendingCall& pending = *task.pending;
     bool is_over = false;
     Remote::run(task, waiter_, [&](Remote& remote) {
-        is_over = flight.moved > 0 && !can_move_more(flight.call, remote);
-        if (is_over || flight.deadline) return;
-        flight.deadline = Time::max();
-        if (const auto timeout = timeout_of(flight.call, remote)) {
-            flight.deadline = flight.call.started + timeout->duration;
-            flight.timeout_result = timeout->result;
-            wake_at(task, *flight.deadline);
+        is_over = pending.moved > 0 && !can_move_more(pending.call, remote);
+        if (is_over || pending.deadline) return;
+        pending.deadline = Time::max();
+        if (const auto timeout = timeout_of(pending.call, remote)) {
+            pending.deadline = pending.call.started + timeout->duration;
+            pending.timeout_result = timeout->result;
+            wake_at(task, *pending.deadline);
         }
     });
-    is_over = is_over || Clock::now() >= flight.deadline.value_or(Time::max());
+    is_over = is_over || Clock::now() >= pending.deadline.value_or(Time::max());
     auto registers = is_over ? Registers::of(task.tid) : std::nullopt;
     if (!registers) return;
-    finish(task, *registers, flight.moved > 0 ? *flight.fallback : flight.timeout_result);
+    finish(task, *registers, pending.moved > 0 ? *pending.fallback : pending.timeout_result);
 }
 
 void CallFlow::finish(Task& task, Registers& registers, long result) {
-    const std::unique_ptr<PendingCall> flight = std::move(task.flight);
-    registers.set_ip(flight->ip);  // arm64 has rewound a call that was to go on.
+    const std::unique_ptr<PendingCall> pending = std::move(task.pending);
+    registers.set_ip(pending->ip);  // arm64 has rewound a call that was to go on.
     // A later stop on the way out must not take the call for one that is still to be settled.
-    const bool looks_interrupted = result == -EINTR || flight->limit || flight->moved > 0;
+    const bool looks_interrupted = result == -EINTR || pending->limit || pending->moved > 0;
     if (result != registers.result() || looks_interrupted) skip(task, registers, result);
-    if (flight->concerns_filters) narrower_.call_returned(task, flight->call, result);
-    const long told = listener_.call_returned(flight->call, result);
+    if (pending->concerns_filters) narrower_.call_returned(task, pending->call, result);
+    const long told = listener_.call_returned(pending->call, result);
     if (told != result) skip(task, registers, told);
 }
 
 // A signal that the program would have met untraced ends the call as the kernel had ended it.
 bool CallFlow::yield_to_signal(Task& task) {
-    auto registers = task.flight && task.flight->fallback ? Registers::of(task.tid) : std::nullopt;
-    if (registers) finish(task, *registers, *task.flight->fallback);
+    auto registers =
+        task.pending && task.pending->fallback ? Registers::of(task.tid) : std::nullopt;
+    if (registers) finish(task, *registers, *task.pending->fallback);
     return registers.has_value();
 }
 
@@ -426,7 +428,7 @@ void CallFlow::at_group_stop(Task& task) {
 
 void CallFlow::at_signal(Task& task, int signal) {
     adopt(task);
-    if (!task.flight) return;
+    if (!task.pending) return;
     const proc::Status status = proc::status(task.tid);
     if (status.ignores(signal) || yield_to_signal(task)) return;
     // Whether the call restarts after the handler depends on flags that /proc does not show.
@@ -434,11 +436,11 @@ void CallFlow::at_signal(Task& task, int signal) {
 }
 
 void CallFlow::at_handler(Task& task) {
-    const auto registers = task.flight ? Registers::of(task.tid) : std::nullopt;
+    const auto registers = task.pending ? Registers::of(task.tid) : std::nullopt;
     if (!registers) return;
-    if (registers->ip_after_handler(task.tid) != task.flight->ip) return suspend(task);
-    const std::unique_ptr<PendingCall> flight = std::move(task.flight);
-    listener_.call_returned(flight->call, -EINTR);
+    if (registers->ip_after_handler(task.tid) != task.pending->ip) return suspend(task);
+    const std::unique_ptr<PendingCall> pending = std::move(task.pending);
+    listener_.call_returned(pending->call, -EINTR);
 }
 
 }  // namespace faultrun::trace

@@ -50,8 +50,8 @@ public:
     static bool was_cut(const Task& task);
 
     /// Follow the next so many calls to their results, watched or not.
-    void survey(std::uint64_t calls) { to_survey_ = std::max(to_survey_, calls); }
-    bool surveying() const { return to_survey_ > 0; }
+    void follow_next(std::uint64_t calls) { to_follow_ = std::max(to_follow_, calls); }
+    bool follows_all() const { return to_follow_ > 0; }
 
     /// See World::cut_transfers.
     void cut_transfers(FileId file) { cut_.insert(file); }
@@ -79,7 +79,7 @@ private:
     Waiter& waiter_;
     std::set<FileId> cut_;
     std::uint64_t calls_ = 0;
-    std::uint64_t to_survey_ = 0;
+    std::uint64_t to_follow_ = 0;
 };
 
 }  // namespace faultrun::trace

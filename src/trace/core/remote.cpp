@@ -111,8 +111,8 @@ void Remote::recover_restart() {
     advance_to(Stop::call_entry);
     auto entering = Registers::of(task_.tid);
     if (!entering) throw ThreadGone{};
-    if (task_.flight && task_.flight->restart) {
-        saved_.set_result(*task_.flight->restart);
+    if (task_.pending && task_.pending->restart) {
+        saved_.set_result(*task_.pending->restart);
     } else if (entering->number() == SYS_restart_syscall) {
         saved_.set_result(restart_with_block);
     }

@@ -15,12 +15,13 @@ constexpr int gap_per_look = 100;
 constexpr Duration longest_gap = std::chrono::milliseconds(500);
 
 void look_at(Task& task) {
-    if (task.nap && proc::status(task.tid).sleeps == task.nap->sleeps) return;
-    task.nap.reset();
+    if (task.last_sleep && proc::status(task.tid).sleeps == task.last_sleep->sleeps) return;
+    task.last_sleep.reset();
     const auto sleep = proc::sleeping_in(task.tid);
     if (!sleep || !may_have_timeout(sys::syscall_by_number(sleep->number))) return;
     const proc::Status status = proc::status(task.tid);
-    if (status.state == 'S') task.nap = SleepSample{sleep->args, status.sleeps, Clock::now()};
+    if (status.state == 'S')
+        task.last_sleep = SleepSample{sleep->args, status.sleeps, Clock::now()};
 }
 
 }  // namespace
@@ -29,18 +30,18 @@ void SleepSampler::look(const Tasks& tasks, Time cutoff) {
     const Time start = Clock::now();
     for (Task* task : tasks.all()) {
         if (Clock::now() >= cutoff) break;
-        if (task->stop == Stop::none && !task->flight && !task->exiting) look_at(*task);
+        if (task->stop == Stop::none && !task->pending && !task->exiting) look_at(*task);
     }
     const Time end = Clock::now();
     next_look_ = end + std::clamp((end - start) * gap_per_look, shortest_gap, longest_gap);
 }
 
 void SleepSampler::confirm(Task& task) {
-    if (!task.nap || std::exchange(task.nap->confirmed, true)) return;
-    if (task.stop != Stop::event && task.stop != Stop::other) return task.nap.reset();
+    if (!task.last_sleep || std::exchange(task.last_sleep->confirmed, true)) return;
+    if (task.stop != Stop::event && task.stop != Stop::other) return task.last_sleep.reset();
     // Any ptrace request waits until the thread is off its processor, and the stop is counted.
     stop_info(task.tid);
-    if (proc::status(task.tid).sleeps != task.nap->sleeps + 1) task.nap.reset();
+    if (proc::status(task.tid).sleeps != task.last_sleep->sleeps + 1) task.last_sleep.reset();
 }
 
 }  // namespace faultrun::trace

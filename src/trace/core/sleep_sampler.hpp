@@ -11,7 +11,7 @@ namespace faultrun::trace {
 class SleepSampler {
 public:
     Time next_look() const { return next_look_; }
-    /// Notes, in Task::nap, the threads that are now asleep in a call with a timeout.
+    /// Notes, in Task::last_sleep, the threads that are now asleep in a call with a timeout.
     void look(const Tasks& tasks, Time cutoff);
     /// For a thread that has just stopped: keeps its sample only if this stop is what ended it.
     static void confirm(Task& task);

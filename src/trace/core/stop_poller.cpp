@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration spin_limit = 1ms;
+constexpr Duration poll_limit = 1ms;
 // A program can fill a pipe in about this time.
 constexpr Duration between_looks = 150us;
 // A yield that took this long gave the processor to something other than a tracee's one call.
@@ -27,13 +27,13 @@ constexpr Duration longest_loss = 20ms;
 
 }  // namespace
 
-bool StopPoller::spin(const std::function<bool()>& has_stop,
-                      const std::function<void()>& look_around) {
+bool StopPoller::poll(const std::function<bool()>& has_stop,
+                      const std::function<void()>& poll_others) {
     if (credit_ < needed) return false;
     const Time start = Clock::now();
-    for (Time now = start; now - start < spin_limit;) {
+    for (Time now = start; now - start < poll_limit;) {
         if (now >= next_look_) {
-            look_around();
+            poll_others();
             now = Clock::now();
             next_look_ = now + between_looks;
         }
@@ -54,7 +54,7 @@ bool StopPoller::spin(const std::function<bool()>& has_stop,
 
 void StopPoller::slept(Duration time, bool found_stop) {
     if (credit_ >= needed) return;
-    if (time >= spin_limit) {
+    if (time >= poll_limit) {
         if (credit_ > 0) credit_ = std::max(credit_ - price_of_miss, 0);
     } else if (found_stop) {
         ++credit_;

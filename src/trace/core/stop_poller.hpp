@@ -13,8 +13,8 @@ namespace faultrun::trace {
 class StopPoller {
 public:
     /// Calls `has_stop` for a moment, if that has been paying off, and returns whether it came
-    /// true. Calls `look_around` now and then, for what only a sleep would see.
-    bool spin(const std::function<bool()>& has_stop, const std::function<void()>& look_around);
+    /// true. Calls `poll_others` now and then, for what only a sleep would see.
+    bool poll(const std::function<bool()>& has_stop, const std::function<void()>& poll_others);
     /// The tracer has slept this long, and then found a stop or something else.
     void slept(Duration time, bool found_stop);
 

@@ -21,11 +21,11 @@ bool Task::can_run_calls() const {
 }
 
 bool Task::has_own_filter() const {
-    return proc::filter_count(tid) > proc::filter_count(::getpid()) + 1 + process->chain.added();
+    return proc::filter_count(tid) > proc::filter_count(::getpid()) + 1 + process->filters.added();
 }
 
 void Task::interrupt() {
-    if (Registers::forgets_calls && stop == Stop::none && !flight) {
+    if (Registers::forgets_calls && stop == Stop::none && !pending) {
         was_woken = was_woken || proc::sleeping_in(tid);
     }
     ::ptrace(PTRACE_INTERRUPT, tid, nullptr, nullptr);
@@ -54,7 +54,7 @@ std::vector<Task*> Tasks::select(const std::function<bool(const Task&)>& wanted)
 
 Task* Tasks::find_in_call(pid_t tid, std::uint64_t call) const {
     Task* task = find(tid);
-    return task != nullptr && task->flight && task->flight->call.id == call ? task : nullptr;
+    return task != nullptr && task->pending && task->pending->call.id == call ? task : nullptr;
 }
 
 std::vector<Task*> Tasks::threads_of(pid_t pid) const {
@@ -75,25 +75,27 @@ Task& Tasks::add_thread(const std::shared_ptr<Process>& process, pid_t tid) {
 }
 
 Task& Tasks::add_root(pid_t pid) {
-    const Process root{
-        .pid = pid, .lineage = "1", .brood = std::make_shared<ChildNumbering>(ChildNumbering{"1"})};
+    const Process root{.pid = pid,
+                       .lineage = "1",
+                       .children = std::make_shared<ChildNumbering>(ChildNumbering{"1"})};
     return add_thread(std::make_shared<Process>(root), pid);
 }
 
 Task& Tasks::add_child(Process& parent, pid_t pid) {
     // Without a limit, the names in an endless chain of forks would fill the memory.
     constexpr int deepest = 64;
-    const std::string lineage = fmt::format("{}.{}", parent.brood->lineage, ++parent.brood->count);
+    const std::string lineage =
+        fmt::format("{}.{}", parent.children->lineage, ++parent.children->count);
     const bool is_deepest = std::ranges::count(lineage, '.') + 1 == deepest;
     const Process child{.pid = pid,
                         .lineage = lineage,
-                        .brood = is_deepest
-                                     ? parent.brood
-                                     : std::make_shared<ChildNumbering>(ChildNumbering{lineage}),
+                        .children = is_deepest
+                                        ? parent.children
+                                        : std::make_shared<ChildNumbering>(ChildNumbering{lineage}),
                         .program = parent.program,
                         .started_as = parent.started_as,
                         .loader = parent.loader,
-                        .chain = parent.chain,
+                        .filters = parent.filters,
                         .wide = parent.wide,
                         .behind = parent.behind};
     return add_thread(std::make_shared<Process>(child), pid);

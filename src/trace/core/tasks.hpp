@@ -77,15 +77,15 @@ struct ChildNumbering {
 struct Process {
     pid_t pid = 0;
     std::string lineage;
-    std::shared_ptr<ChildNumbering> brood;
+    std::shared_ptr<ChildNumbering> children;
     std::string program;
     std::string started_as;
     Loader loader;
-    FilterChain chain;
+    FilterChain filters;
     bool wide = false;    ///< Its filters stop at all that any plan could need.
     bool behind = false;  ///< A filter that it needs could not be loaded.
     /// How many descriptors of interest in a row have come at numbers that were watched already.
-    int known_arrivals = 0;
+    int known_numbers = 0;
     /// It has several threads and gets signals that it ignores: see Tracer::guard_transfers.
     bool guarded = false;
     bool shares_memory = true;  ///< With another process, for all that is known.
@@ -117,8 +117,8 @@ struct Task {
     /// It is kept in a ptrace stop in place of a sleep, and counts as asleep until interrupt().
     bool held = false;
     pid_t awaits_end_of = 0;
-    std::optional<SleepSample> nap;
-    std::unique_ptr<PendingCall> flight;
+    std::optional<SleepSample> last_sleep;
+    std::unique_ptr<PendingCall> pending;
     /// Calls that will start again when a signal handler returns.
     std::vector<std::unique_ptr<PendingCall>> suspended;
     /// Signals sent with tgkill that must look like kill(2) from the given process.

@@ -126,7 +126,7 @@ std::optional<Timeout> timeout_of(const Call& call, Remote& remote) {
     return Timeout{*duration, over_network ? -EINPROGRESS : -EAGAIN};
 }
 
-std::vector<Watch> fragile_calls() {
+std::vector<Watch> unrestarted_calls() {
     const Condition large{2, Condition::Test::exceeds, PIPE_BUF};
     const auto waits_for_all = [](sys::Arg flags) {
         return Condition{flags, Condition::Test::has_bits, MSG_WAITALL};
@@ -161,7 +161,7 @@ bool sets_socket_timeout(const Call& call) {
 
 std::vector<Watch> unrecoverable_calls() {
     if (!Registers::forgets_calls) return {};
-    std::vector<Watch> watches = fragile_calls();
+    std::vector<Watch> watches = unrestarted_calls();
     for (const std::uint64_t option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
         watches.push_back({.syscall = SYS_setsockopt,
                            .only_if = Condition{2, Condition::Test::int_equals, option}});

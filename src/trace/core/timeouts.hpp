@@ -53,7 +53,7 @@ struct Timeout {
 std::optional<Timeout> timeout_of(const Call& call, Remote& remote);
 
 /// Waits with a timeout of their own, large writes, and reads that wait for all their bytes.
-std::vector<Watch> fragile_calls();
+std::vector<Watch> unrestarted_calls();
 
 /// The calls that fail with EINTR on a socket that has a timeout.
 std::vector<Watch> socket_waits();

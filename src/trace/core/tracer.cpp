@@ -71,7 +71,7 @@ void Tracer::start(Watching watching) {
     launched_.emplace(launch_, build_filter(watches));
     has_tracees_ = true;
     const Task& root = tasks_.add_root(launched_->pid());
-    root.process->chain = FilterChain(watches);
+    root.process->filters = FilterChain(watches);
     listener_.process_started(root.caller());
 }
 
@@ -92,7 +92,7 @@ void Tracer::wait(Time deadline) {
 
 void Tracer::step(Time deadline, Time cutoff) {
     if (!timers_.empty()) deadline = std::min(deadline, timers_.begin()->first);
-    deadline = std::min(deadline, naps_.next_look());
+    deadline = std::min(deadline, sampler_.next_look());
     auto& reports = waiter_.reports();
     // waitpid favours the newest tracee, so a whole round is collected before any is resumed.
     bool alive = true;
@@ -101,12 +101,12 @@ void Tracer::step(Time deadline, Time cutoff) {
         return !reports.empty() || !alive;
     };
     // While all calls are followed, the tracer's load is measured, which polling would distort.
-    const bool may_spin = !flow_.surveying() && deadline != Time{};
-    if (!may_spin || !spinner_.spin(collect, [this] { wait(Time{}); })) {
+    const bool may_poll = !flow_.follows_all() && deadline != Time{};
+    if (!may_poll || !poller_.poll(collect, [this] { wait(Time{}); })) {
         const Time start = Clock::now();
         wait(reports.empty() ? deadline : Time{});
         const Duration time = Clock::now() - start;
-        spinner_.slept(time, collect());
+        poller_.slept(time, collect());
     }
     for (std::size_t round = reports.size(); round > 0 && !reports.empty(); --round) {
         const Report report = reports.front();
@@ -114,10 +114,10 @@ void Tracer::step(Time deadline, Time cutoff) {
         dispatch(report);
         if (round > 1 && Clock::now() >= cutoff) break;
     }
-    adopt_strays();
+    adopt_unannounced();
     has_tracees_ = alive || !reports.empty();
     const Time now = Clock::now();
-    if (now >= naps_.next_look()) naps_.look(tasks_, cutoff);
+    if (now >= sampler_.next_look()) sampler_.look(tasks_, cutoff);
     while (!timers_.empty() && timers_.begin()->first <= now) {
         timers_.extract(timers_.begin()).mapped()();
     }
@@ -130,11 +130,11 @@ void Tracer::resume(Task& task, int signal) {
         task.held = false;
         task.interrupt();
     }
-    const auto request = task.entering_handler              ? PTRACE_SINGLESTEP
-                         : task.flight || flow_.surveying() ? PTRACE_SYSCALL
-                                                            : PTRACE_CONT;
+    const auto request = task.entering_handler                 ? PTRACE_SINGLESTEP
+                         : task.pending || flow_.follows_all() ? PTRACE_SYSCALL
+                                                               : PTRACE_CONT;
     task.stop = Stop::none;
-    task.nap.reset();
+    task.last_sleep.reset();
     if (!task.held) ::ptrace(request, task.tid, nullptr, static_cast<long>(signal));
 }
 
@@ -142,9 +142,9 @@ void Tracer::dispatch(const Report& report) {
     Task* task = tasks_.find(report.tid);
     if (task == nullptr) {
         // One that has ended is kept only for its creator's event, and its id may be in use again.
-        Stray& stray = strays_[report.tid];
-        if (stray.has_ended()) stray = {};
-        return stray.reports.push_back(report);
+        Unannounced& early = unannounced_[report.tid];
+        if (early.has_ended()) early = {};
+        return early.reports.push_back(report);
     }
     const int event = report.status.event();
     if (report.status.ended()) return on_end(*task, report.exit);
@@ -193,15 +193,15 @@ void Tracer::on_clone(Task& task, const Report& report) {
     const pid_t tid = report.other;
     if (tid == 0 || tasks_.find(tid) != nullptr) return;
     // An end on record for an id that is a tracee's now was an earlier thread's.
-    if (const auto stray = strays_.find(tid);
-        stray != strays_.end() && stray->second.has_ended() && is_tracee(tid)) {
-        strays_.erase(stray);
+    if (const auto early = unannounced_.find(tid);
+        early != unannounced_.end() && early->second.has_ended() && is_tracee(tid)) {
+        unannounced_.erase(early);
     }
     // The kind of event tells of the exit signal, not of whether this is a thread. The flags of a
     // 32-bit program are not known.
     const std::uint64_t flags = report.clone_flags;
     const bool is_thread = (flags & CLONE_THREAD) != 0 || ::tgkill(task.process->pid, tid, 0) == 0;
-    welcome(task.process, tid, is_thread);
+    add_task(task.process, tid, is_thread);
     decoder_.cache().clear();
     if (!narrows()) return;
     Process& child = *tasks_.find(tid)->process;
@@ -214,13 +214,13 @@ void Tracer::on_clone(Task& task, const Report& report) {
     }
 }
 
-void Tracer::welcome(const std::shared_ptr<Process>& creator, pid_t tid, bool is_thread) {
+void Tracer::add_task(const std::shared_ptr<Process>& creator, pid_t tid, bool is_thread) {
     const Task& task =
         is_thread ? tasks_.add_thread(creator, tid) : tasks_.add_child(*creator, tid);
-    if (const auto stray = strays_.extract(tid)) {
+    if (const auto early = unannounced_.extract(tid)) {
         // They are older than anything in the queue.
-        const std::vector<Report>& early = stray.mapped().reports;
-        waiter_.reports().insert(waiter_.reports().begin(), early.begin(), early.end());
+        const std::vector<Report>& reports = early.mapped().reports;
+        waiter_.reports().insert(waiter_.reports().begin(), reports.begin(), reports.end());
     }
     waiter_.recognise(tid);
     if (is_thread) return;
@@ -230,11 +230,11 @@ void Tracer::welcome(const std::shared_ptr<Process>& creator, pid_t tid, bool is
 
 // A thread that is killed inside fork reports no event, and its child lives on. A new thread needs
 // no adoption, since it dies with its creator.
-void Tracer::adopt_strays() {
+void Tracer::adopt_unannounced() {
     std::vector<std::pair<pid_t, std::shared_ptr<Process>>> adoptions;
-    for (const auto& [tid, stray] : strays_) {
-        if (stray.has_ended() || !is_tracee(tid)) continue;
-        const Duration waited = Clock::now() - stray.since;
+    for (const auto& [tid, early] : unannounced_) {
+        if (early.has_ended() || !is_tracee(tid)) continue;
+        const Duration waited = Clock::now() - early.since;
         if (waited < clone_event_delay) continue;
         const proc::Status status = proc::status(tid);
         if (status.pid != tid) continue;
@@ -244,7 +244,7 @@ void Tracer::adopt_strays() {
         const std::shared_ptr<Process>& creator = parent != nullptr ? parent->process : last_ended_;
         if (is_lost && creator) adoptions.emplace_back(tid, creator);
     }
-    for (const auto& [tid, creator] : adoptions) welcome(creator, tid, false);
+    for (const auto& [tid, creator] : adoptions) add_task(creator, tid, false);
 }
 
 void Tracer::on_exec(const Report& report) {
@@ -260,7 +260,7 @@ void Tracer::on_exec(const Report& report) {
     task.suspended.clear();
     process.shares_memory = false;
     narrower_.program_started(process);
-    if (const auto flight = std::move(task.flight)) listener_.call_returned(flight->call, 0);
+    if (const auto pending = std::move(task.pending)) listener_.call_returned(pending->call, 0);
     if (const std::string limit = limit_of(process); !limit.empty()) listener_.notice(limit);
     listener_.program_started(task.caller());
     resume(task);
@@ -278,14 +278,14 @@ void Tracer::guard_transfers(Task& task, const siginfo_t& info) {
     if (tasks_.threads_of(process.pid).size() < 2) return;
     process.guarded = true;
     pause();
-    watch(process.pid, fragile_calls());
+    watch(process.pid, unrestarted_calls());
 }
 
 // Such a call's descriptor is forgotten by the time that an ignored signal has ended it.
 void Tracer::guard_socket_waits(const Task& task) {
-    if (!task.flight || !sets_socket_timeout(task.flight->call)) return;
+    if (!task.pending || !sets_socket_timeout(task.pending->call)) return;
     const Process& process = *task.process;
-    if (process.chain.is_full() || process.chain.lacking(socket_waits()).empty()) return;
+    if (process.filters.is_full() || process.filters.lacking(socket_waits()).empty()) return;
     pause();
     watch(process.pid, socket_waits());
 }
@@ -370,7 +370,7 @@ void Tracer::kill_all() {
         for (const Report& report : reports) signal_tracee(report.tid, SIGKILL);
         reports.clear();
     };
-    for (const auto& stray : std::exchange(strays_, {})) signal_tracee(stray.first, SIGKILL);
+    for (const auto& early : std::exchange(unannounced_, {})) signal_tracee(early.first, SIGKILL);
     forget_or_kill();
     for (const Task* task : tasks_.all()) {
         if (task->tid == task->process->pid) signal_tracee(task->tid, SIGKILL);

@@ -47,7 +47,7 @@ public:
     void survey();
     /// The same for the next so many calls, without waking anyone: a thread joins in at its next
     /// stop.
-    void glance(std::uint64_t calls) { flow_.survey(calls); }
+    void glance(std::uint64_t calls) { flow_.follow_next(calls); }
     /// Whether some of the calls that the plans name do not stop.
     bool narrows() const { return narrower_.narrows(); }
     /// Passes on each thread, without disturbing it, for as long as `visit` returns true.
@@ -81,7 +81,7 @@ public:
 
 private:
     /// A thread that has reported before its creator's clone event, which gives it its name.
-    struct Stray {
+    struct Unannounced {
         std::vector<Report> reports;
         Time since = Clock::now();
 
@@ -95,14 +95,14 @@ private:
     void stop_a_thread(pid_t pid);
     void pause_threads(std::optional<pid_t> only);
     void on_clone(Task& task, const Report& report);
-    void welcome(const std::shared_ptr<Process>& creator, pid_t tid, bool is_thread);
+    void add_task(const std::shared_ptr<Process>& creator, pid_t tid, bool is_thread);
     void on_exec(const Report& report);
     bool amend_signal(Task& task, siginfo_t& info);
     void on_signal(Task& task, int signal);
     void guard_transfers(Task& task, const siginfo_t& info);
     void guard_socket_waits(const Task& task);
     void on_end(Task& task, sys::Exit exit);
-    void adopt_strays();
+    void adopt_unannounced();
 
     Launch launch_;
     Listener& listener_;
@@ -112,10 +112,10 @@ private:
     Decoder decoder_;
     Narrower narrower_{*this, decoder_, tasks_, [this](pid_t pid) { stop_a_thread(pid); }};
     CallFlow flow_{*this, listener_, decoder_, narrower_, tasks_, waiter_};
-    SleepSampler naps_;
-    StopPoller spinner_;
+    SleepSampler sampler_;
+    StopPoller poller_;
     std::optional<Launched> launched_;
-    std::map<pid_t, Stray> strays_;
+    std::map<pid_t, Unannounced> unannounced_;
     std::map<FileId, std::string> peers_;
     std::multimap<Time, std::function<void()>> timers_;
     std::map<int, std::function<bool()>> readers_;

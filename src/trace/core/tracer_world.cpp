@@ -21,7 +21,7 @@ namespace {
 constexpr Duration pause_patience = std::chrono::seconds(2);
 
 // In these stops a thread is halfway into or through a call that does not block.
-bool is_in_passing(const Task& task, const Report& report) {
+bool is_in_brief_stop(const Task& task, const Report& report) {
     const int event = report.status.event();
     return task.stop == Stop::call_entry ||
            (task.stop == Stop::other && event != 0 && event != PTRACE_EVENT_EXEC);
@@ -29,8 +29,8 @@ bool is_in_passing(const Task& task, const Report& report) {
 
 // /proc does not show a call that the kernel has rewound.
 std::optional<proc::Sleep> call_of(const Task& task) {
-    if (task.held && task.flight) {
-        return proc::Sleep{task.flight->call.syscall->number, task.flight->call.args};
+    if (task.held && task.pending) {
+        return proc::Sleep{task.pending->call.syscall->number, task.pending->call.args};
     }
     if (Registers::forgets_calls && task.stop != Stop::none) {
         const auto registers = Registers::of(task.tid);
@@ -78,7 +78,7 @@ std::vector<Target> Tracer::descriptors(const Caller& process) {
 const Call* Tracer::call_in_progress(pid_t tid, std::uint64_t id) const {
     const Task* task = tasks_.find_in_call(tid, id);
     if (task == nullptr || task->exiting) return nullptr;
-    return task->stop != Stop::call_exit || CallFlow::was_cut(*task) ? &task->flight->call
+    return task->stop != Stop::call_exit || CallFlow::was_cut(*task) ? &task->pending->call
                                                                      : nullptr;
 }
 
@@ -129,7 +129,7 @@ void Tracer::pause_threads(std::optional<pid_t> only) {
         // All other reports stay in the queue, so that the listener is not entered twice.
         const auto passing = std::ranges::find_if(reports, [&](const Report& report) {
             const Task* task = tasks_.find(report.tid);
-            return task != nullptr && is_meant(*task) && is_in_passing(*task, report);
+            return task != nullptr && is_meant(*task) && is_in_brief_stop(*task, report);
         });
         if (passing != reports.end()) {
             const Report report = *passing;
@@ -184,17 +184,17 @@ bool Tracer::has_own_filter(pid_t pid) const {
 void Tracer::watch(pid_t pid, const std::vector<Watch>& watches) {
     const Task* leader = tasks_.find(pid);
     if (leader == nullptr) return;
-    FilterChain& filters = leader->process->chain;
+    FilterChain& filters = leader->process->filters;
     const std::vector<Watch> lacking = filters.lacking(watches);
     if (lacking.empty() || filters.is_full() || has_own_filter(pid)) return;
     in_process(pid, [&filters, lacking](Remote& remote) { filters.add(remote, lacking); });
 }
 
 void Tracer::survey() {
-    flow_.survey(UINT64_MAX);
+    flow_.follow_next(UINT64_MAX);
     for (Task* task : tasks_.all()) {
         // A sleeping thread is stopped too, or it would wake up unwatched.
-        if (task->stop == Stop::none && !task->flight) task->interrupt();
+        if (task->stop == Stop::none && !task->pending) task->interrupt();
     }
 }
 
@@ -204,11 +204,11 @@ bool Tracer::inspect(const std::function<bool(const ThreadState&)>& visit) {
         const auto sleep = call_of(*task);
         const bool asleep = sleep && (task->stop == Stop::none || CallFlow::was_cut(*task));
         const auto described =
-            sleep && !task->flight ? flow_.describe(*task, sleep->number, sleep->args) : nullptr;
-        const PendingCall* flight = task->flight ? task->flight.get() : described.get();
-        return visit({task->caller(), flight != nullptr ? &flight->call : nullptr, asleep,
+            sleep && !task->pending ? flow_.describe(*task, sleep->number, sleep->args) : nullptr;
+        const PendingCall* pending = task->pending ? task->pending.get() : described.get();
+        return visit({task->caller(), pending != nullptr ? &pending->call : nullptr, asleep,
                       task->group_stopped,
-                      flight != nullptr && flight->phase == PendingCall::Phase::stalled});
+                      pending != nullptr && pending->phase == PendingCall::Phase::stalled});
     });
 }
 

@@ -106,10 +106,10 @@ void Waiter::collect_one_by_one() {
 }
 
 bool Waiter::collect() {
-    constexpr int sign_of_a_crowd = 16;
+    constexpr int many_reports = 16;
     for (int found = 1; const auto report = next(WNOHANG); ++found) {
         reports_.push_back(*report);
-        if (found % sign_of_a_crowd == 0) collect_one_by_one();
+        if (found % many_reports == 0) collect_one_by_one();
         // A lone thread that is in a call has nothing more to report.
         const bool in_call = report->status.event() == PTRACE_EVENT_SECCOMP;
         if (in_call && tasks_.size() == 1 && tasks_.find(report->tid) != nullptr) return true;

@@ -49,7 +49,7 @@ std::optional<std::uint64_t> own_offset(const Call& call) {
 }
 
 // Returns the part of the iovec array that holds the wanted bytes.
-Span narrow_vector(const Call& call, std::uint64_t skip, std::uint64_t limit, Patches& patches) {
+Span shorten_vector(const Call& call, std::uint64_t skip, std::uint64_t limit, Patches& patches) {
     Span array{vector_of(call).address, 0};
     for (const Span& whole : segments(call)) {
         if (limit == 0) break;
@@ -144,7 +144,7 @@ void read_written(const Call& call, std::uint64_t size,
     }
 }
 
-Args narrow(const Call& call, std::uint64_t skip, std::uint64_t limit, Patches& patches) {
+Args shorten_buffers(const Call& call, std::uint64_t skip, std::uint64_t limit, Patches& patches) {
     call.bytes.capture();  // The patched iovec no longer shows what the program asked for.
     Args args = call.args;
     const pid_t tid = call.caller.tid;
@@ -153,7 +153,7 @@ Args narrow(const Call& call, std::uint64_t skip, std::uint64_t limit, Patches& 
     } else if (call.syscall->buffer == Buffer::flat) {
         args[1] += skip;
         args[2] = std::min(args[2] - skip, limit);
-    } else if (const Span array = narrow_vector(call, skip, limit, patches); !has_header(call)) {
+    } else if (const Span array = shorten_vector(call, skip, limit, patches); !has_header(call)) {
         args[1] = array.address;
         args[2] = array.size;
     } else {

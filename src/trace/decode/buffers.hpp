@@ -40,6 +40,6 @@ void read_written(const Call& call, std::uint64_t size,
 
 /// Narrows a call to at most `limit` of its bytes, starting `skip` bytes in. Returns the arguments
 /// to make it with. An iovec is changed where it lies, since no other memory is known to be free.
-Args narrow(const Call& call, std::uint64_t skip, std::uint64_t limit, Patches& patches);
+Args shorten_buffers(const Call& call, std::uint64_t skip, std::uint64_t limit, Patches& patches);
 
 }  // namespace faultrun::trace

@@ -106,7 +106,7 @@ bool makes_unix_socket(const Call& call) {
     return (number == SYS_socket || number == SYS_socketpair) && call.int_arg(0) == AF_UNIX;
 }
 
-FdCreation arrival_by(const Call& call) {
+FdCreation fd_creation_by(const Call& call) {
     using enum FdCreation;
     const sys::Syscall& syscall = *call.syscall;
     if (syscall.family == Family::open) {
@@ -139,7 +139,7 @@ std::optional<int> number_due(const Call& call) {
     return due;
 }
 
-std::vector<int> arrived(const Call& call, long result) {
+std::vector<int> created_descriptors(const Call& call, long result) {
     const pid_t tid = call.caller.tid;
     if (result < 0) return {};
     if (call.is("pipe") || call.is("pipe2")) return peek_array<int>(tid, call.args[0], 2);

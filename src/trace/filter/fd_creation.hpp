@@ -28,7 +28,7 @@ enum class FdCreation : std::uint8_t {
     placed,  ///< The same, at the number in argument 1.
     made,    ///< Something that only the result can show.
 };
-FdCreation arrival_by(const Call& call);
+FdCreation fd_creation_by(const Call& call);
 
 /// For `opened` and `copied`: the number that the call will give if no other thread takes it first.
 /// Nothing if the call is bound to fail.
@@ -37,6 +37,6 @@ std::optional<int> number_due(const Call& call);
 bool makes_unix_socket(const Call& call);
 
 /// The descriptors that a call has brought, once it has returned.
-std::vector<int> arrived(const Call& call, long result);
+std::vector<int> created_descriptors(const Call& call, long result);
 
 }  // namespace faultrun::trace

@@ -26,7 +26,7 @@ using Test = Condition::Test;
 
 // After so many new descriptors in a row at numbers that were watched already, no filter is loaded
 // ahead of the next.
-constexpr int settled_arrivals = 8;
+constexpr int known_number_limit = 8;
 // So many calls on wanted descriptors make it worth caching what those are.
 constexpr int slow_call_limit = 256;
 constexpr int filters_for_speed = 8;
@@ -56,7 +56,7 @@ std::vector<Watch> whole(const Plan& plan) {
 }
 
 // After these calls no filter can be added, descriptors come from nowhere, or a thread has its own.
-std::vector<Watch> last_chances() {
+std::vector<Watch> untrackable_calls() {
     return {{SYS_seccomp, {}, Condition{0, Test::int_equals, SECCOMP_SET_MODE_FILTER}},
             {SYS_prctl, {}, Condition{0, Test::int_equals, PR_SET_SECCOMP}},
             {SYS_fanotify_init},
@@ -64,7 +64,7 @@ std::vector<Watch> last_chances() {
             {SYS_close_range, {}, Condition{2, Test::has_bits, CLOSE_RANGE_UNSHARE}}};
 }
 
-bool is_last_chance(const Call& call) {
+bool is_untrackable(const Call& call) {
     switch (call.syscall->number) {
         // Libraries pass a null filter to learn what the kernel supports.
         case SYS_seccomp: return call.int_arg(0) == SECCOMP_SET_MODE_FILTER && call.args[2] != 0;
@@ -95,9 +95,9 @@ std::vector<Watch> Narrower::start(Watching watching, const Launch& launch) {
         return renames.watches;
     }
 
-    put_in_force(watching_.now);
+    add_interests(watching_.now);
     std::vector<Watch> watches = standing_watches(watching_.now);
-    append(watches, last_chances());
+    append(watches, untrackable_calls());
     const Caller self{.pid = ::getpid(), .tid = ::getpid()};
     for (int stream = 0; stream < 3; ++stream) {
         add_watches_for(self, launch.streams.at(stream).fd, stream, watches);
@@ -109,7 +109,7 @@ std::vector<Watch> Narrower::start(Watching watching, const Launch& launch) {
     return watches;
 }
 
-void Narrower::put_in_force(const Plan& plan) {
+void Narrower::add_interests(const Plan& plan) {
     for (const Interest& interest : plan.interests) {
         if (std::ranges::count(interests_, &interest) > 0) continue;
         interests_.push_back(&interest);
@@ -179,7 +179,7 @@ void Narrower::add_watches_for(const Caller& holder, int held, int fd,
 
 // An open file's path changes with its name, or with that of any folder above it. A link
 // gives it a second path.
-bool Narrower::may_move_into_view(const Call& rename) const {
+bool Narrower::may_become_wanted(const Call& rename) const {
     if (rename.targets->size() != 2) return false;
     const auto moves = [&](const Target& from, const Target& to) {
         Target moved = from;
@@ -196,15 +196,15 @@ bool Narrower::may_move_into_view(const Call& rename) const {
 
 // Another thread could use the new number between the call's end and its filter. To hold that
 // thread would cut its own call short, so the filter goes first, for the number that is due.
-void Narrower::anticipate(Process& process, const Call& call) {
-    if (process.threads == 1 || process.known_arrivals >= settled_arrivals) return;
-    if (const auto fd = number_due(call)) cover_number(process, *call.target(), *fd);
+void Narrower::watch_next_descriptor(Process& process, const Call& call) {
+    if (process.threads == 1 || process.known_numbers >= known_number_limit) return;
+    if (const auto fd = number_due(call)) watch_descriptor(process, *call.target(), *fd);
 }
 
-void Narrower::cover_number(Process& process, const Target& target, int fd) {
+void Narrower::watch_descriptor(Process& process, const Target& target, int fd) {
     std::vector<Watch> watches;
     add_watches_for(target, fd, watches);
-    if (cover(process, std::move(watches))) process.known_arrivals = 0;
+    if (cover(process, std::move(watches))) process.known_numbers = 0;
 }
 
 bool Narrower::call_started(Task& task, const Call& call) {
@@ -213,34 +213,34 @@ bool Narrower::call_started(Task& task, const Call& call) {
     Process& process = *task.process;
     const bool renames = gives_name(call);
     if (renames || may_remove(call)) decoder_.cache().clear();
-    if (renames) return may_move_into_view(call);
+    if (renames) return may_become_wanted(call);
     if (process.wide || call.by_loader) return false;
-    if (is_last_chance(call)) widen(process);
+    if (is_untrackable(call)) widen(process);
     if (interests_.empty() || process.wide) return false;
     if (makes_unix_socket(call)) cover(process, unix_socket_watches());
 
-    const FdCreation arrival = arrival_by(call);
-    if (arrival == FdCreation::none) {
-        speed_up(process, call);
+    const FdCreation creation = fd_creation_by(call);
+    if (creation == FdCreation::none) {
+        cache_target(process, call);
         return false;
     }
-    if (arrival == FdCreation::made) return true;
+    if (creation == FdCreation::made) return true;
     const Target* target = call.target();
     if (target == nullptr) return false;
     if (!is_wanted(*target)) {
         // The kernel may find a link changed, or follow one that /proc shows only in words.
-        return arrival == FdCreation::opened && !target->via.empty();
+        return creation == FdCreation::opened && !target->via.empty();
     }
-    if (arrival == FdCreation::placed) {
-        cover_number(process, *target, call.int_arg(1));
+    if (creation == FdCreation::placed) {
+        watch_descriptor(process, *target, call.int_arg(1));
         return false;
     }
-    anticipate(process, call);
+    watch_next_descriptor(process, call);
     return true;
 }
 
 // A busy descriptor is worth the further filters that keep its entry in the cache true.
-void Narrower::speed_up(Process& process, const Call& call) {
+void Narrower::cache_target(Process& process, const Call& call) {
     TargetCache& cache = decoder_.cache();
     // With other threads, a call could come between a close's stop and its effect.
     const bool may_trust = process.threads == 1;
@@ -250,11 +250,12 @@ void Narrower::speed_up(Process& process, const Call& call) {
         return;
     // Whatever is wanted must be seen to arrive, if only to be read.
     std::vector<Watch> needed = all_makers_;
-    if (process.chain.has(needed)) cache.remember(call);
+    if (process.filters.has(needed)) cache.remember(call);
     if (may_trust) append(needed, removers_of(call.target()->fd));
-    if (process.chain.has(needed)) {
+    if (process.filters.has(needed)) {
         if (may_trust) cache.trust(call);
-    } else if (++slow_calls_ % slow_call_limit == 0 && process.chain.added() < filters_for_speed) {
+    } else if (++slow_calls_ % slow_call_limit == 0 &&
+               process.filters.added() < filters_for_speed) {
         review(process, needed);
     }
 }
@@ -264,15 +265,16 @@ void Narrower::call_returned(Task& task, const Call& call, long result) {
     if (gives_name(call)) return review_all({});
     Process& process = *task.process;
     std::vector<Watch> watches;
-    for (const int fd : arrived(call, result)) add_watches_for(call.caller, fd, fd, watches);
+    for (const int fd : created_descriptors(call, result))
+        add_watches_for(call.caller, fd, fd, watches);
     if (watches.empty()) return;
     decoder_.cache().clear();
-    process.known_arrivals = cover(process, std::move(watches)) ? 0 : process.known_arrivals + 1;
+    process.known_numbers = cover(process, std::move(watches)) ? 0 : process.known_numbers + 1;
 }
 
 void Narrower::begin(std::size_t plan) {
     if (!narrows_ || watching_.later.at(plan).empty()) return;
-    put_in_force(watching_.later[plan]);
+    add_interests(watching_.later[plan]);
     if (gave_up_) return;
     review_all(standing_watches(watching_.later[plan]));
 }
@@ -310,7 +312,7 @@ void Narrower::review_all(const std::vector<Watch>& also) {
 
 // Returns whether that took a filter.
 bool Narrower::cover(Process& process, std::vector<Watch> watches) {
-    watches = process.chain.lacking(std::move(watches));
+    watches = process.filters.lacking(std::move(watches));
     if (watches.empty() || process.wide) return false;
     stop_a_thread_(process.pid);
     queue(process, watches);
@@ -323,12 +325,12 @@ void Narrower::queue(Process& process, const std::vector<Watch>& watches) {
 }
 
 void Narrower::load(Process& process, Remote& remote, std::vector<Watch> watches) {
-    watches = process.chain.lacking(std::move(watches));
+    watches = process.filters.lacking(std::move(watches));
     if (watches.empty()) return;
     const bool behind = std::exchange(process.behind, true);
-    if (behind || process.chain.is_full() || process.chain.add(remote, watches) != 0) {
-        const std::vector<Watch> rest = process.chain.lacking(wide_);
-        const int error = rest.empty() ? 0 : process.chain.add(remote, rest);
+    if (behind || process.filters.is_full() || process.filters.add(remote, watches) != 0) {
+        const std::vector<Watch> rest = process.filters.lacking(wide_);
+        const int error = rest.empty() ? 0 : process.filters.add(remote, rest);
         // The tracer cannot read this process's memory, nor see what its calls act on.
         if (error == EFAULT) return;
         if (error != 0) {
@@ -339,13 +341,13 @@ void Narrower::load(Process& process, Remote& remote, std::vector<Watch> watches
         }
     }
     process.behind = false;
-    process.wide = process.chain.has(wide_);
+    process.wide = process.filters.has(wide_);
     if (process.wide) decoder_.cache().clear();
 }
 
 void Narrower::widen(Process& process) {
     decoder_.cache().clear();
-    if (!narrows_ || process.chain.has(wide_)) {
+    if (!narrows_ || process.filters.has(wide_)) {
         process.wide = true;
     } else if (!process.wide) {
         queue(process, wide_);
@@ -361,10 +363,10 @@ void Narrower::program_started(Process& process) {
 
 void Narrower::child_started(const Process& parent, Process& child) {
     // One thread may have forked just before another loaded a filter.
-    if (parent.threads == 1 || child.chain.added() == 0 ||
-        proc::filter_count(child.pid) >= proc::filter_count(::getpid()) + 1 + child.chain.added())
+    if (parent.threads == 1 || child.filters.added() == 0 ||
+        proc::filter_count(child.pid) >= proc::filter_count(::getpid()) + 1 + child.filters.added())
         return;
-    child.chain.forget_added();
+    child.filters.forget_added();
     child.wide = false;
     widen(child);
 }

@@ -47,20 +47,20 @@ public:
     void widen(Process& process);
 
 private:
-    void put_in_force(const Plan& plan);
+    void add_interests(const Plan& plan);
     bool is_wanted(const Interest& interest, const Target& target) const;
     bool is_wanted(const Target& target) const;
-    bool may_move_into_view(const Call& rename) const;
+    bool may_become_wanted(const Call& rename) const;
     std::vector<Watch> standing_watches(const Plan& plan) const;
     std::vector<Watch> unix_socket_watches() const;
     void add_watches_for(const Target& target, int fd, std::vector<Watch>& watches) const;
     void add_watches_for(const Caller& holder, int held, int fd, std::vector<Watch>& watches);
-    void anticipate(Process& process, const Call& call);
-    void cover_number(Process& process, const Target& target, int fd);
+    void watch_next_descriptor(Process& process, const Call& call);
+    void watch_descriptor(Process& process, const Target& target, int fd);
     void queue(Process& process, const std::vector<Watch>& watches);
     bool cover(Process& process, std::vector<Watch> watches);
     void load(Process& process, Remote& remote, std::vector<Watch> watches);
-    void speed_up(Process& process, const Call& call);
+    void cache_target(Process& process, const Call& call);
     void review(Process& process, const std::vector<Watch>& also);
     void review_all(const std::vector<Watch>& also);
 

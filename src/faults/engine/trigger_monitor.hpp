@@ -17,9 +17,9 @@ namespace faultrun::faults {
 
 /// Counts over the whole run. Each function says whether this occurrence meets the trigger, which
 /// every occurrence from the nth on does.
-class Trigger {
+class TriggerMonitor {
 public:
-    Trigger(const model::Trigger& spec, const std::string& directory);
+    TriggerMonitor(const model::Trigger& spec, const std::string& directory);
 
     void add_to(Plan& plan) const;
     std::optional<Duration> time() const { return time_; }

@@ -1,4 +1,4 @@
-#include "faults/engine/trigger.hpp"
+#include "faults/engine/trigger_monitor.hpp"
 
 #include <re2/re2.h>
 
@@ -7,7 +7,7 @@
 
 namespace faultrun::faults {
 
-Trigger::Trigger(const model::Trigger& spec, const std::string& directory) {
+TriggerMonitor::TriggerMonitor(const model::Trigger& spec, const std::string& directory) {
     if (const auto* time = std::get_if<model::TimeTrigger>(&spec)) {
         time_ = time->time;
         is_relative_ = time->relative;
@@ -21,25 +21,25 @@ Trigger::Trigger(const model::Trigger& spec, const std::string& directory) {
     }
 }
 
-void Trigger::add_to(Plan& plan) const {
+void TriggerMonitor::add_to(Plan& plan) const {
     if (!matcher_) return;
     matcher_->add_to(plan);
     add_path(matcher_->path(), plan);
 }
 
-bool Trigger::call_started(const Call& call, Host& host) {
+bool TriggerMonitor::call_started(const Call& call, Host& host) {
     if (!matcher_ || call.restarted || !matcher_->match(call, host)) return false;
     in_progress_.insert(call.id);
     return true;
 }
 
-bool Trigger::met_by(const Call& call, long result) {
+bool TriggerMonitor::met_by(const Call& call, long result) {
     if (in_progress_.erase(call.id) == 0) return false;
     count_ += counts_bytes_ ? trace::moved_bytes(call, result) : 1;
     return count_ >= wanted_;
 }
 
-bool Trigger::met_by(std::string_view line) const {
+bool TriggerMonitor::met_by(std::string_view line) const {
     return regex_ && re2::RE2::PartialMatch({line.data(), line.size()}, *regex_);
 }
 
