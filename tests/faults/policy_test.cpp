@@ -144,3 +144,9 @@ TEST_CASE("paths are named so that they match in the next run") {
     CHECK(faults::relative_to("/run", "/runs/a") == "/runs/a");
     CHECK(faults::PathPattern("disk?", "/a[1]").root_of("/a[1]/disk2/f") == "/a[1]/disk2");
 }
+
+TEST_CASE("a placeholder's name gives back the path of its file") {
+    CHECK(faults::former_path("/memfd:" + faults::placeholder_name("0-3", "/a/b")) == "/a/b");
+    CHECK(faults::former_path("/memfd:cache./a/b") == "/memfd:cache./a/b");
+    CHECK(faults::placeholder_name("0-3", std::string(4000, '/')).size() == 249);
+}
