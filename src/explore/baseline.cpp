@@ -30,7 +30,7 @@ Scenario without_faults(Scenario scenario) {
 
 Duration Baseline::longest() const {
     Duration longest{};
-    for (const RanPtr& ran : runs) longest = std::max(longest, ran->seen.duration);
+    for (const RanPtr& ran : runs) longest = std::max(longest, ran->seen.program().duration);
     return longest;
 }
 
@@ -66,7 +66,7 @@ Baseline run_healthy(TrialQueue& lab, const Scenario& given, Duration budget, bo
             return scenario;
         };
         const auto done = [&](const RanPtr& ran) {
-            if (!start) start = Clock::now() - ran->seen.duration;
+            if (!start) start = Clock::now() - ran->seen.program().duration;
             healthy.runs.push_back(ran);
             if (!healthy.failed && ran->judgement.findings != std::vector{Outcome::survived})
                 healthy.failed = ran;

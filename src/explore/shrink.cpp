@@ -22,11 +22,11 @@ constexpr std::size_t hits_spelled_out = 200;
 std::string ending_of(const Ran& ran) {
     if (!ran.judgement.outcome()) return "";
     std::string text(outcome_name(*ran.judgement.outcome()));
-    if (ran.seen.exit) text += ' ' + ran.seen.exit->describe();
+    if (ran.seen.program().exit) text += ' ' + ran.seen.program().exit->describe();
     if (ran.is(model::Outcome::crash)) {
         model::Observation bare = ran.seen;
         bare.faults.clear();
-        bare.injections.clear();
+        bare.program().injections.clear();
         text += judge::signature(ran.scenario, bare, model::Outcome::crash);
     }
     return text;

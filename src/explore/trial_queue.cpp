@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "run/batch/observation_codec.hpp"
-#include "run/observers/disk_space_monitor.hpp"
 #include "run/steps/capture.hpp"
 
 namespace faultrun::explore {
@@ -40,13 +39,13 @@ void TrialQueue::start_jobs() {
                                 const model::Observation& seen,
                                 const std::filesystem::path& folder) {
             // To go on would make it seem that the faults did no harm.
-            if (run::lacked_room(seen.error)) throw std::runtime_error(seen.error);
+            if (seen.lacked_space) throw std::runtime_error(seen.error);
             --running_;
             spent_ += Clock::now() - started;
             ran->seen = seen;
             ran->folder = kept_.path() / std::to_string(++runs_);
             if (std::filesystem::exists(folder)) std::filesystem::rename(folder, ran->folder);
-            ran->survey = run::load_survey(ran->folder);
+            ran->survey = run::load_call_sites(ran->folder);
             ran->outputs = run::load_outputs(ran->folder);
             if (!ran->scenario.faults.empty()) ran->baseline = baseline_;
             ran->judgement =

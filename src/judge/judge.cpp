@@ -1,12 +1,8 @@
 #include "judge/judge.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <functional>
 
 #include "judge/signature.hpp"
 #include "sys/lookup.hpp"
@@ -17,8 +13,8 @@ namespace {
 
 using sys::contains;
 
-bool claims_success(const Scenario& scenario, const Observation& run) {
-    return run.exit && run.exit->signal == 0 && contains(scenario.success, run.exit->code);
+bool claims_success(const Scenario& scenario, const Launch& launch) {
+    return launch.exit && launch.exit->signal == 0 && contains(scenario.success, launch.exit->code);
 }
 
 bool is_child_of(const ProcessRecord& child, const ProcessRecord& parent) {
@@ -35,66 +31,42 @@ bool is_got_past(const RaisedException& raised, const sys::Exit& exit) {
     return raised.worked_on && !fatal;
 }
 
-Outcome outcome_at_timeout(const Scenario& scenario, const Observation& run,
+Outcome outcome_at_timeout(const Scenario& scenario, const Launch& launch,
                            const Observation* baseline) {
-    if (run.ending == Ending::deadlock) return Outcome::hang;
+    if (launch.ending == Ending::deadlock) return Outcome::hang;
     const bool compared = baseline != nullptr && baseline->error.empty();
     // The time that faultrun took from the program is not the program's.
-    const bool quick =
-        compared && baseline->duration <= scenario.timeout / 2 &&
-        baseline->duration - baseline->overhead <= (scenario.timeout - run.overhead) / 2;
-    if ((compared && !quick) || run.activity.left_files) return Outcome::timeout;
-    if (!run.activity.repeating.empty()) return Outcome::busy_loop;
-    if (run.activity.advancing) return Outcome::timeout;
-    if (run.activity.idle) return Outcome::hang;
-    const bool spins = run.activity.burning && !run.activity.slowed && quick;
+    const bool quick = compared && baseline->program().duration <= scenario.timeout / 2 &&
+                       baseline->program().duration - baseline->program().overhead <=
+                           (scenario.timeout - launch.overhead) / 2;
+    if ((compared && !quick) || launch.activity.left_files) return Outcome::timeout;
+    if (launch.activity.repeating) return Outcome::busy_loop;
+    if (launch.activity.advancing) return Outcome::timeout;
+    if (launch.activity.idle) return Outcome::hang;
+    const bool spins = launch.activity.burning && !launch.activity.slowed && quick;
     return spins ? Outcome::busy_loop : Outcome::timeout;
 }
 
-template <class List, class Name>
-std::string alternatives(const List& list, const Name& name) {
-    std::vector<std::string> names;
-    names.reserve(list.size());
-    for (const auto& item : list) names.emplace_back(name(item));
-    return fmt::format("{}", fmt::join(names, " or "));
-}
-
-std::string unmet_expectation(const model::Expectation& expect, const Observation& run,
-                              Outcome outcome) {
-    if (!contains(expect.outcomes, outcome)) {
-        return "expected " + alternatives(expect.outcomes, model::outcome_name);
-    }
-    if (!expect.exits.empty() && !(run.exit && contains(expect.exits, *run.exit))) {
-        return fmt::format("{}, expected {}", run.exit ? run.exit->describe() : "no exit",
-                           alternatives(expect.exits, std::mem_fn(&sys::Exit::describe)));
-    }
-    if (!run.missing_in_stdout.empty()) {
-        return fmt::format("but stdout has no '{}'", run.missing_in_stdout[0]);
-    }
-    if (!run.missing_in_stderr.empty()) {
-        return fmt::format("but stderr has no '{}'", run.missing_in_stderr[0]);
-    }
-    return "";
-}
-
-std::pair<Verdict, std::string> verdict_of(const Scenario& scenario, const Observation& run,
-                                           const Observation* baseline, Outcome outcome) {
-    const auto unfired = std::ranges::count(run.faults, false, &FaultRecord::took_effect);
-    if (outcome == Outcome::timeout) return {Verdict::inconclusive, "and it may only be slow"};
-    if (unfired > 0 && unfired == std::ssize(run.faults)) {
-        return {Verdict::inconclusive, "but no fault fired"};
-    }
-    if (baseline != nullptr && !survived(scenario, *baseline)) {
-        return {Verdict::inconclusive, "but it does not survive without faults either"};
-    }
-    if (std::string unmet = unmet_expectation(scenario.expect, run, outcome); !unmet.empty()) {
-        return {Verdict::fail, unmet};
-    }
-    if (unfired > 0) return {Verdict::inconclusive, "but a fault never fired"};
-    if (!run.unimitated.empty()) {
-        return {Verdict::inconclusive, "but a fault could not be imitated in full"};
-    }
-    return {Verdict::pass, ""};
+std::pair<Verdict, Reason> verdict_of(const Scenario& scenario, const Observation& run,
+                                      const Observation* baseline, Outcome outcome) {
+    using enum Verdict;
+    const Expectation& expect = scenario.expect;
+    const std::optional<sys::Exit>& ended = run.program().exit;
+    const auto unmet = std::ranges::count(run.faults, false, &FaultRecord::took_effect);
+    if (outcome == Outcome::timeout) return {inconclusive, Reason::may_be_slow};
+    if (unmet > 0 && unmet == std::ssize(run.faults)) return {inconclusive, Reason::no_fault_met};
+    if (baseline != nullptr && !baseline->error.empty())
+        return {inconclusive, Reason::baseline_not_made};
+    if (baseline != nullptr && !survived(scenario, *baseline))
+        return {inconclusive, Reason::baseline_fails};
+    if (!contains(expect.outcomes, outcome)) return {fail, Reason::other_outcome};
+    if (!expect.exits.empty() && !(ended && contains(expect.exits, *ended)))
+        return {fail, Reason::other_exit};
+    if (!run.missing_in_stdout.empty()) return {fail, Reason::missing_in_stdout};
+    if (!run.missing_in_stderr.empty()) return {fail, Reason::missing_in_stderr};
+    if (unmet > 0) return {inconclusive, Reason::fault_not_met};
+    if (!run.unimitated.empty()) return {inconclusive, Reason::not_imitated};
+    return {pass, Reason::none};
 }
 
 }  // namespace
@@ -109,33 +81,33 @@ int exit_status(Verdict verdict) {
     return statuses.at(static_cast<std::size_t>(verdict));
 }
 
-const RaisedException* last_exception(const Observation& run, const std::string& lineage) {
-    const auto process = std::ranges::find(run.processes, lineage, &ProcessRecord::lineage);
-    const sys::Exit exit = process != run.processes.end() ? process->exit : sys::Exit{};
+const RaisedException* last_exception(const Launch& launch, const std::string& lineage) {
+    const auto process = std::ranges::find(launch.processes, lineage, &ProcessRecord::lineage);
+    const sys::Exit exit = process != launch.processes.end() ? process->exit : sys::Exit{};
     const auto found = std::find_if(
-        run.exceptions.rbegin(), run.exceptions.rend(),
-        [&](const auto& it) { return process_of(it.thread) == lineage && !is_got_past(it, exit); });
-    return found == run.exceptions.rend() ? nullptr : &*found;
+        launch.exceptions.rbegin(), launch.exceptions.rend(),
+        [&](const auto& it) { return it.thread.process == lineage && !is_got_past(it, exit); });
+    return found == launch.exceptions.rend() ? nullptr : &*found;
 }
 
-const ProcessRecord* origin_of_crash(const Observation& run, const ProcessRecord& process) {
+const ProcessRecord* origin_of_crash(const Launch& launch, const ProcessRecord& process) {
     if (!process.ended || process.exit == sys::Exit{}) return nullptr;
     if (process.exit.signal != 0) {
-        return contains(run.fault_signals, process.exit.signal) ? nullptr : &process;
+        return contains(launch.fault_signals, process.exit.signal) ? nullptr : &process;
     }
-    if (const RaisedException* raised = last_exception(run, process.lineage)) {
+    if (const RaisedException* raised = last_exception(launch, process.lineage)) {
         const Exception& exception = raised->exception;
         const int signal = exception.type == "KeyboardInterrupt" ? SIGINT : exception.signal;
-        if (!contains(run.fault_signals, signal)) return &process;
+        if (!contains(launch.fault_signals, signal)) return &process;
     }
-    for (const ProcessRecord& child : run.processes) {
+    for (const ProcessRecord& child : launch.processes) {
         // A shell passes on a signal as 128 plus its number, and Python as its negative.
         const int code = process.exit.code;
         const bool passed_on = child.exit.signal == 0 ? code == child.exit.code
                                                       : code == 128 + child.exit.signal ||
                                                             code == 256 - child.exit.signal;
         if (!passed_on || !is_child_of(child, process)) continue;
-        if (const ProcessRecord* origin = origin_of_crash(run, child)) return origin;
+        if (const ProcessRecord* origin = origin_of_crash(launch, child)) return origin;
     }
     return nullptr;
 }
@@ -144,16 +116,17 @@ std::vector<Outcome> findings_of(const Scenario& scenario, const Observation& ru
                                  const Observation* baseline) {
     std::vector<Outcome> findings;
     if (!run.error.empty()) return findings;
-    const bool ended = run.ending == Ending::exited;
-    const bool success = claims_success(scenario, run);
+    const Launch& program = run.program();
+    const bool ended = program.ending == Ending::exited;
+    const bool success = claims_success(scenario, program);
     const bool whole = !run.check || run.check->passed;
-    const bool crashed = ended && !success && !run.processes.empty() &&
-                         origin_of_crash(run, run.processes.front()) != nullptr;
-    if (!ended) findings.push_back(outcome_at_timeout(scenario, run, baseline));
+    const bool crashed = ended && !success && !program.processes.empty() &&
+                         origin_of_crash(program, program.processes.front()) != nullptr;
+    if (!ended) findings.push_back(outcome_at_timeout(scenario, program, baseline));
     if (run.invariant && !run.invariant->passed) findings.push_back(Outcome::broken_invariant);
     if (success && !whole) findings.push_back(Outcome::silent_loss);
     if (crashed) findings.push_back(Outcome::crash);
-    if (!run.orphans.empty()) findings.push_back(Outcome::orphans);
+    if (!program.orphans.empty()) findings.push_back(Outcome::orphans);
     if (ended && !success && !crashed) findings.push_back(Outcome::clean_failure);
     if (success && whole) findings.push_back(Outcome::survived);
     return findings;
@@ -164,7 +137,7 @@ bool survived(const Scenario& scenario, const Observation& run) {
 }
 
 Judgement judge(const Scenario& scenario, const Observation& run, const Observation* baseline) {
-    Judgement judgement{.findings = findings_of(scenario, run, baseline), .reason = run.error};
+    Judgement judgement{.findings = findings_of(scenario, run, baseline)};
     if (const auto outcome = judgement.outcome()) {
         std::tie(judgement.verdict, judgement.reason) =
             verdict_of(scenario, run, baseline, *outcome);

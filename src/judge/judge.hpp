@@ -18,27 +18,42 @@ enum class Verdict : std::uint8_t { pass, inconclusive, fail, error };
 std::string_view verdict_name(Verdict verdict);
 int exit_status(Verdict verdict);
 
+/// Why the verdict is not `pass`.
+enum class Reason : std::uint8_t {
+    none,
+    run_failed,
+    may_be_slow,
+    no_fault_met,
+    baseline_not_made,
+    baseline_fails,
+    other_outcome,
+    other_exit,
+    missing_in_stdout,
+    missing_in_stderr,
+    fault_not_met,
+    not_imitated,
+};
+
 struct Judgement {
     Verdict verdict = Verdict::error;
-    std::vector<model::Outcome> findings;  ///< Empty if the run could not be made.
-    std::string reason;                    ///< Why the verdict is not `pass`.
+    std::vector<Outcome> findings;  ///< Empty if the run could not be made.
+    Reason reason = Reason::run_failed;
     std::string signature;
 
-    std::optional<model::Outcome> outcome() const {
+    std::optional<Outcome> outcome() const {
         return findings.empty() ? std::nullopt : std::optional(findings.front());
     }
 };
 
 /// `baseline` is the same scenario's run without faults, if there was one.
-std::vector<model::Outcome> findings_of(const model::Scenario& scenario, const Observation& run,
-                                        const Observation* baseline);
-bool survived(const model::Scenario& scenario, const Observation& run);
-Judgement judge(const model::Scenario& scenario, const Observation& run,
-                const Observation* baseline);
+std::vector<Outcome> findings_of(const Scenario& scenario, const Observation& run,
+                                 const Observation* baseline);
+bool survived(const Scenario& scenario, const Observation& run);
+Judgement judge(const Scenario& scenario, const Observation& run, const Observation* baseline);
 
 /// The process whose crash `process` is or passes on, if any.
-const ProcessRecord* origin_of_crash(const Observation& run, const ProcessRecord& process);
+const ProcessRecord* origin_of_crash(const Launch& launch, const ProcessRecord& process);
 /// The last exception that a process printed and did not get past, if any.
-const RaisedException* last_exception(const Observation& run, const std::string& lineage);
+const RaisedException* last_exception(const Launch& launch, const std::string& lineage);
 
 }  // namespace faultrun::judge

@@ -28,10 +28,10 @@ std::string name_shape(const std::string& target) {
     return name;
 }
 
-std::string site(const model::Stack& stack) {
+std::string site(const Stack& stack) {
     std::string text;
     int count = 0;
-    for (const model::Frame& frame : stack.frames) {
+    for (const Frame& frame : stack.frames) {
         if (frame.runtime) continue;
         if (frame.line > 0) {
             text +=
@@ -46,9 +46,9 @@ std::string site(const model::Stack& stack) {
     return text;
 }
 
-std::string script_of(const model::Scenario& scenario) {
-    const auto* argv = std::get_if<model::Argv>(&scenario.run);
-    const auto* shell = std::get_if<model::ShellCommand>(&scenario.run);
+std::string script_of(const Scenario& scenario) {
+    const auto* argv = std::get_if<Argv>(&scenario.run);
+    const auto* shell = std::get_if<ShellCommand>(&scenario.run);
     const auto words = argv != nullptr ? std::vector<std::string_view>(argv->begin(), argv->end())
                                        : sys::split(shell->text, ' ');
     const auto script = std::find_if(words.begin() + (words.empty() ? 0 : 1), words.end(),
@@ -57,10 +57,10 @@ std::string script_of(const model::Scenario& scenario) {
 }
 
 // Which call such a fault meets first depends on how far each thread has got.
-bool lands_by_chance(const model::Fault& fault) {
-    const model::Timing& timing = fault.timing;
-    if (timing.after && std::holds_alternative<model::TimeTrigger>(*timing.after)) return true;
-    return model::begins_at_trigger(fault);
+bool lands_by_chance(const Fault& fault) {
+    const Timing& timing = fault.timing;
+    if (timing.after && std::holds_alternative<TimeTrigger>(*timing.after)) return true;
+    return begins_at_trigger(fault);
 }
 
 }  // namespace
@@ -84,7 +84,8 @@ std::string line_shape(std::string_view line) {
     return shape;
 }
 
-std::string signature(const model::Scenario& scenario, const Observation& run, Outcome outcome) {
+std::string signature(const Scenario& scenario, const Observation& run, Outcome outcome) {
+    const Launch& launch = run.program();
     // By kind of fault and not by position, since a replay lists one fault for each random hit.
     std::map<std::string, std::string> landings;
     bool by_chance = false;
@@ -94,11 +95,11 @@ std::string signature(const model::Scenario& scenario, const Observation& run, O
         landings.emplace(effect_name(scenario.faults[i].effect),
                          name_shape(scenario.faults[i].selector.path));
     }
-    for (const Injection& injection : run.injections) {
-        const model::Fault& fault = scenario.faults.at(injection.fault);
+    for (const Injection& injection : launch.injections) {
+        const Fault& fault = scenario.faults.at(injection.fault);
         // Under --inject a stream is whatever the caller had, and in the replay it is a pipe.
         // Python's frames tell the place better than a name does, which may be a temporary file's.
-        const model::Frame* frame = model::leading_frame(injection.stack);
+        const Frame* frame = leading_frame(injection.stack);
         const bool by_name = !injection.temporary && fault.selector.streams.empty() &&
                              (frame == nullptr || !frame->python || frame->runtime);
         const std::string target = by_name ? name_shape(injection.place) : "";
@@ -107,28 +108,28 @@ std::string signature(const model::Scenario& scenario, const Observation& run, O
 
     std::string text(outcome_name(outcome));
     for (const auto& [fault, landing] : landings) text += fmt::format("\n{} {}", fault, landing);
-    if (run.processes.empty()) return sys::hash_text(text).substr(0, 12);
+    if (launch.processes.empty()) return sys::hash_text(text).substr(0, 12);
 
-    const ProcessRecord& program = run.processes.front();
+    const ProcessRecord& program = launch.processes.front();
     text += '\n' + name_shape(program.program);
     // Without a stack to go by, two scripts of one interpreter must still differ.
     if (by_chance || landings.empty()) text += ' ' + script_of(scenario);
     if (outcome == Outcome::crash) {
-        const ProcessRecord& origin = *origin_of_crash(run, program);
+        const ProcessRecord& origin = *origin_of_crash(launch, program);
         text += '\n' + origin.exit.describe();
-        if (const RaisedException* raised = last_exception(run, origin.lineage)) {
+        if (const RaisedException* raised = last_exception(launch, origin.lineage)) {
             const std::string location(sys::base_name(raised->exception.location));
             text += raised->exception.type + (by_chance ? line_shape(location) : location);
             if (location.empty() && landings.empty()) text += site(origin.stack);
-        } else if (origin.ended_by == the_kernel || origin.ended_by == itself) {
+        } else if (origin.ended_by.is_own_doing()) {
             text += site(origin.stack);
         }
-    } else if (outcome == Outcome::hang && landings.empty() && !run.blocked.empty()) {
-        text += site(run.blocked.front().stack);
-    } else if (run.ending == Ending::deadlock && !by_chance) {
+    } else if (outcome == Outcome::hang && landings.empty() && !launch.blocked.empty()) {
+        text += site(launch.blocked.front().stack);
+    } else if (launch.ending == Ending::deadlock && !by_chance) {
         // Without the line: how far the main thread gets in its loop is up to the scheduler.
-        const model::Frame* frame =
-            run.blocked.empty() ? nullptr : model::leading_frame(run.blocked.front().stack);
+        const Frame* frame =
+            launch.blocked.empty() ? nullptr : leading_frame(launch.blocked.front().stack);
         if (frame != nullptr) text += '\n' + frame->function;
     }
     return sys::hash_text(text).substr(0, 12);

@@ -1,4 +1,4 @@
-// All that is known of one run, as plain values. Times count from the program's start.
+// All that is known of one run, as plain values.
 #pragma once
 
 #include <cstdint>
@@ -6,31 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "model/exception.hpp"
-#include "model/frame.hpp"
-#include "sys/time.hpp"
-#include "sys/wait_status.hpp"
+#include "model/launch.hpp"
+#include "model/scenario.hpp"
 
 namespace faultrun::inline model {
-
-/// "1.2" for the thread "1.2:3".
-inline std::string process_of(const std::string& thread) {
-    return thread.substr(0, thread.find(':'));
-}
-
-struct Injection {
-    std::size_t fault = 0;
-    Duration time{};
-    std::string thread;
-    std::string thread_name;
-    std::string syscall;
-    std::string target;
-    std::string place;       ///< The target, with `*` for what changes from run to run.
-    bool temporary = false;  ///< The program made the file with O_EXCL, as mkstemp does.
-    std::string result;
-    std::uint64_t nth = 0;  ///< Among the fault's matching calls; 0 if it met a lasting event.
-    Stack stack;
-};
 
 /// A hit, in the terms that a replay can ask for it.
 struct Hit {
@@ -56,121 +35,42 @@ struct FaultRecord {
     bool took_effect() const { return fired > 0 && !untouched; }
 };
 
-/// Words that code compares, and that signatures depend on. The first two are senders of signals,
-/// and the others are for BlockedThread::waits_for.
-inline constexpr const char* the_kernel = "the kernel";
-inline constexpr const char* itself = "itself";
-inline constexpr const char* a_timer = "a timer";
-inline constexpr const char* with_a_timeout = ", with a timeout";
-inline constexpr const char* end_of_delay = "the delay to end";
-inline constexpr const char* continuation = "SIGCONT: a signal has stopped it";
-
-struct ProcessRecord {
-    std::string lineage;
-    std::string program;
-    std::optional<Duration> ended;  ///< Empty if faultrun had to end it.
-    sys::Exit exit;
-    /// Where a fatal signal came from: "a fault", "process 1.2", "itself", "the kernel", "outside".
-    std::string ended_by;
-    Stack stack;  ///< At a fatal signal.
-};
-
-struct TimelineEvent {
-    enum class Kind : std::uint8_t {
-        injection,
-        event,
-        failed_call,
-        signal,
-        exception,
-        thread_end,
-        process_end,
-    };
-    Kind kind = Kind::event;
-    Duration time{};
-    std::string thread;  ///< Empty for an event's beginning and end.
-    std::string text;
-    std::uint64_t count = 1;  ///< The same, several times in a row.
-};
-
-struct RaisedException {
-    Duration time{};
-    std::string thread;
-    Exception exception;
-    bool worked_on = false;  ///< Its process did further work afterwards.
-};
-
-/// A distinct line that a process wrote to its stderr, the first time that it did.
-struct ErrorLine {
-    Duration time{};
-    std::string thread;
-    std::string text;
-};
-
-/// A thread that was still there when faultrun ended the run.
-struct BlockedThread {
-    std::string thread;
-    std::string thread_name;
-    std::string syscall;  ///< Empty if it was running.
-    std::string waits_for;
-    Stack stack;
-};
-
 /// Calls of one kind by one thread on one target.
 struct CallCount {
-    std::string thread;
+    ThreadId thread;
     std::string program;
     std::string syscall;
     std::string target;
-    std::string kind;    ///< "file", "pipe", "socket" or empty.
-    std::string stream;  ///< "stdout" and so on, or empty.
+    std::optional<Kind> kind;
+    std::optional<Stream> stream;
     int fd = -1;
     bool drained = false;
     std::uint64_t count = 0;
 };
 
-/// What the program did in the last second before the timeout.
-struct Activity {
-    bool idle = false;
-    bool burning = false;
-    bool slowed = false;  ///< It moved data, held back by `short` or `delay`.
-    /// It got further: it left new files, ran children to success, or computed between outputs.
-    bool advancing = false;
-    bool left_files = false;  ///< It made several files that are still there.
-    std::string repeating;    ///< The call that kept failing, if any.
-};
+/// As scenarios spell it, or empty.
+inline std::string_view name_of(std::optional<Kind> kind) {
+    return kind ? kind_names.at(static_cast<std::size_t>(*kind)) : "";
+}
+inline std::string_view name_of(std::optional<Stream> stream) {
+    return stream ? stream_names.at(static_cast<std::size_t>(*stream)) : "";
+}
 
 struct CheckResult {
     bool passed = false;
     std::string said;  ///< The last line of its output.
 };
 
-enum class Ending : std::uint8_t { exited, timeout, deadlock };
-
 struct Observation {
-    std::string error;  ///< Why the run could not be made.
+    std::string error;          ///< Why the run could not be made.
+    bool lacked_space = false;  ///< That is for want of disk space, and not the scenario's doing.
     std::uint64_t seed = 0;
-    std::string executable;
-    std::string
-        executable_hash;  ///< Empty for a program in the run directory, which is made there.
     std::string directory;
     bool kept = false;  ///< The directory is still there, because of --keep.
-    Ending ending = Ending::exited;
-    Duration duration{};  ///< Until the program ended, or was ended.
-    Duration overhead{};  ///< The part of that time in which faultrun was working on its calls.
-    std::optional<sys::Exit> exit;
-    Activity activity;
 
+    /// One for each traced launch of a program, in order. There is always a first.
+    std::vector<Launch> launches = std::vector<Launch>(1);
     std::vector<FaultRecord> faults;
-    std::vector<int> fault_signals;  ///< Those that a fault sent or raised.
-    std::vector<Injection> injections;
-    std::uint64_t injections_left_out = 0;
-    std::vector<ProcessRecord> processes;  ///< The program first.
-    std::vector<std::string> orphans;
-    std::vector<TimelineEvent> timeline;
-    std::uint64_t timeline_left_out = 0;
-    std::vector<RaisedException> exceptions;
-    std::vector<ErrorLine> error_lines;
-    std::vector<BlockedThread> blocked;
     std::vector<CallCount> calls;
     std::vector<std::string> notes;
     /// What the program did that a fault could not imitate. Each is among the notes too.
@@ -183,6 +83,9 @@ struct Observation {
     /// The expected regexes that were not found.
     std::vector<std::string> missing_in_stdout;
     std::vector<std::string> missing_in_stderr;
+
+    Launch& program() { return launches.front(); }
+    const Launch& program() const { return launches.front(); }
 };
 
 }  // namespace faultrun::inline model

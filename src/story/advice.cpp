@@ -17,15 +17,14 @@ namespace faultrun::story {
 
 namespace {
 
-using Kind = model::TimelineEvent::Kind;
 using Lines = std::vector<std::string>;
 using sys::Family;
 
 constexpr std::size_t faults_advised_on = 3;
 
 template <class Effect>
-const Effect* effect_as(const JudgedRun& finished, const Injection& hit) {
-    return std::get_if<Effect>(&finished.scenario.faults.at(hit.fault).effect);
+const Effect* effect_as(const JudgedRun& judged, const Injection& hit) {
+    return std::get_if<Effect>(&judged.scenario.faults.at(hit.fault).effect);
 }
 
 Family family_of(const Injection& hit) {
@@ -34,13 +33,13 @@ Family family_of(const Injection& hit) {
 }
 
 // Which of several faults did the harm is not known, so each gets a line of its own.
-Lines for_each_fault(const JudgedRun& finished,
+Lines for_each_fault(const JudgedRun& judged,
                      std::string (*advise)(const JudgedRun&, const Injection&)) {
     Lines lines;
-    for (std::size_t i = 0; i < finished.run.faults.size(); ++i) {
-        const Injection* hit = telling_injection(finished.run, i);
+    for (std::size_t i = 0; i < judged.run.faults.size(); ++i) {
+        const Injection* hit = telling_injection(judged.launch(), i);
         if (hit == nullptr) continue;
-        if (std::string line = advise(finished, *hit); !sys::contains(lines, line))
+        if (std::string line = advise(judged, *hit); !sys::contains(lines, line))
             lines.push_back(std::move(line));
         if (lines.size() == faults_advised_on) break;
     }
@@ -48,70 +47,70 @@ Lines for_each_fault(const JudgedRun& finished,
 }
 
 // The first thread or child to die or fail, or else the first thread to end that a fault had hit.
-std::optional<Casualty> first_to_end(const Observation& run) {
-    if (const std::vector<Casualty> lost = casualties(run); !lost.empty()) return lost.front();
-    for (const model::TimelineEvent& step : run.timeline) {
-        if (step.kind == Kind::thread_end &&
-            std::ranges::count(run.injections, step.thread, &Injection::thread) > 0)
+std::optional<Casualty> first_to_end(const Launch& launch) {
+    if (const std::vector<Casualty> lost = casualties(launch); !lost.empty()) return lost.front();
+    for (const TimelineEvent& step : launch.timeline) {
+        if (step.as<ThreadEnded>() != nullptr &&
+            std::ranges::count(launch.injections, step.thread, &Injection::thread) > 0)
             return Casualty{.is_thread = true, .id = step.thread};
     }
     return std::nullopt;
 }
 
-Lines for_hang(const Observation& run) {
-    const auto waiting_for = [&](const char* reason) {
-        return std::ranges::find(run.blocked, reason, &model::BlockedThread::waits_for);
+Lines for_hang(const Launch& launch) {
+    const auto waiting_for = [&](Wait::For what) {
+        return std::ranges::find_if(launch.blocked, [&](auto& it) { return it.wait.what == what; });
     };
-    if (const auto held = waiting_for(model::end_of_delay); held != run.blocked.end()) {
+    if (const auto held = waiting_for(Wait::For::injected_delay); held != launch.blocked.end()) {
         return {
             fmt::format("the {} of thread {} can stall for ever: let nobody wait for it "
                         "without a deadline",
-                        held->syscall, held->thread)};
+                        held->syscall, held->thread.text())};
     }
-    if (const auto stopped = waiting_for(model::continuation); stopped != run.blocked.end()) {
+    if (const auto stopped = waiting_for(Wait::For::continuation);
+        stopped != launch.blocked.end()) {
         return {
             fmt::format("process {} is stopped, and nothing continued it: if it reads the "
                         "terminal, give it a `stdin`",
-                        model::process_of(stopped->thread))};
+                        stopped->thread.process)};
     }
-    if (run.blocked.empty()) return {};
-    if (const auto ended = first_to_end(run)) {
+    if (launch.blocked.empty()) return {};
+    if (const auto ended = first_to_end(launch)) {
         return {ended->name() + " ended, and others still wait: if they wait for it, " +
                 (ended->is_thread ? "have it wake them, or pass on its error, on every way out"
                                   : "watch for its end, then retry or fail its work")};
     }
-    const bool all_timed = std::ranges::all_of(run.blocked, [](const model::BlockedThread& it) {
-        return it.syscall.empty() || it.waits_for == model::a_timer ||
-               it.waits_for.ends_with(model::with_a_timeout);
+    const bool all_timed = std::ranges::all_of(launch.blocked, [](const BlockedThread& it) {
+        return it.syscall.empty() || it.wait.what == Wait::For::timer || it.wait.has_timeout;
     });
     if (all_timed)
         return {"each wait above ends by itself: if a loop repeats it, give the loop a deadline"};
     return {std::string("give a deadline to the waits above that have none") +
-            (run.injections.empty() ? "" : ", or wake them on the path that handles the fault")};
+            (launch.injections.empty() ? "" : ", or wake them on the path that handles the fault")};
 }
 
-std::string for_busy_loop(const Observation& run) {
-    if (run.activity.repeating.empty()) {
+std::string for_busy_loop(const Launch& launch) {
+    if (!launch.activity.repeating) {
         return "if a loop spins without waiting, look for an end of file or an error that it "
                "takes for 'try again'";
     }
-    const bool output_failed = std::ranges::any_of(run.injections, [](const Injection& it) {
-        return family_of(it) == Family::write && error_of(it);
+    const bool output_failed = std::ranges::any_of(launch.injections, [](const Injection& it) {
+        return family_of(it) == Family::write && error_of(it.result) != 0;
     });
     return std::string("this error may not go away: keep the retries few") +
            (output_failed ? ", and do not report it through what has failed" : "");
 }
 
-std::string for_timeout(const JudgedRun& finished) {
-    const Observation* healthy = finished.baseline;
+std::string for_timeout(const JudgedRun& judged) {
+    const Observation* healthy = judged.baseline;
     if (healthy != nullptr && healthy->error.empty() &&
-        healthy->duration > finished.scenario.timeout / 2)
+        healthy->program().duration > judged.scenario.timeout / 2)
         return "raise `timeout` to well over twice what a healthy run takes";
     return "raise `timeout` to learn whether it ends";
 }
 
-std::string for_broken_invariant(const JudgedRun& finished, const Injection& hit) {
-    if (const auto* cancel = effect_as<model::Cancel>(finished, hit)) {
+std::string for_broken_invariant(const JudgedRun& judged, const Injection& hit) {
+    if (const auto* cancel = effect_as<Cancel>(judged, hit)) {
         return fmt::format(
             "the invariant must hold wherever {} comes: make each change in one step{}",
             sys::signal_name(cancel->signal),
@@ -119,9 +118,9 @@ std::string for_broken_invariant(const JudgedRun& finished, const Injection& hit
     }
     const std::string rule =
         fmt::format("the invariant must hold whatever comes of the {}: ", hit.syscall);
-    const auto& hits = finished.run.faults.at(hit.fault).hits;
-    const bool on_file = effect_as<model::DiskFull>(finished, hit) != nullptr ||
-                         effect_as<model::MountLost>(finished, hit) != nullptr ||
+    const auto& hits = judged.run.faults.at(hit.fault).hits;
+    const bool on_file = effect_as<DiskFull>(judged, hit) != nullptr ||
+                         effect_as<MountLost>(judged, hit) != nullptr ||
                          (!hits.empty() && !hits.front().path.empty());
     const bool changes = family_of(hit) == Family::write || family_of(hit) == Family::truncate;
     if (!on_file || !changes || hit.temporary) return rule + "finish or undo what was begun";
@@ -130,10 +129,10 @@ std::string for_broken_invariant(const JudgedRun& finished, const Injection& hit
         hit.place);
 }
 
-std::string for_lost_error(const Observation& run, const Injection& hit, int error) {
+std::string for_lost_error(const Launch& launch, const Injection& hit, int error) {
     const Family family = family_of(hit);
-    const std::string process = model::process_of(hit.thread);
-    const model::ProcessRecord* child = process == "1" ? nullptr : find_process(run, process);
+    const std::string& process = hit.thread.process;
+    const ProcessRecord* child = process == root_process ? nullptr : find_process(launch, process);
     if (child != nullptr && child->ended && child->exit != sys::Exit{}) {
         return fmt::format(
             "process {} failed ({}), and that did not reach the program's exit status: pass it on",
@@ -144,11 +143,11 @@ std::string for_lost_error(const Observation& run, const Injection& hit, int err
         return fmt::format("{} does not mean that the {} is done: make the call again",
                            sys::errno_name(error), hit.syscall);
     }
-    if (hit.thread != "1:1") {
+    if (hit.thread != ThreadId{}) {
         return fmt::format(
             "the failed {} in thread {} did not reach the exit status: hand the error to whoever "
             "decides that",
-            hit.syscall, hit.thread);
+            hit.syscall, hit.thread.text());
     }
     return fmt::format("the failed {} did not reach the exit status: check it{}", hit.syscall,
                        family == Family::write  ? ", and flush and close before exiting"
@@ -156,32 +155,31 @@ std::string for_lost_error(const Observation& run, const Injection& hit, int err
                                                 : "");
 }
 
-std::string for_silent_loss(const JudgedRun& finished, const Injection& hit) {
-    const Observation& run = finished.run;
-    if (const auto* cancel = effect_as<model::Cancel>(finished, hit)) {
+std::string for_silent_loss(const JudgedRun& judged, const Injection& hit) {
+    const Launch& launch = judged.launch();
+    if (const auto* cancel = effect_as<Cancel>(judged, hit)) {
         return fmt::format(
             "the program claimed success after {}: exit with a failure when a signal cuts work "
             "short",
             sys::signal_name(cancel->signal));
     }
-    if (const auto* delay = effect_as<model::Delay>(finished, hit)) {
+    if (const auto* delay = effect_as<Delay>(judged, hit)) {
         return fmt::format(
-            fmt::runtime(hit.time + delay->duration > run.duration
+            fmt::runtime(hit.time + delay->duration > launch.duration
                              ? "the program ended before a slow {} had: wait for it before exiting"
                              : "the program claimed success after a slow {}: exit with a failure "
                                "if it gives up on work"),
             hit.syscall);
     }
     // A full disk cuts one write short before it fails the next.
-    const auto failed = std::ranges::find_if(run.injections, [&](const Injection& it) {
-        return it.fault == hit.fault && it.time >= hit.time && error_of(it);
+    const auto failed = std::ranges::find_if(launch.injections, [&](const Injection& it) {
+        return it.fault == hit.fault && it.time >= hit.time && error_of(it.result) != 0;
     });
-    if (failed != run.injections.end()) {
-        const Injection& first = error_of(hit) ? hit : *failed;
-        return for_lost_error(run, first, error_of(first).value_or(0));
+    if (failed != launch.injections.end()) {
+        const Injection& first = error_of(hit.result) != 0 ? hit : *failed;
+        return for_lost_error(launch, first, error_of(first.result));
     }
-    if (effect_as<model::Short>(finished, hit) != nullptr ||
-        effect_as<model::DiskFull>(finished, hit) != nullptr)
+    if (effect_as<Short>(judged, hit) != nullptr || effect_as<DiskFull>(judged, hit) != nullptr)
         return hit.syscall + " may move fewer bytes than asked: go on with the rest";
     if (family_of(hit) == Family::read)
         return "an end of file may come early: check that the data is complete";
@@ -190,22 +188,22 @@ std::string for_silent_loss(const JudgedRun& finished, const Injection& hit) {
 }
 
 // Whether the message is about the error that the call was given, by its name or its text.
-bool names_error(const model::Exception& exception, const Injection& hit) {
-    const auto error = error_of(hit);
-    return error &&
-           (sys::contains(exception.message, sys::errno_name(*error)) ||
-            sys::contains(sys::lower(exception.message), sys::lower(std::strerror(*error))));
+bool names_error(const Exception& exception, const Injection& hit) {
+    const int error = error_of(hit.result);
+    return error != 0 &&
+           (sys::contains(exception.message, sys::errno_name(error)) ||
+            sys::contains(sys::lower(exception.message), sys::lower(std::strerror(error))));
 }
 
-Lines for_exception(const Observation& run, const model::RaisedException& raised) {
-    const model::Exception& exception = raised.exception;
+Lines for_exception(const Launch& launch, const RaisedException& raised) {
+    const Exception& exception = raised.exception;
     const auto came_before = [&](const Injection& it) { return it.time <= raised.time; };
-    if (std::ranges::none_of(run.injections, came_before)) return {};
-    const auto cause = std::find_if(run.injections.rbegin(), run.injections.rend(), [&](auto& it) {
-        return came_before(it) && names_error(exception, it);
-    });
+    if (std::ranges::none_of(launch.injections, came_before)) return {};
+    const auto cause =
+        std::find_if(launch.injections.rbegin(), launch.injections.rend(),
+                     [&](auto& it) { return came_before(it) && names_error(exception, it); });
     constexpr std::array<std::string_view, 4> with_catch{"Python", "Java", "Node", "C++"};
-    if (cause == run.injections.rend()) {
+    if (cause == launch.injections.rend()) {
         return {fmt::format(
             "the {}{} came after the fault, and does not name it: see how the "
             "code before it handles the fault",
@@ -213,71 +211,73 @@ Lines for_exception(const Observation& run, const model::RaisedException& raised
     }
     // Node and Go move work between threads by themselves.
     const bool from_other_thread =
-        raised.thread == "1:1" && model::process_of(cause->thread) == "1" &&
-        std::ranges::count(run.injections, raised.thread, &Injection::thread) == 0 &&
+        raised.thread == ThreadId{} && cause->thread.process == root_process &&
+        std::ranges::count(launch.injections, raised.thread, &Injection::thread) == 0 &&
         exception.language != "Node" && exception.language != "Go";
     if (from_other_thread) {
         return {
             fmt::format("an error in thread {} ended the whole program: if it can go on "
                         "without that work, handle the error there",
-                        cause->thread)};
+                        cause->thread.text())};
     }
     if (!sys::contains(with_catch, exception.language))
         return {"handle the error where it arises, then go on or exit with a message"};
     return {fmt::format("catch the {}, then go on or exit with a message", exception.type)};
 }
 
-Lines for_crash(const Observation& run) {
-    const model::ProcessRecord* origin =
-        run.processes.empty() ? nullptr : judge::origin_of_crash(run, run.processes.front());
+Lines for_crash(const Launch& launch) {
+    const ProcessRecord* origin = launch.processes.empty()
+                                      ? nullptr
+                                      : judge::origin_of_crash(launch, launch.processes.front());
     if (origin == nullptr) return {};
-    if (const model::RaisedException* raised = uncaught_in_process(run, *origin))
-        return for_exception(run, *raised);
+    if (const RaisedException* raised = uncaught_in_process(launch, *origin))
+        return for_exception(launch, *raised);
     // Where another process's signal finds a program says nothing about the code there.
-    if (origin->ended_by != model::the_kernel && origin->ended_by != model::itself) return {};
-    if (origin->exit.signal == SIGPIPE && origin->ended_by == model::the_kernel)
+    if (!origin->ended_by.is_own_doing()) return {};
+    if (origin->exit.signal == SIGPIPE && origin->ended_by.kind == Sender::Kind::kernel)
         return {"ignore SIGPIPE, and handle EPIPE where the write is made"};
-    const auto failed = std::find_if(run.injections.rbegin(), run.injections.rend(), [&](auto& it) {
-        return model::process_of(it.thread) == origin->lineage && error_of(it);
-    });
-    const model::Frame* frame = model::leading_frame(origin->stack);
-    if (frame == nullptr || failed == run.injections.rend()) return {};
+    const auto failed = std::find_if(
+        launch.injections.rbegin(), launch.injections.rend(),
+        [&](auto& it) { return it.thread.process == origin->lineage && error_of(it.result) != 0; });
+    const Frame* frame = leading_frame(origin->stack);
+    if (frame == nullptr || failed == launch.injections.rend()) return {};
     return {fmt::format("it died at {} after the failed {}: see how that failure is handled",
-                        model::describe(*frame), failed->syscall)};
+                        describe(*frame), failed->syscall)};
 }
 
-std::string for_orphans(const Observation& run) {
-    if (run.exit && run.exit->signal == 0)
+std::string for_orphans(const Launch& launch) {
+    if (launch.exit && launch.exit->signal == 0)
         return "the program exited before its children: end them and wait for them on every way "
                "out";
     return "children must notice their parent's end: have them watch a pipe to it, or use "
            "PR_SET_PDEATHSIG";
 }
 
-Lines for_outcome(const JudgedRun& finished) {
-    switch (*finished.judgement.outcome()) {
-        case Outcome::hang: return for_hang(finished.run);
-        case Outcome::busy_loop: return {for_busy_loop(finished.run)};
-        case Outcome::timeout: return {for_timeout(finished)};
-        case Outcome::broken_invariant: return for_each_fault(finished, for_broken_invariant);
-        case Outcome::silent_loss: return for_each_fault(finished, for_silent_loss);
-        case Outcome::crash: return for_crash(finished.run);
-        case Outcome::orphans: return {for_orphans(finished.run)};
+Lines for_outcome(const JudgedRun& judged) {
+    switch (*judged.judgement.outcome()) {
+        case Outcome::hang: return for_hang(judged.launch());
+        case Outcome::busy_loop: return {for_busy_loop(judged.launch())};
+        case Outcome::timeout: return {for_timeout(judged)};
+        case Outcome::broken_invariant: return for_each_fault(judged, for_broken_invariant);
+        case Outcome::silent_loss: return for_each_fault(judged, for_silent_loss);
+        case Outcome::crash: return for_crash(judged.launch());
+        case Outcome::orphans: return {for_orphans(judged.launch())};
         default: return {};
     }
 }
 
 // Opening the file again helps only a program that used an old descriptor.
-std::string for_lost_mount(const JudgedRun& finished) {
-    const Observation& run = finished.run;
-    const auto last_event = std::find_if(run.timeline.rbegin(), run.timeline.rend(),
-                                         [](const auto& it) { return it.kind == Kind::event; });
-    for (const Injection& hit : run.injections) {
+std::string for_lost_mount(const JudgedRun& judged) {
+    const Launch& launch = judged.launch();
+    const auto last_event =
+        std::find_if(launch.timeline.rbegin(), launch.timeline.rend(),
+                     [](const TimelineEvent& it) { return it.as<FaultChanged>() != nullptr; });
+    for (const Injection& hit : launch.injections) {
         const sys::Syscall* syscall = sys::find_syscall(hit.syscall);
-        if (effect_as<model::MountLost>(finished, hit) == nullptr || syscall == nullptr ||
-            syscall->fd == sys::no_arg || !run.faults.at(hit.fault).closed)
+        if (effect_as<MountLost>(judged, hit) == nullptr || syscall == nullptr ||
+            syscall->fd == sys::no_arg || !judged.run.faults.at(hit.fault).closed)
             continue;
-        if (last_event != run.timeline.rend() && hit.time > last_event->time &&
+        if (last_event != launch.timeline.rend() && hit.time > last_event->time &&
             syscall->family != Family::close)
             return "descriptors on a lost mount stay dead after it returns: open the file again";
     }
@@ -286,11 +286,11 @@ std::string for_lost_mount(const JudgedRun& finished) {
 
 }  // namespace
 
-Lines advice(const JudgedRun& finished) {
-    const Outcome outcome = *finished.judgement.outcome();
-    if (shows_nothing(finished) && outcome != Outcome::timeout) return {};
-    Lines lines = for_outcome(finished);
-    if (std::string line = for_lost_mount(finished); outcome != Outcome::survived && !line.empty())
+Lines advice(const JudgedRun& judged) {
+    const Outcome outcome = *judged.judgement.outcome();
+    if (shows_nothing(judged) && outcome != Outcome::timeout) return {};
+    Lines lines = for_outcome(judged);
+    if (std::string line = for_lost_mount(judged); outcome != Outcome::survived && !line.empty())
         lines.push_back(std::move(line));
     return lines;
 }

@@ -8,6 +8,6 @@
 
 namespace faultrun::story {
 
-std::vector<std::string> advice(const JudgedRun& finished);
+std::vector<std::string> advice(const JudgedRun& judged);
 
 }  // namespace faultrun::story

@@ -10,31 +10,31 @@
 
 namespace faultrun::story {
 
-std::string call_text(const model::CallCount& call) {
+std::string call_text(const CallCount& call) {
     std::string text = fmt::format("{} x {}", call.count, call.syscall);
     if (!call.target.empty()) text += " on " + call.target;
-    if (call.fd >= 0 && call.stream.empty()) text += fmt::format(" (fd {})", call.fd);
-    return fmt::format("{} by thread {} of {}", text, call.thread, call.program);
+    if (call.fd >= 0 && !call.stream) text += fmt::format(" (fd {})", call.fd);
+    return fmt::format("{} by thread {} of {}", text, call.thread.text(), call.program);
 }
 
-std::string calls_table(const std::vector<model::CallCount>& calls) {
+std::string calls_table(const std::vector<CallCount>& calls) {
     using Row = std::array<std::string, 9>;
     std::vector<Row> rows{
         {"count", "call", "syscall", "process", "thread", "program", "kind", "fd", "target"}};
     // The program's own files and streams come last, where a terminal leaves them in sight.
     for (const bool outside : {true, false}) {
-        for (const model::CallCount& call : calls) {
+        for (const CallCount& call : calls) {
             if (call.target.starts_with('/') != outside) continue;
             const sys::Syscall* syscall = sys::find_syscall(call.syscall);
             rows.push_back(
                 {std::to_string(call.count),
                  std::string(syscall != nullptr ? sys::family_name(syscall->family) : ""),
-                 call.syscall, model::process_of(call.thread),
-                 call.thread.ends_with(":1") ? "main" : "other (" + call.thread + ')',
-                 sys::printable(call.program), call.drained ? "" : call.kind,
-                 !call.stream.empty() ? call.stream
-                 : call.fd >= 0       ? std::to_string(call.fd)
-                                      : "",
+                 call.syscall, call.thread.process,
+                 call.thread.number == 1 ? "main" : "other (" + call.thread.text() + ')',
+                 sys::printable(call.program), std::string(call.drained ? "" : name_of(call.kind)),
+                 call.stream    ? std::string(name_of(call.stream))
+                 : call.fd >= 0 ? std::to_string(call.fd)
+                                : "",
                  sys::printable(call.target)});
         }
     }

@@ -9,9 +9,9 @@
 namespace faultrun::story {
 
 /// "3 x write on out.txt (fd 3) by thread 1:1"
-std::string call_text(const model::CallCount& call);
+std::string call_text(const CallCount& call);
 
 /// One printable row for each thread, call and target.
-std::string calls_table(const std::vector<model::CallCount>& calls);
+std::string calls_table(const std::vector<CallCount>& calls);
 
 }  // namespace faultrun::story

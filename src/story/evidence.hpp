@@ -1,7 +1,6 @@
 // Facts about a run that several parts of its story rest on.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,38 +11,33 @@ namespace faultrun::story {
 /// A thread or child process that died of an exception or a signal, or failed after a fault hit it.
 struct Casualty {
     bool is_thread = false;
-    std::string id;    ///< "1:3" or "1.2".
+    ThreadId id;
     bool died = true;  ///< Otherwise it chose to exit with a failure.
 
     /// "thread 1:3", "process 1.2"
-    std::string name() const { return (is_thread ? "thread " : "process ") + id; }
+    std::string name() const { return is_thread ? "thread " + id.text() : "process " + id.process; }
 };
 
 /// In the order of their ends. The program itself is not among them.
-std::vector<Casualty> casualties(const model::Observation& run);
+std::vector<Casualty> casualties(const Launch& launch);
 
 /// Null if the process is not recorded.
-const model::ProcessRecord* find_process(const model::Observation& run, const std::string& lineage);
+const ProcessRecord* find_process(const Launch& launch, const std::string& lineage);
 
 /// The exception that a runtime reported as the end of a thread. One that was only logged is none.
-const model::RaisedException* uncaught_in_thread(const model::Observation& run,
-                                                 const std::string& thread);
+const RaisedException* uncaught_in_thread(const Launch& launch, const ThreadId& thread);
 
 /// The exception that a process died of, if it did.
-const model::RaisedException* uncaught_in_process(const model::Observation& run,
-                                                  const model::ProcessRecord& process);
+const RaisedException* uncaught_in_process(const Launch& launch, const ProcessRecord& process);
 
 /// The first call that a fault hit, passing over those that nobody checks. Null if it hit none.
-const model::Injection* telling_injection(const model::Observation& run, std::size_t fault);
-
-/// The errno that the call was given. Nothing if it was only cut short, delayed or signalled.
-std::optional<int> error_of(const model::Injection& injection);
+const Injection* telling_injection(const Launch& launch, std::size_t fault);
 
 /// Whether the run without faults was made, and did not survive.
-bool fails_without_faults(const JudgedRun& finished);
+bool fails_without_faults(const JudgedRun& judged);
 
 /// Whether the run is inconclusive in a way that leaves nothing known of the program: it met no
 /// fault, or it fails without faults too.
-bool shows_nothing(const JudgedRun& finished);
+bool shows_nothing(const JudgedRun& judged);
 
 }  // namespace faultrun::story

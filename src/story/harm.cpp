@@ -26,58 +26,58 @@ std::string listed(Lines names) {
 }
 
 // "thread 1:2 died and process 1.1 failed", or empty.
-std::string losses(const Observation& run) {
+std::string losses(const Launch& launch) {
     Lines died;
     Lines failed;
-    for (const Casualty& it : casualties(run)) (it.died ? died : failed).push_back(it.name());
+    for (const Casualty& it : casualties(launch)) (it.died ? died : failed).push_back(it.name());
     Lines parts;
     if (!died.empty()) parts.push_back(listed(died) + " died");
     if (!failed.empty()) parts.push_back(listed(failed) + " failed");
     return fmt::format("{}", fmt::join(parts, " and "));
 }
 
-bool has_failed(const std::optional<model::CheckResult>& result) {
+bool has_failed(const std::optional<CheckResult>& result) {
     return result && !result->passed;
 }
 
-std::string last_words(const model::CheckResult& result) {
+std::string last_words(const CheckResult& result) {
     return result.said.empty() ? "" : ": " + result.said;
 }
 
-std::string failure(const char* name, const model::CheckResult& result, bool also_without_faults) {
+std::string failure(const char* name, const CheckResult& result, bool also_without_faults) {
     return fmt::format("the {} fails{}{}", name,
                        also_without_faults ? ", as it does without faults" : "",
                        last_words(result));
 }
 
-std::string of_check(const JudgedRun& finished, const model::CheckResult& check) {
+std::string of_check(const JudgedRun& judged, const CheckResult& check) {
     if (check.passed) {
-        const std::string lost = losses(finished.run);
+        const std::string lost = losses(judged.launch());
         const std::string prefix = lost.empty() ? "" : lost + ", but ";
-        return prefix + (has_failed(finished.run.invariant)
+        return prefix + (has_failed(judged.run.invariant)
                              ? "the check holds"
                              : "the results are whole: the check holds");
     }
-    if (!sys::contains(finished.judgement.findings, Outcome::silent_loss))
+    if (!sys::contains(judged.judgement.findings, Outcome::silent_loss))
         return "the check is due only after a success, and would not hold" + last_words(check);
     return failure("check", check,
-                   finished.baseline != nullptr && has_failed(finished.baseline->check));
+                   judged.baseline != nullptr && has_failed(judged.baseline->check));
 }
 
 // Only the exit status is sure to reach the caller: a line on stderr may be about anything.
-std::string of_clean_failure(const JudgedRun& finished, bool whole) {
+std::string of_clean_failure(const JudgedRun& judged, bool whole) {
     return fmt::format("{} its status shows a failure ({}){}",
                        whole ? "the results can be used, but" : "the work may be unfinished, and",
-                       finished.run.exit.value_or(sys::Exit{}).describe(),
-                       wrote_anything_new(finished) ? "" : ", with no new line seen on stderr");
+                       judged.launch().exit.value_or(sys::Exit{}).describe(),
+                       wrote_anything_new(judged) ? "" : ", with no new line seen on stderr");
 }
 
-std::string of_survival(const JudgedRun& finished, bool whole) {
-    if (finished.judgement.verdict == Verdict::fail)
+std::string of_survival(const JudgedRun& judged, bool whole) {
+    if (judged.judgement.verdict == Verdict::fail)
         return "no: it claims success, but the scenario expects something else";
-    if (!finished.run.unimitated.empty())
+    if (!judged.run.unimitated.empty())
         return "not known: the real event might have done more, as the note says";
-    if (finished.judgement.verdict == Verdict::inconclusive)
+    if (judged.judgement.verdict == Verdict::inconclusive)
         return "not known: it did not meet every fault";
     return whole ? "yes, this time: it was harmless"
                  : "probably: it claims success, but no expect.check looked at its results";
@@ -85,37 +85,37 @@ std::string of_survival(const JudgedRun& finished, bool whole) {
 
 }  // namespace
 
-Lines harm(const JudgedRun& finished) {
-    const Observation& run = finished.run;
+Lines harm(const JudgedRun& judged) {
+    const Observation& run = judged.run;
     Lines lines;
     if (run.invariant && !run.invariant->passed) {
         lines.push_back(
             failure("invariant", *run.invariant,
-                    finished.baseline != nullptr && has_failed(finished.baseline->invariant)));
+                    judged.baseline != nullptr && has_failed(judged.baseline->invariant)));
     }
-    if (!run.orphans.empty()) {
+    if (!judged.launch().orphans.empty()) {
         lines.push_back(fmt::format("still alive {} after the program: process {}",
-                                    duration_text(finished.scenario.expect.grace),
-                                    listed(run.orphans)));
+                                    duration_text(judged.scenario.expect.grace),
+                                    listed(judged.launch().orphans)));
     }
-    if (run.check) lines.push_back(of_check(finished, *run.check));
-    if (lines.empty() && !shows_nothing(finished)) {
-        const std::string lost = losses(run);
+    if (run.check) lines.push_back(of_check(judged, *run.check));
+    if (lines.empty() && !shows_nothing(judged)) {
+        const std::string lost = losses(judged.launch());
         lines.push_back((lost.empty() ? "" : lost + "; ") +
                         "whether the results are whole is not known without an expect.check");
     }
     return lines;
 }
 
-Lines can_it_be_ignored(const JudgedRun& finished) {
-    if (shows_nothing(finished)) return {};
-    const Observation& run = finished.run;
+Lines can_it_be_ignored(const JudgedRun& judged) {
+    if (shows_nothing(judged)) return {};
+    const Observation& run = judged.run;
     const bool whole = run.check && run.check->passed;
     // A broken invariant is certain, whatever a longer timeout would show.
-    const bool broken = has_failed(run.invariant) && run.ending != model::Ending::deadlock;
-    switch (broken ? Outcome::broken_invariant : *finished.judgement.outcome()) {
+    const bool broken = has_failed(run.invariant) && judged.launch().ending != Ending::deadlock;
+    switch (broken ? Outcome::broken_invariant : *judged.judgement.outcome()) {
         case Outcome::hang:
-            return {run.ending == model::Ending::deadlock
+            return {judged.launch().ending == Ending::deadlock
                         ? "no: the program can never end"
                         : "no, unless it was meant to wait this long: it was idle at the timeout, "
                           "and a longer one would tell"};
@@ -131,10 +131,10 @@ Lines can_it_be_ignored(const JudgedRun& finished) {
             return {whole ? "the results can be used, but whoever runs the program sees a crash"
                           : "no: the program crashes"};
         case Outcome::orphans: return {"no: processes are left behind, with whatever they hold"};
-        case Outcome::clean_failure: return {of_clean_failure(finished, whole)};
+        case Outcome::clean_failure: return {of_clean_failure(judged, whole)};
         case Outcome::survived: break;
     }
-    return {of_survival(finished, whole)};
+    return {of_survival(judged, whole)};
 }
 
 }  // namespace faultrun::story

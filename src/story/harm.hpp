@@ -8,7 +8,7 @@
 
 namespace faultrun::story {
 
-std::vector<std::string> harm(const JudgedRun& finished);
-std::vector<std::string> can_it_be_ignored(const JudgedRun& finished);
+std::vector<std::string> harm(const JudgedRun& judged);
+std::vector<std::string> can_it_be_ignored(const JudgedRun& judged);
 
 }  // namespace faultrun::story

@@ -7,10 +7,13 @@
 namespace faultrun::story {
 
 struct JudgedRun {
-    const model::Scenario& scenario;
-    const model::Observation& run;
-    const model::Observation* baseline;
+    const Scenario& scenario;
+    const Observation& run;
+    const Observation* baseline;
     const judge::Judgement& judgement;
+
+    /// The launch that the outcome is about.
+    const Launch& launch() const { return run.program(); }
 };
 
 }  // namespace faultrun::story

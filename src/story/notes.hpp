@@ -9,6 +9,6 @@
 namespace faultrun::story {
 
 /// The notes of the run, of its stacks and of its baseline, each once.
-std::vector<std::string> notes_of(const JudgedRun& finished);
+std::vector<std::string> notes_of(const JudgedRun& judged);
 
 }  // namespace faultrun::story

@@ -18,7 +18,7 @@ using Lines = std::vector<std::string>;
 
 constexpr std::size_t output_shown = 3;
 
-bool is_part_of_a_trace(const Observation& run, const std::string& line) {
+bool is_part_of_a_trace(const Launch& launch, const std::string& line) {
     constexpr std::array openings{" ",
                                   "\t",
                                   "Traceback (",
@@ -30,50 +30,50 @@ bool is_part_of_a_trace(const Observation& run, const std::string& line) {
                                   "note: ",
                                   "goroutine ",
                                   "Node.js v"};
-    if (run.exceptions.empty()) return false;
-    if (line == "}" || (run.exceptions.back().exception.language == "Go" && line.ends_with(')')))
+    if (launch.exceptions.empty()) return false;
+    if (line == "}" || (launch.exceptions.back().exception.language == "Go" && line.ends_with(')')))
         return true;
     return std::ranges::any_of(openings, [&](const char* it) { return line.starts_with(it); }) ||
-           std::ranges::any_of(run.exceptions, [&](const auto& it) {
+           std::ranges::any_of(launch.exceptions, [&](const auto& it) {
                return line.find(it.exception.type) != std::string::npos ||
                       line == it.exception.message;
            });
 }
 
 // The baseline's lines, by their shapes.
-std::map<std::string, std::string> usual_lines(const JudgedRun& finished) {
+std::map<std::string, std::string> usual_lines(const JudgedRun& judged) {
     std::map<std::string, std::string> usual;
-    if (finished.baseline == nullptr) return usual;
-    for (const model::ErrorLine& line : finished.baseline->error_lines)
+    if (judged.baseline == nullptr) return usual;
+    for (const ErrorLine& line : judged.baseline->program().error_lines)
         usual.emplace(judge::line_shape(line.text), line.text);
     return usual;
 }
 
 }  // namespace
 
-bool wrote_anything_new(const JudgedRun& finished) {
-    const Observation& run = finished.run;
-    const auto fault = first_fault(run);
-    const auto usual = usual_lines(finished);
-    return std::ranges::any_of(run.error_lines, [&](const model::ErrorLine& line) {
-        return (fault == run.timeline.end() || line.time >= fault->time) &&
+bool wrote_anything_new(const JudgedRun& judged) {
+    const Launch& launch = judged.launch();
+    const auto fault = first_fault(launch);
+    const auto usual = usual_lines(judged);
+    return std::ranges::any_of(launch.error_lines, [&](const ErrorLine& line) {
+        return (fault == launch.timeline.end() || line.time >= fault->time) &&
                !usual.contains(judge::line_shape(line.text));
     });
 }
 
-Lines complaints(const JudgedRun& finished) {
-    const Observation& run = finished.run;
-    const auto fault = first_fault(run);
-    if (finished.baseline == nullptr || !finished.baseline->error.empty() ||
-        fault == run.timeline.end())
+Lines stderr_lines(const JudgedRun& judged) {
+    const Launch& launch = judged.launch();
+    const auto fault = first_fault(launch);
+    if (judged.baseline == nullptr || !judged.baseline->error.empty() ||
+        fault == launch.timeline.end())
         return {};
-    const auto usual = usual_lines(finished);
+    const auto usual = usual_lines(judged);
     // If it fails without faults too, any line may tell the cause.
-    const char* inference = fails_without_faults(finished) ? "" : ", so not the cause";
+    const char* inference = fails_without_faults(judged) ? "" : ", so not the cause";
     Lines fresh;
     Lines old;
-    for (const model::ErrorLine& line : run.error_lines) {
-        if (is_part_of_a_trace(run, line.text)) continue;
+    for (const ErrorLine& line : launch.error_lines) {
+        if (is_part_of_a_trace(launch, line.text)) continue;
         if (const auto same = usual.find(judge::line_shape(line.text)); same != usual.end()) {
             old.push_back(fmt::format("also without faults{}: {}{}", inference, line.text,
                                       same->second == line.text ? "" : " (with other numbers)"));

@@ -15,12 +15,12 @@ struct Section {
 };
 
 /// "crash, expected survived", or "hang, as expected" for a pass that pins a known bug.
-std::string headline(const JudgedRun& finished);
+std::string headline(const JudgedRun& judged);
 
 /// Sections with nothing to say are left out.
-std::vector<Section> story(const JudgedRun& finished);
+std::vector<Section> story(const JudgedRun& judged);
 
 /// False for a run of which one line says enough.
-bool is_worth_telling(const JudgedRun& finished);
+bool is_worth_telling(const JudgedRun& judged);
 
 }  // namespace faultrun::story

@@ -4,17 +4,17 @@
 #include <string>
 #include <vector>
 
-#include "model/observation.hpp"
+#include "story/judged_run.hpp"
 
 namespace faultrun::story {
 
 /// The end of the timeline if no fault fired.
-std::vector<model::TimelineEvent>::const_iterator first_fault(const model::Observation& run);
+std::vector<TimelineEvent>::const_iterator first_fault(const Launch& launch);
 
 /// What followed the first fault, timed from it.
-std::vector<std::string> sequel(const model::Observation& run);
+std::vector<std::string> sequel(const Launch& launch);
 
 /// Who ended first, who ended it, and how long the main thread took to notice.
-std::vector<std::string> order(const model::Observation& run);
+std::vector<std::string> order(const JudgedRun& judged);
 
 }  // namespace faultrun::story

@@ -41,25 +41,25 @@ double nearness(const Selector& selector, const CallCount& call) {
     }
     if (!selector.address.empty()) score += 3 * likeness(selector.address, call.target);
     if (std::ranges::count(selector.descriptors, call.fd) > 0) score += 3;
-    if (!selector.streams.empty() && !call.stream.empty()) score += 2;
-    if (selector.process == model::process_of(call.thread)) score += 1;
+    if (!selector.streams.empty() && call.stream) score += 2;
+    if (selector.process == call.thread.process) score += 1;
     // What a runtime reads to start up is seldom what was meant.
     const bool is_own = !call.target.empty() && !call.target.starts_with('/');
     return score + (is_own ? 1 : 0);
 }
 
-std::string why_none_matched(const JudgedRun& finished, const model::Fault& fault,
-                             const model::FaultRecord& record) {
-    if (model::begins_at_trigger(fault)) {
+std::string why_none_matched(const JudgedRun& judged, const Fault& fault,
+                             const FaultRecord& record) {
+    if (begins_at_trigger(fault)) {
         return record.closed ? "its `until` came first, or nothing that matches was open"
                              : "nothing that matches was open at its `after`";
     }
-    const auto* cancel = std::get_if<model::Cancel>(&fault.effect);
+    const auto* cancel = std::get_if<Cancel>(&fault.effect);
     std::string text = cancel != nullptr && cancel->blocked
                            ? "no matching call was blocked for " + duration_text(*cancel->blocked)
                            : "no call matched";
-    const bool passes_over = std::holds_alternative<model::Errno>(fault.effect) ||
-                             std::holds_alternative<model::Short>(fault.effect);
+    const bool passes_over =
+        std::holds_alternative<Errno>(fault.effect) || std::holds_alternative<Short>(fault.effect);
     if (passes_over && fault.selector.default_calls && !fault.selector.has_target())
         text += " that the kernel could fail in this way";
     if (fault.timing.after) text += " after its `after`";
@@ -68,16 +68,15 @@ std::string why_none_matched(const JudgedRun& finished, const model::Fault& faul
     const std::string& thread = fault.selector.thread;
     if (thread.empty() || thread == "main" || thread == "other") return text;
     const bool has_python = std::ranges::any_of(
-        finished.run.processes, [](const auto& it) { return it.program.starts_with("python"); });
+        judged.launch().processes, [](const auto& it) { return it.program.starts_with("python"); });
     return fmt::format("{} (`thread` goes by the kernel's names{})", text,
                        has_python ? ", and Python before 3.14 sets none" : "");
 }
 
-std::string reason(const JudgedRun& finished, const model::Fault& fault,
-                   const model::FaultRecord& record) {
+std::string reason(const JudgedRun& judged, const Fault& fault, const FaultRecord& record) {
     if (!record.opened) return "its `after` was never met";
     if (record.outranked) return "an earlier fault took its call";
-    if (record.matched == 0) return why_none_matched(finished, fault, record);
+    if (record.matched == 0) return why_none_matched(judged, fault, record);
     const std::string matched = sys::counted(record.matched, "call") + " matched";
     if (fault.timing.last) {
         return matched +
@@ -93,10 +92,10 @@ std::string reason(const JudgedRun& finished, const model::Fault& fault,
 }
 
 // The paths that calls acted on or that the run left, with the folders above them.
-std::set<std::string> known_paths(const model::Observation& run) {
+std::set<std::string> known_paths(const Observation& run) {
     std::set<std::string> paths(run.files.begin(), run.files.end());
     for (const CallCount& call : run.calls) {
-        if (call.kind != "file") continue;
+        if (call.kind != Kind::file) continue;
         for (std::filesystem::path path = call.target; path.has_relative_path();
              path = path.parent_path())
             paths.insert(path);
@@ -105,7 +104,7 @@ std::set<std::string> known_paths(const model::Observation& run) {
 }
 
 // Empty if there is nothing to suggest.
-std::string path_hint(const model::Observation& run, std::string wanted) {
+std::string path_hint(const Observation& run, std::string wanted) {
     if (wanted.empty()) return "";
     if (wanted.starts_with(run.directory + '/') && !run.directory.empty())
         wanted.erase(0, run.directory.size() + 1);
@@ -128,24 +127,24 @@ std::string path_hint(const model::Observation& run, std::string wanted) {
 
 }  // namespace
 
-std::vector<std::string> unfired(const JudgedRun& finished) {
+std::vector<std::string> unfired(const JudgedRun& judged) {
     std::vector<std::string> lines;
     std::size_t count = 0;
-    for (std::size_t i = 0; i < finished.run.faults.size(); ++i) {
-        const model::Fault& fault = finished.scenario.faults[i];
-        const model::FaultRecord& record = finished.run.faults[i];
+    for (std::size_t i = 0; i < judged.run.faults.size(); ++i) {
+        const Fault& fault = judged.scenario.faults[i];
+        const FaultRecord& record = judged.run.faults[i];
         if (record.took_effect() || ++count > unfired_faults_shown) continue;
         if (record.untouched) {
             lines.push_back(fault.text + " began, but no call or store touched it while it lasted");
-            if (std::string hint = path_hint(finished.run, fault.selector.path); !hint.empty())
+            if (std::string hint = path_hint(judged.run, fault.selector.path); !hint.empty())
                 lines.push_back(std::move(hint));
         } else {
             lines.push_back(
-                fmt::format("{} never fired: {}", fault.text, reason(finished, fault, record)));
+                fmt::format("{} never fired: {}", fault.text, reason(judged, fault, record)));
         }
 
         std::vector<std::pair<double, const CallCount*>> ranked;
-        for (const CallCount& call : finished.run.calls)
+        for (const CallCount& call : judged.run.calls)
             ranked.emplace_back(-nearness(fault.selector, call), &call);
         std::ranges::sort(ranked);
         ranked.resize(std::min(ranked.size(), calls_shown));
@@ -155,7 +154,7 @@ std::vector<std::string> unfired(const JudgedRun& finished) {
             const bool needs_fd = call->drained && !fault.selector.has_fd();
             lines.push_back(
                 fmt::format("  {}{}", call_text(*call),
-                            needs_fd ? ", which only `fd: " + call->stream + "` selects" : ""));
+                            needs_fd ? ", which only `fd: " + call->target + "` selects" : ""));
         }
     }
     if (count > unfired_faults_shown)

@@ -8,6 +8,6 @@
 
 namespace faultrun::story {
 
-std::vector<std::string> unfired(const JudgedRun& finished);
+std::vector<std::string> unfired(const JudgedRun& judged);
 
 }  // namespace faultrun::story

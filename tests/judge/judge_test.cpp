@@ -22,9 +22,9 @@ model::Scenario with_faults(std::size_t count) {
 Observation ended(sys::Exit exit, const std::vector<std::uint64_t>& fired = {},
                   Duration took = 1s) {
     Observation run;
-    run.exit = exit;
-    run.duration = took;
-    run.processes.push_back({.lineage = "1", .ended = took, .exit = exit});
+    run.program().exit = exit;
+    run.program().duration = took;
+    run.program().processes.push_back({.lineage = "1", .ended = took, .exit = exit});
     for (const std::uint64_t count : fired) run.faults.push_back({.fired = count});
     return run;
 }
@@ -51,40 +51,41 @@ TEST_CASE("the verdict is the first row that applies") {
 TEST_CASE("a slow baseline turns all but a proven deadlock into a timeout") {
     const Observation quick = ended({}, {}, 5s);
     const Observation slow = ended({}, {}, 6s);
-    Observation run{.ending = model::Ending::timeout, .activity = {.idle = true}};
+    Observation run{.launches = {{.ending = model::Ending::timeout, .activity = {.idle = true}}}};
     CHECK(outcome_of(run, &quick) == Outcome::hang);
     CHECK(outcome_of(run, &slow) == Outcome::timeout);
-    run.activity = {.burning = true};
+    run.program().activity = {.burning = true};
     CHECK(outcome_of(run, &quick) == Outcome::busy_loop);
     CHECK(outcome_of(run, &slow) == Outcome::timeout);
-    run.activity.slowed = true;
+    run.program().activity.slowed = true;
     CHECK(outcome_of(run, &quick) == Outcome::timeout);
-    run.ending = model::Ending::deadlock;
+    run.program().ending = model::Ending::deadlock;
     CHECK(outcome_of(run, &slow) == Outcome::hang);
 }
 
 TEST_CASE("a crash passes up through wrappers that pass on its status") {
     Observation run = ended({.code = 139});
-    run.processes.push_back({.lineage = "1.2.1", .ended = 1s, .exit = {.signal = SIGSEGV}});
+    run.program().processes.push_back(
+        {.lineage = "1.2.1", .ended = 1s, .exit = {.signal = SIGSEGV}});
     CHECK(outcome_of(run) == Outcome::clean_failure);
-    run.processes.push_back({.lineage = "1.2", .ended = 1s, .exit = {.code = 139}});
+    run.program().processes.push_back({.lineage = "1.2", .ended = 1s, .exit = {.code = 139}});
     CHECK(outcome_of(run) == Outcome::crash);
-    run.fault_signals = {SIGSEGV};
+    run.program().fault_signals = {SIGSEGV};
     CHECK(outcome_of(run) == Outcome::clean_failure);
 }
 
 TEST_CASE("a KeyboardInterrupt is a clean failure only if a fault sent the signal") {
     Observation run = ended({.code = 1});
-    run.exceptions.push_back({.thread = "1:1", .exception = {.type = "KeyboardInterrupt"}});
+    run.program().exceptions.push_back({.exception = {.type = "KeyboardInterrupt"}});
     CHECK(outcome_of(run) == Outcome::crash);
-    run.fault_signals = {SIGINT};
+    run.program().fault_signals = {SIGINT};
     CHECK(outcome_of(run) == Outcome::clean_failure);
 }
 
 TEST_CASE("a signature ignores folders, numbers and random names, but not the place in the code") {
     const auto signature = [](const std::string& place, const std::string& file, int line) {
         Observation run = ended({.code = 1}, {1});
-        run.injections.push_back(
+        run.program().injections.push_back(
             {.place = place, .stack = {{{.function = "save", .file = file, .line = line}}}});
         return judge::judge(with_faults(1), run, nullptr).signature;
     };
@@ -97,33 +98,34 @@ TEST_CASE("a signature ignores folders, numbers and random names, but not the pl
 
 TEST_CASE("faultrun's own time and a program's progress make no hang or loop") {
     Observation baseline = ended({}, {}, 2s);
-    Observation run{.ending = model::Ending::timeout, .activity = {.repeating = "write"}};
+    Observation run{.launches = {{.ending = model::Ending::timeout,
+                                  .activity = {.repeating = RepeatedFailure{"write"}}}}};
     CHECK(outcome_of(run, &baseline) == Outcome::busy_loop);
-    run.overhead = 8s;
+    run.program().overhead = 8s;
     CHECK(outcome_of(run, &baseline) == Outcome::timeout);
-    baseline.overhead = 1500ms;
+    baseline.program().overhead = 1500ms;
     CHECK(outcome_of(run, &baseline) == Outcome::busy_loop);
-    run.activity.left_files = true;
+    run.program().activity.left_files = true;
     CHECK(outcome_of(run, &baseline) == Outcome::timeout);
-    run.activity = {.burning = true, .advancing = true};
+    run.program().activity = {.burning = true, .advancing = true};
     CHECK(outcome_of(run, &baseline) == Outcome::timeout);
 }
 
 TEST_CASE("work after an exception clears it, unless the runtime's status says otherwise") {
     const int status = GENERATE(1, 101);
     Observation run = ended({.code = status});
-    run.exceptions.push_back({.thread = "1:1", .exception = {.fatal_status = 101}});
+    run.program().exceptions.push_back({.exception = {.fatal_status = 101}});
     CHECK(outcome_of(run) == Outcome::crash);
-    run.exceptions[0].worked_on = true;
+    run.program().exceptions[0].worked_on = true;
     CHECK(outcome_of(run) == (status == 101 ? Outcome::crash : Outcome::clean_failure));
-    run.exceptions[0].exception.fate = model::Exception::Fate::fatal;
+    run.program().exceptions[0].exception.fate = model::Exception::Fate::fatal;
     CHECK(outcome_of(run) == Outcome::crash);
 }
 
 TEST_CASE("a signal that a runtime reports is no crash if a fault sent it") {
     Observation run = ended({.code = 2});
-    run.exceptions.push_back({.thread = "1:1", .exception = {.signal = SIGQUIT}});
+    run.program().exceptions.push_back({.exception = {.signal = SIGQUIT}});
     CHECK(outcome_of(run) == Outcome::crash);
-    run.fault_signals = {SIGQUIT};
+    run.program().fault_signals = {SIGQUIT};
     CHECK(outcome_of(run) == Outcome::clean_failure);
 }

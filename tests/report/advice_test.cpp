@@ -15,9 +15,9 @@ const model::CheckResult failed_check{false, "2 of 3 rows"};
 const model::Exception io_error{"Python", "OSError", "[Errno 5] Input/output error", "app.py:3"};
 const model::Stack in_save{{{.function = "save", .file = "app.c", .line = 7}}};
 
-SampleRun run_after_eio(const std::string& syscall, const std::string& thread = "1:1") {
+SampleRun run_after_eio(const std::string& syscall, const ThreadId& thread = ThreadId{"1", 1}) {
     SampleRun run = with_faults("{inject: EIO, path: out}");
-    run.hit(syscall, "EIO", thread);
+    run.hit(syscall, CallFailure{EIO}, thread);
     return run;
 }
 
@@ -39,7 +39,7 @@ TEST_CASE("advice: a rename only for a failed change to a file that may be chang
         CHECK_THAT(for_broken_invariant(run_after_eio(call)), has("undo") && !has("rename it"));
 
     SampleRun temporary = run_after_eio("write");
-    temporary.seen.injections[0].temporary = true;
+    temporary.launch().injections[0].temporary = true;
     CHECK_THAT(for_broken_invariant(temporary), !has("rename"));
     SampleRun pipe = run_after_eio("write");
     pipe.seen.faults[0].hits[0].path.clear();
@@ -50,7 +50,7 @@ TEST_CASE("advice: a rename only for a failed change to a file that may be chang
 TEST_CASE("advice: nothing can be undone on SIGKILL") {
     const std::string signal = GENERATE("SIGKILL", "SIGTERM");
     SampleRun run = with_faults("{inject: cancel, call: write, signal: " + signal + "}");
-    run.hit("write", signal);
+    run.hit("write", CallSignal{signal == "SIGTERM" ? SIGTERM : SIGKILL});
     CHECK(has("undo").match(for_broken_invariant(run)) == (signal == "SIGTERM"));
 }
 
@@ -64,12 +64,12 @@ TEST_CASE("advice: a flush only for a lost write") {
 TEST_CASE("advice: an interrupted call is made again, but not close") {
     const std::string call = GENERATE("write", "close");
     SampleRun run = with_faults("{inject: EINTR, call: " + call + "}");
-    run.hit(call, "EINTR");
+    run.hit(call, CallFailure{EINTR});
     CHECK(has("again").match(for_loss(run)) == (call == "write"));
 }
 
 TEST_CASE("advice: a child that reported its failure is not blamed for losing it") {
-    SampleRun run = run_after_eio("write", "1.1:1");
+    SampleRun run = run_after_eio("write", ThreadId{"1.1", 1});
     CHECK_THAT(for_loss(run), has("in thread 1.1:1 did not reach the exit status"));
     run.ends("1.1", {1});
     CHECK_THAT(for_loss(run), has("process 1.1 failed (exit 1)") && !has("thread"));
@@ -77,41 +77,41 @@ TEST_CASE("advice: a child that reported its failure is not blamed for losing it
 
 TEST_CASE("advice: each fault is told with its own call") {
     SampleRun run = with_faults("{inject: EIO, call: sync}, {inject: short}");
-    run.hit("fsync", "EIO");
-    run.hit("write", "1 of 2 bytes", "1:1", 1);
+    run.hit("fsync", CallFailure{EIO});
+    run.hit("write", CallTransfer{1, 2}, ThreadId{"1", 1}, 1);
     CHECK_THAT(for_loss(run),
                has("failed fsync") && has("write may move fewer") && !has("fsync may move"));
 }
 
 TEST_CASE("advice: a call that gave no error is not called failed") {
     SampleRun closed = with_faults("{inject: peer-closed}");
-    closed.hit("read", "end of file");
+    closed.hit("read", CallTransfer{0, 1});
     CHECK_THAT(for_loss(closed), has("end of file") && !has("failed"));
 
     SampleRun full = with_faults("{inject: disk-full, path: out}");
-    full.hit("write", "1 of 2 bytes");
+    full.hit("write", CallTransfer{1, 2});
     CHECK_THAT(for_loss(full), has("fewer bytes") && !has("failed"));
-    full.hit("write", "ENOSPC");
+    full.hit("write", CallFailure{ENOSPC});
     CHECK_THAT(for_loss(full), has("failed write"));
 }
 
 TEST_CASE("advice: the program ended before a slow call only if the delay outlasted it") {
     SampleRun run = with_faults("{inject: delay, call: write, for: 2s}");
-    run.hit("write", "delay 2.0s", "1:2");
+    run.hit("write", CallDelay{std::chrono::seconds(2)}, ThreadId{"1", 2});
     CHECK_THAT(for_loss(run), has("ended before a slow write"));
-    run.seen.duration = 3s;
+    run.launch().duration = 3s;
     CHECK_THAT(for_loss(run), has("after a slow write") && !has("ended before"));
 }
 
 TEST_CASE("advice: a signal is not said to have stopped the program") {
     SampleRun run = with_faults("{inject: cancel, call: write, signal: SIGTERM}");
-    run.hit("write", "SIGTERM", "1.1:1");
+    run.hit("write", CallSignal{SIGTERM}, ThreadId{"1.1", 1});
     CHECK_THAT(for_loss(run), has("claimed success after SIGTERM") && !has("stopped early"));
 }
 
 TEST_CASE("advice: an exception is to be caught only if it carries the fault's error") {
     const auto advice = [](SampleRun run, const model::Exception& exception) {
-        run.raises("1:1", exception);
+        run.raises(ThreadId{"1", 1}, exception);
         run.ends("1", {1});
         return run["advice"];
     };
@@ -122,65 +122,67 @@ TEST_CASE("advice: an exception is to be caught only if it carries the fault's e
                has("handle the error") && !has("catch"));
     CHECK(advice(SampleRun(""), io_error).empty());
 
-    CHECK_THAT(advice(run_after_eio("write", "1:2"), io_error),
+    CHECK_THAT(advice(run_after_eio("write", ThreadId{"1", 2}), io_error),
                has("an error in thread 1:2 ended"));
-    CHECK_THAT(advice(run_after_eio("write", "1:2"), {"Python", "KeyError", "'x'"}), !has("1:2"));
-    SampleRun both = run_after_eio("write", "1:2");
-    both.hit("write", "EIO");
+    CHECK_THAT(advice(run_after_eio("write", ThreadId{"1", 2}), {"Python", "KeyError", "'x'"}),
+               !has("1:2"));
+    SampleRun both = run_after_eio("write", ThreadId{"1", 2});
+    both.hit("write", CallFailure{EIO});
     CHECK_THAT(advice(both, io_error), has("catch the OSError"));
 }
 
 TEST_CASE("advice: the place of a death counts only if the program brought it about") {
     SampleRun run = run_after_eio("read");
     SECTION("a bad access") {
-        run.raises("1:1", io_error);
-        run.ends("1", {.signal = SIGSEGV}, model::the_kernel).stack = in_save;
+        run.raises(ThreadId{"1", 1}, io_error);
+        run.ends("1", {.signal = SIGSEGV}, {Sender::Kind::kernel}).stack = in_save;
         CHECK_THAT(run["advice"], has("died at app.c:7 save after the failed read"));
     }
     SECTION("a signal from elsewhere") {
-        run.ends("1", {.signal = GENERATE(SIGTERM, SIGPIPE)}, "outside").stack = in_save;
+        run.ends("1", {.signal = GENERATE(SIGTERM, SIGPIPE)}, {Sender::Kind::outside}).stack =
+            in_save;
         CHECK(run["advice"].empty());
     }
     SECTION("a broken pipe") {
-        run.ends("1", {.signal = SIGPIPE}, model::the_kernel);
+        run.ends("1", {.signal = SIGPIPE}, {Sender::Kind::kernel});
         CHECK_THAT(run["advice"], has("ignore SIGPIPE"));
     }
     SECTION("a call that failed in another process") {
-        run.seen.injections[0].thread = "1.1:1";
-        run.ends("1", {.signal = SIGSEGV}, model::the_kernel).stack = in_save;
+        run.launch().injections[0].thread = ThreadId{"1.1", 1};
+        run.ends("1", {.signal = SIGSEGV}, {Sender::Kind::kernel}).stack = in_save;
         CHECK(run["advice"].empty());
     }
 }
 
 TEST_CASE("advice: a hang is told by what waits") {
-    SampleRun run = run_after_eio("write", "1:2");
+    SampleRun run = run_after_eio("write", ThreadId{"1", 2});
     SECTION("without a deadline") {
-        run.hangs_in("futex", "a lock");
+        run.hangs_in("futex", Wait::For::futex);
         CHECK_THAT(run["advice"], has("give a deadline") && has("handles the fault"));
-        run.thread_ends("1:2");
+        run.thread_ends(ThreadId{"1", 2});
         CHECK_THAT(run["advice"], has("thread 1:2 ended") && !has("queue"));
     }
     SECTION("with one") {
-        run.hangs_in("clock_nanosleep", model::a_timer);
+        run.hangs_in("clock_nanosleep", Wait::For::timer);
         CHECK_THAT(run["advice"], has("give the loop a deadline") && !has("wake"));
     }
     SECTION("for a child") {
-        run.hangs_in("futex", "a lock");
-        run.ends("1.1", {.signal = SIGKILL}, "a fault");
+        run.hangs_in("futex", Wait::For::futex);
+        run.ends("1.1", {.signal = SIGKILL}, {Sender::Kind::fault});
         CHECK_THAT(run["advice"], has("process 1.1 ended") && has("watch for its end"));
     }
     SECTION("stopped") {
-        run.hangs_in("", model::continuation);
+        run.hangs_in("", Wait::For::continuation);
         CHECK_THAT(run["advice"], has("process 1 is stopped") && has("if it reads the terminal"));
         CHECK_THAT(run["threads"], !has("running"));
     }
     SECTION("in a delay") {
-        run.hangs_in("fsync", model::end_of_delay);
+        run.hangs_in("fsync", Wait::For::injected_delay);
         CHECK_THAT(run["advice"], has("the fsync of thread 1:1 can stall"));
     }
     SECTION("with no fault") {
         SampleRun plain("");
-        plain.hangs_in("futex", "a lock");
+        plain.hangs_in("futex", Wait::For::futex);
         CHECK_THAT(plain["advice"], has("give a deadline") && !has("fault"));
     }
 }
@@ -188,7 +190,7 @@ TEST_CASE("advice: a hang is told by what waits") {
 TEST_CASE("advice: a loop is said to report through what failed only if a write failed") {
     const std::string call = GENERATE("write", "read");
     SampleRun run = run_after_eio(call);
-    run.times_out({.repeating = call + " failed"});
+    run.times_out({.repeating = RepeatedFailure{call}});
     CHECK_THAT(run["advice"], has("keep the retries few"));
     CHECK(has("report it").match(run["advice"]) == (call == "write"));
 }
@@ -198,28 +200,28 @@ TEST_CASE("advice: the timeout is called short only beside a slow healthy run") 
     run.times_out({});
     run.healthy();
     CHECK_THAT(run["advice"], has("raise `timeout`") && !has("twice"));
-    run.healthy().duration = 50s;
+    run.healthy().program().duration = 50s;
     CHECK_THAT(run["advice"], has("twice"));
 }
 
 TEST_CASE("advice: only a parent that was killed had no chance to end its children") {
     SampleRun run = run_after_eio("write");
-    run.seen.orphans = {"1.1"};
+    run.launch().orphans = {"1.1"};
     CHECK_THAT(run["advice"], has("end them and wait") && !has("PDEATHSIG"));
-    run.seen.fault_signals = {SIGKILL};
-    run.ends("1", {.signal = SIGKILL}, "a fault");
+    run.launch().fault_signals = {SIGKILL};
+    run.ends("1", {.signal = SIGKILL}, {Sender::Kind::fault});
     CHECK_THAT(run["advice"], has("PDEATHSIG"));
 }
 
 TEST_CASE("advice: a file is to be opened again only if an old descriptor failed afterwards") {
     SampleRun run = with_faults("{inject: mount-lost, path: out}");
-    run.step(SampleRun::Kind::event, "", "began");
-    run.hit("write", "ENOTCONN");
+    run.step(FaultChanged{});
+    run.hit("write", CallFailure{ENOTCONN});
     CHECK_THAT(for_loss(run), !has("open the file again"));
-    run.step(SampleRun::Kind::event, "", "ended");
+    run.step(FaultChanged{.began = false});
     run.seen.faults[0].closed = true;
     CHECK_THAT(for_loss(run), !has("open the file again"));
-    run.hit("write", "ENOTCONN");
+    run.hit("write", CallFailure{ENOTCONN});
     CHECK_THAT(for_loss(run), has("open the file again"));
 }
 

@@ -12,72 +12,73 @@ namespace faultrun::test {
 
 class SampleRun {
 public:
-    using Kind = model::TimelineEvent::Kind;
-
     /// `yaml` is a scenario without its `run`. At first the program exits with 0 and meets no
     /// fault.
     explicit SampleRun(const std::string& yaml)
         : scenario(scenario::load_text("run: app\n" + yaml, "s.yaml", {}).at(0)) {
         seen.faults.resize(scenario.faults.size(), {.opened = true});
-        seen.exit = sys::Exit{};
-        seen.duration = std::chrono::seconds(1);
-        seen.processes.push_back({.lineage = "1", .program = "app", .ended = seen.duration});
+        launch().exit = sys::Exit{};
+        launch().duration = std::chrono::seconds(1);
+        launch().processes.push_back(
+            {.lineage = "1", .program = "app", .ended = launch().duration});
     }
 
+    Launch& launch() { return seen.program(); }
+
     /// Each step comes a millisecond after the one before.
-    model::Injection& hit(const std::string& syscall, const std::string& result,
-                          const std::string& thread = "1:1", std::size_t fault = 0) {
-        model::FaultRecord& record = seen.faults.at(fault);
+    Injection& hit(const std::string& syscall, const CallResult& result,
+                   const ThreadId& thread = {}, std::size_t fault = 0) {
+        FaultRecord& record = seen.faults.at(fault);
         ++record.fired;
         const std::uint64_t nth = ++record.matched;
         record.hits.push_back({nth, "out", nth});
-        return seen.injections.emplace_back(
-            model::Injection{.fault = fault,
-                             .time = step(Kind::injection, thread, syscall + ": " + result),
-                             .thread = thread,
-                             .syscall = syscall,
-                             .target = "out",
-                             .place = "out",
-                             .result = result,
-                             .nth = nth});
+        return launch().injections.emplace_back(
+            Injection{.fault = fault,
+                      .time = step(CallEnded{true, syscall, "", result}, thread),
+                      .thread = thread,
+                      .syscall = syscall,
+                      .target = "out",
+                      .place = "out",
+                      .result = result,
+                      .nth = nth});
     }
 
-    void raises(const std::string& thread, const model::Exception& exception) {
-        seen.exceptions.push_back(
-            {step(Kind::exception, thread, "raised " + exception.type), thread, exception});
+    void raises(const ThreadId& thread, const Exception& exception) {
+        launch().exceptions.push_back(
+            {step(ExceptionPrinted{exception.type}, thread), thread, exception});
     }
 
-    void says(const std::string& line, const std::string& thread = "1:1") {
-        seen.error_lines.push_back({tick(), thread, line});
+    void says(const std::string& line, const ThreadId& thread = {}) {
+        launch().error_lines.push_back({tick(), thread, line});
     }
 
-    void thread_ends(const std::string& thread) { step(Kind::thread_end, thread, "ended"); }
+    void thread_ends(const ThreadId& thread) { step(ThreadEnded{}, thread); }
 
-    model::ProcessRecord& ends(const std::string& lineage, sys::Exit exit,
-                               const std::string& sender = "") {
-        const Duration time = step(Kind::process_end, lineage + ":1", exit.describe());
-        if (lineage == "1") seen.exit = exit;
-        return (lineage == "1" ? seen.processes.front() : seen.processes.emplace_back()) = {
+    ProcessRecord& ends(const std::string& lineage, sys::Exit exit, const Sender& sender = {}) {
+        const Duration time = step(ProcessEnded{exit}, {lineage});
+        if (lineage == "1") launch().exit = exit;
+        std::vector<ProcessRecord>& processes = launch().processes;
+        return (lineage == "1" ? processes.front() : processes.emplace_back()) = {
                    lineage, "app", time, exit, sender, {}};
     }
 
-    void times_out(const model::Activity& activity) {
-        seen.ending = model::Ending::timeout;
-        seen.exit.reset();
-        seen.processes.front().ended.reset();
-        seen.activity = activity;
+    void times_out(const Activity& activity) {
+        launch().ending = Ending::timeout;
+        launch().exit.reset();
+        launch().processes.front().ended.reset();
+        launch().activity = activity;
     }
 
-    void hangs_in(const std::string& syscall, const std::string& waits_for) {
+    void hangs_in(const std::string& syscall, Wait::For what) {
         times_out({.idle = true});
-        seen.blocked.push_back({.thread = "1:1", .syscall = syscall, .waits_for = waits_for});
+        launch().blocked.push_back({.syscall = syscall, .wait = {what}});
     }
 
     /// Adds a baseline that survives at once.
     model::Observation& healthy() { return baseline.emplace(SampleRun("").seen); }
 
-    Duration step(Kind kind, const std::string& thread, const std::string& text) {
-        seen.timeline.push_back({kind, tick(), thread, text});
+    Duration step(const decltype(TimelineEvent::what)& what, const ThreadId& thread = {}) {
+        launch().timeline.push_back({tick(), thread, what});
         return now_;
     }
 

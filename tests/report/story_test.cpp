@@ -19,9 +19,9 @@ const model::CheckResult fails{false, "2 of 3 rows"};
 const model::Exception logged{"Python", "OSError", "[Errno 5] Input/output error"};
 const model::Exception uncaught{"Python", "OSError", "[Errno 5]", "app.py:3", "Thread-1"};
 
-SampleRun after_eio(const std::string& thread = "1:1", const std::string& more = "") {
+SampleRun after_eio(const ThreadId& thread = ThreadId{"1", 1}, const std::string& more = "") {
     SampleRun run("faults: [{inject: EIO, call: write}]\n" + more);
-    run.hit("write", "EIO", thread);
+    run.hit("write", CallFailure{EIO}, thread);
     return run;
 }
 
@@ -32,11 +32,12 @@ report::Json json_of(const SampleRun& run) {
 }  // namespace
 
 TEST_CASE("story: a pass that pins a bug reads as that") {
-    SampleRun run = after_eio("1:1", "expect: {outcome: [hang, survived, clean-failure]}");
+    SampleRun run =
+        after_eio(ThreadId{"1", 1}, "expect: {outcome: [hang, survived, clean-failure]}");
     CHECK(run.told(story::headline) == "survived");
     run.ends("1", {1});
     CHECK(run.told(story::headline) == "clean-failure");
-    run.hangs_in("futex", "a lock");
+    run.hangs_in("futex", Wait::For::futex);
     CHECK(run.told(story::headline) == "hang, as expected");
     run.scenario.expect.outcomes = {model::Outcome::crash};
     CHECK(run.told(story::headline) == "hang, expected crash");
@@ -45,11 +46,11 @@ TEST_CASE("story: a pass that pins a bug reads as that") {
 TEST_CASE("story: a program that ends without a word is not said to have spoken") {
     SampleRun run = with_faults("{inject: EIO, call: write}");
     run.says("starting");
-    run.hit("write", "EIO");
+    run.hit("write", CallFailure{EIO});
     run.ends("1", {1});
     CHECK_THAT(run["ignore?"], has("exit 1") && has("no new line") && !has("says so"));
     run.says("progress 50");
-    run.healthy().error_lines = {{{}, "1:1", "progress 100"}};
+    run.healthy().program().error_lines = {{{}, ThreadId{"1", 1}, "progress 100"}};
     CHECK_THAT(run["ignore?"], has("no new line"));
     run.says("cannot write");
     CHECK_THAT(run["ignore?"], has("may be unfinished") && !has("no new line"));
@@ -69,7 +70,7 @@ TEST_CASE("story: a check fails only where it was due") {
         const int how = GENERATE(0, 1, 2);
         if (how == 0) run.ends("1", {1});
         if (how == 1) run.ends("1", {.signal = SIGSEGV});
-        if (how == 2) run.hangs_in("futex", "a lock");
+        if (how == 2) run.hangs_in("futex", Wait::For::futex);
         CHECK_THAT(run["harm"], has("due only after") && has("2 of 3 rows") && !has("fails"));
     }
 }
@@ -113,44 +114,44 @@ TEST_CASE("story: a crash without a fault mishandled none") {
 
 TEST_CASE("story: a thread that logs a trace has not died of it") {
     const bool dies = GENERATE(true, false);
-    SampleRun run = after_eio("1:2");
-    run.raises("1:2", dies ? uncaught : logged);
-    run.thread_ends("1:2");
+    SampleRun run = after_eio(ThreadId{"1", 2});
+    run.raises(ThreadId{"1", 2}, dies ? uncaught : logged);
+    run.thread_ends(ThreadId{"1", 2});
     CHECK(has("thread 1:2 died").match(run["harm"]) == dies);
     CHECK(has("uncaught OSError").match(run["order"]) == dies);
     CHECK(run.told(story::is_worth_telling) == dies);
 }
 
 TEST_CASE("story: a child that exits with a failure has not died") {
-    SampleRun run = after_eio("1.1:1");
+    SampleRun run = after_eio(ThreadId{"1.1", 1});
     run.ends("1.1", {1});
-    run.ends("1.2", {.signal = SIGKILL}, "outside");
-    run.ends("1.3", {.signal = SIGTERM}, "process 1");
+    run.ends("1.2", {.signal = SIGKILL}, {Sender::Kind::outside});
+    run.ends("1.3", {.signal = SIGTERM}, {Sender::Kind::process, "1"});
     CHECK(run["harm"].starts_with("process 1.2 died and process 1.1 failed;"));
 }
 
 TEST_CASE("story: an end is the first only if none came before") {
     const bool other_ends = GENERATE(true, false);
-    SampleRun run = after_eio("1:2");
-    if (other_ends) run.thread_ends("1:3");
-    run.thread_ends("1:2");
+    SampleRun run = after_eio(ThreadId{"1", 2});
+    if (other_ends) run.thread_ends(ThreadId{"1", 3});
+    run.thread_ends(ThreadId{"1", 2});
     CHECK_THAT(run["order"], has(other_ends ? "1:2 ended, by" : "1:2 ended first, by"));
 }
 
 TEST_CASE("story: the main thread has noticed only if it gave a sign") {
-    SampleRun run = after_eio("1:2");
-    run.thread_ends("1:2");
+    SampleRun run = after_eio(ThreadId{"1", 2});
+    run.thread_ends(ThreadId{"1", 2});
     SECTION("it raises") {
-        run.raises("1:1", logged);
+        run.raises(ThreadId{"1", 1}, logged);
         CHECK_THAT(run["order"], has("noticed within 2"));
     }
     SECTION("it is killed") {
-        run.ends("1", {.signal = SIGKILL}, "outside");
+        run.ends("1", {.signal = SIGKILL}, {Sender::Kind::outside});
         CHECK_THAT(run["order"], !has("main thread"));
     }
     SECTION("it is hit too") {
-        run.hit("write", "EIO");
-        run.raises("1:1", logged);
+        run.hit("write", CallFailure{EIO});
+        run.raises(ThreadId{"1", 1}, logged);
         CHECK_THAT(run["order"], !has("main thread"));
     }
     SECTION("it claims success") {
@@ -165,10 +166,10 @@ TEST_CASE("story: a line is ruled out as the cause only by a baseline that survi
     SampleRun run = after_eio();
     run.says("5 errors");
     run.says("in /tmp/xyz");
-    run.healthy().error_lines = {{{}, "1:1", "5 errors"}};
+    run.healthy().program().error_lines = {{{}, ThreadId{"1", 1}, "5 errors"}};
     CHECK_THAT(run["stderr"], has("so not the cause: 5 errors") && !has("numbers"));
     CHECK_THAT(run["stderr"], has("new, ") && !has("an effect"));
-    run.baseline->error_lines[0].text = "0 errors";
+    run.baseline->program().error_lines[0].text = "0 errors";
     CHECK_THAT(run["stderr"], has("5 errors (with other numbers)"));
     run.baseline->check = fails;
     CHECK_THAT(run["stderr"], has("also without faults: 5 errors") && !has("cause"));
@@ -178,7 +179,7 @@ TEST_CASE("story: a line is ruled out as the cause only by a baseline that survi
 
 TEST_CASE("story: a call is numbered on its file only if the fault counted that file alone") {
     SampleRun run = after_eio();
-    run.seen.injections[0].nth = 3;
+    run.launch().injections[0].nth = 3;
     run.seen.faults[0].hits = {{3, "out", 3}};
     CHECK_THAT(run["fault"], has("EIO at write 3 of out"));
     SECTION("other files") {
@@ -196,8 +197,8 @@ TEST_CASE("story: a call is numbered on its file only if the fault counted that 
 TEST_CASE("story: a call met an event first only if none did before") {
     const bool probed = GENERATE(true, false);
     SampleRun run = with_faults("{inject: mount-lost, path: out}");
-    if (probed) run.hit("ioctl", "ENOTCONN").nth = 0;
-    run.hit("write", "ENOTCONN").nth = 0;
+    if (probed) run.hit("ioctl", CallFailure{ENOTCONN}).nth = 0;
+    run.hit("write", CallFailure{ENOTCONN}).nth = 0;
     CHECK_THAT(run["fault"], has("met by write of out"));
     CHECK(has("first").match(run["fault"]) == !probed);
 }
@@ -229,7 +230,8 @@ TEST_CASE("story: an untouched event suggests the nearest path, unless its own i
     run.seen.faults[0] = {.fired = 1, .opened = true, .began = Duration{}, .untouched = true};
     run.seen.directory = "/run";
     run.seen.files = {"main.sh", "drive", "drive/logs"};
-    run.seen.calls = {{.syscall = "write", .target = "/mnt/data/a", .kind = "file", .count = 1}};
+    run.seen.calls = {
+        {.syscall = "write", .target = "/mnt/data/a", .kind = Kind::file, .count = 1}};
     CHECK_THAT(run["unfired"], has("no call or store touched it") && has(hint));
     CHECK(run["fault"].empty());
     CHECK(run["ignore?"].empty());
@@ -242,13 +244,13 @@ TEST_CASE("story: the notes of a pass reach the terminal, the JSON and the page"
         run.seen.notes = {note};
     }
     SECTION("of a later injection") {
-        run.hit("write", "EIO").stack.note = note;
+        run.hit("write", CallFailure{EIO}).stack.note = note;
     }
     SECTION("of a thread") {
-        run.seen.blocked = {{.thread = "1:1", .stack = {.note = note}}};
+        run.launch().blocked = {{.thread = ThreadId{"1", 1}, .stack = {.note = note}}};
     }
     SECTION("of a process") {
-        run.seen.processes[0].stack.note = note;
+        run.launch().processes[0].stack.note = note;
     }
     SECTION("of the baseline") {
         run.healthy().notes = {note};
@@ -273,7 +275,7 @@ TEST_CASE("story: a replay's faults landed as recorded only if as many did") {
     SampleRun failed = after_eio();
     failed.ends("1", {1});
     CHECK_THAT(difference(after_eio(), failed).text, has("landed as recorded") && has("exit 1"));
-    failed.hit("write", "EIO");
+    failed.hit("write", CallFailure{EIO});
     CHECK_THAT(difference(after_eio(), failed).text, has("on 2 calls and not 1"));
     CHECK(difference(with_faults("{inject: EIO, call: write}"), failed).diverged);
 }

@@ -21,16 +21,9 @@ std::string flood(bool lines) {
                        flood_bytes);
 }
 
-// Runs faultrun, and checks the most memory that any process beneath it had.
+// Runs faultrun with 64 MiB of anonymous memory for each process.
 Ran in_little_memory(const Workspace& here, const std::string& arguments) {
-    here.write("peak.py", R"(import resource, subprocess, sys
-status = subprocess.call(sys.argv[1:])
-open("peak", "w").write(str(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss))
-sys.exit(status)
-)");
-    Ran ran = here.shell("python3 peak.py faultrun " + arguments);
-    CHECK(std::stol(here.read("peak")) < 64 << 10);
-    return ran;
+    return here.shell("ulimit -d 65536 && faultrun " + arguments);
 }
 
 }  // namespace

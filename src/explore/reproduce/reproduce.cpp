@@ -55,7 +55,7 @@ double fit(const Clues& clues, const model::CallSite& site) {
 Clues clues_of(const Ran& ran) {
     Clues clues = read_log(ran.errors());
     // It is a shell that writes "Killed", and there may be none in the run.
-    for (const model::ProcessRecord& process : ran.seen.processes) {
+    for (const model::ProcessRecord& process : ran.seen.program().processes) {
         if (process.exit.signal != 0) clues.signals.push_back(process.exit.signal);
     }
     return clues;

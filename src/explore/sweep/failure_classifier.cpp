@@ -4,7 +4,6 @@
 
 #include "explore/reproduce/log.hpp"
 #include "judge/signature.hpp"
-#include "sys/names.hpp"
 
 namespace faultrun::explore {
 
@@ -38,7 +37,7 @@ std::optional<Failure> FailureClassifier::failure_of(const Ran& ran) const {
     std::optional<std::string> check;
     const bool claims_success = std::ranges::count(ran.judgement.findings, Outcome::survived) > 0;
     if (claims_success && outcome != Outcome::broken_invariant &&
-        healthy_.scenario.expect.check.empty() && !ran.seen.injections.empty()) {
+        healthy_.scenario.expect.check.empty() && !ran.seen.program().injections.empty()) {
         check = yardstick_.check_for_loss(ran.outputs, circumstances(ran));
     }
     if (check) outcome = Outcome::silent_loss;
@@ -51,7 +50,8 @@ std::optional<Failure> FailureClassifier::failure_of(const Ran& ran) const {
 
 OutputBaseline::Circumstances FailureClassifier::circumstances(const Ran& ran) const {
     OutputBaseline::Circumstances how;
-    how.warned = ran.seen.error_lines.size() > healthy_.runs[0]->seen.error_lines.size();
+    how.warned =
+        ran.seen.program().error_lines.size() > healthy_.runs[0]->seen.program().error_lines.size();
     for (const model::Fault& fault : ran.scenario.faults) {
         const auto& streams = fault.selector.streams;
         if (streams == std::vector{model::Stream::err}) how.warned = true;
@@ -64,16 +64,16 @@ OutputBaseline::Circumstances FailureClassifier::circumstances(const Ran& ran) c
 }
 
 bool names_its_cause(const Ran& ran) {
-    if (!ran.is(Outcome::crash) || ran.seen.exceptions.empty()) return false;
+    if (!ran.is(Outcome::crash) || ran.seen.program().exceptions.empty()) return false;
     std::string said;
-    for (const auto& raised : ran.seen.exceptions)
+    for (const auto& raised : ran.seen.program().exceptions)
         said += raised.exception.type + ": " + raised.exception.message + '\n';
     const std::vector<int> named = read_log(said).errors;
     bool has_error = false;
-    for (const model::Injection& injection : ran.seen.injections) {
-        const auto error = sys::errno_number(injection.result);
-        if (error && std::ranges::count(named, *error) > 0) return true;
-        has_error = has_error || error;
+    for (const model::Injection& injection : ran.seen.program().injections) {
+        const int error = error_of(injection.result);
+        if (std::ranges::count(named, error) > 0) return true;
+        has_error = has_error || error != 0;
     }
     // A death or an early end has no errno to name, so any word of it will do.
     return !has_error && std::ranges::none_of(ran.scenario.faults, [](const auto& fault) {

@@ -50,17 +50,16 @@ struct Suspect {
 };
 
 bool is_stuck(const Ran& ran) {
-    return ran.seen.ending == model::Ending::timeout;
+    return ran.seen.program().ending == model::Ending::timeout;
 }
 
 bool has_sleeper(const Ran& ran) {
-    return std::ranges::any_of(ran.seen.blocked, [&](const model::BlockedThread& thread) {
+    return std::ranges::any_of(ran.seen.program().blocked, [&](const model::BlockedThread& thread) {
         // An event loop backs off in a timed wait. A runtime's helper threads are always in one.
-        const bool was_hit =
-            std::ranges::count(ran.seen.injections, thread.thread, &model::Injection::thread) > 0;
-        return thread.waits_for == model::a_timer ||
-               ((was_hit || thread.thread == "1:1") &&
-                thread.waits_for.ends_with(model::with_a_timeout));
+        const bool was_hit = std::ranges::count(ran.seen.program().injections, thread.thread,
+                                                &model::Injection::thread) > 0;
+        return thread.wait.what == Wait::For::timer ||
+               ((was_hit || thread.thread == ThreadId{}) && thread.wait.has_timeout);
     });
 }
 
@@ -290,7 +289,8 @@ private:
                                              : validate(lead, failure, first, ran);
             if (failure.outcome == Outcome::orphans || (is_stuck(*first) && !is_stuck(*ran))) {
                 // With more time it came to an end, and other faults may make it take as long.
-                const auto taken = std::chrono::ceil<std::chrono::seconds>(ran->seen.duration);
+                const auto taken =
+                    std::chrono::ceil<std::chrono::seconds>(ran->seen.program().duration);
                 if (!is_stuck(*ran)) allowance_ = std::max<Duration>(allowance_, taken + 1s);
                 maybe_slow_.erase(lead->cell);
                 return reconsider(lead, failure, ran);

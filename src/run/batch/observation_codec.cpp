@@ -4,6 +4,7 @@
 #include <cereal/types/chrono.hpp>
 #include <cereal/types/optional.hpp>
 #include <cereal/types/string.hpp>
+#include <cereal/types/variant.hpp>
 #include <cereal/types/vector.hpp>
 #include <sstream>
 
@@ -27,24 +28,41 @@ FAULTRUN_MEMBERS(Frame, function, file, line, module, offset, python, runtime, s
 FAULTRUN_MEMBERS(Stack, frames, note)
 FAULTRUN_MEMBERS(Exception, language, type, message, location, thread_name, fate, fatal_status,
                  signal)
+FAULTRUN_MEMBERS(ThreadId, process, number)
+FAULTRUN_MEMBERS(CallFailure, error)
+FAULTRUN_MEMBERS(CallValue, result)
+FAULTRUN_MEMBERS(CallTransfer, moved, asked)
+FAULTRUN_MEMBERS(CallSignal, signal)
+FAULTRUN_MEMBERS(CallDelay, duration)
+FAULTRUN_MEMBERS(Sender, kind, process)
+FAULTRUN_MEMBERS(CallEnded, injected, syscall, place, result)
+FAULTRUN_MEMBERS(FaultChanged, fault, began, place)
+FAULTRUN_MEMBERS(SignalArrived, signal, sender, ignored)
+FAULTRUN_MEMBERS(ExceptionPrinted, type, message)
+template <class Archive>
+void serialize(Archive& /*archive*/, ThreadEnded& /*value*/) {}
+FAULTRUN_MEMBERS(ProcessEnded, exit, sender)
+FAULTRUN_MEMBERS(TimelineEvent, time, thread, what, count)
+FAULTRUN_MEMBERS(AwaitedFile, target, fd, pipe, other_end)
+FAULTRUN_MEMBERS(Wait, what, has_timeout, thread, processes, files, files_left_out)
 FAULTRUN_MEMBERS(Injection, fault, time, thread, thread_name, syscall, target, place, temporary,
                  result, nth, stack)
+FAULTRUN_MEMBERS(ProcessRecord, lineage, program, ended, exit, ended_by, stack)
+FAULTRUN_MEMBERS(RaisedException, time, thread, exception, worked_on)
+FAULTRUN_MEMBERS(ErrorLine, time, thread, text)
+FAULTRUN_MEMBERS(BlockedThread, thread, thread_name, syscall, wait, stack)
+FAULTRUN_MEMBERS(RepeatedFailure, syscall, target, error, times)
+FAULTRUN_MEMBERS(Activity, idle, burning, slowed, advancing, left_files, repeating)
+FAULTRUN_MEMBERS(Launch, executable, executable_hash, ending, duration, overhead, exit, activity,
+                 fault_signals, injections, injections_left_out, processes, orphans, timeline,
+                 timeline_left_out, exceptions, error_lines, blocked)
 FAULTRUN_MEMBERS(Hit, nth, path, nth_on_path)
 FAULTRUN_MEMBERS(FaultRecord, matched, fired, opened, closed, outranked, concurrent, began,
                  began_on, untouched, hits, paths)
-FAULTRUN_MEMBERS(ProcessRecord, lineage, program, ended, exit, ended_by, stack)
-FAULTRUN_MEMBERS(TimelineEvent, kind, time, thread, text, count)
-FAULTRUN_MEMBERS(RaisedException, time, thread, exception, worked_on)
-FAULTRUN_MEMBERS(ErrorLine, time, thread, text)
-FAULTRUN_MEMBERS(BlockedThread, thread, thread_name, syscall, waits_for, stack)
 FAULTRUN_MEMBERS(CallCount, thread, program, syscall, target, kind, stream, fd, drained, count)
-FAULTRUN_MEMBERS(Activity, idle, burning, slowed, advancing, left_files, repeating)
 FAULTRUN_MEMBERS(CheckResult, passed, said)
-FAULTRUN_MEMBERS(Observation, error, seed, executable, executable_hash, directory, kept, ending,
-                 duration, overhead, exit, activity, faults, fault_signals, injections,
-                 injections_left_out, processes, orphans, timeline, timeline_left_out, exceptions,
-                 error_lines, blocked, calls, notes, unimitated, files, check, invariant,
-                 missing_in_stdout, missing_in_stderr)
+FAULTRUN_MEMBERS(Observation, error, lacked_space, seed, directory, kept, launches, faults, calls,
+                 notes, unimitated, files, check, invariant, missing_in_stdout, missing_in_stderr)
 FAULTRUN_MEMBERS(CallSite, family, syscall, process, program, started_as, main_thread, stack, code,
                  kind, stream, target, mount, reach, parent_reads, blocking, changes, idle, handled,
                  interrupting, count, largest, waited, after_fault)
@@ -89,12 +107,12 @@ model::Observation decode(const std::string& bytes) {
     return from_bytes<model::Observation>(bytes);
 }
 
-void save_survey(const std::filesystem::path& folder, const CallSites& survey) {
-    sys::replace_file(folder / "survey", to_bytes(survey));
+void save_call_sites(const std::filesystem::path& folder, const CallSites& sites) {
+    sys::replace_file(folder / "call-sites", to_bytes(sites));
 }
 
-CallSites load_survey(const std::filesystem::path& folder) {
-    return from_file<CallSites>(folder / "survey");
+CallSites load_call_sites(const std::filesystem::path& folder) {
+    return from_file<CallSites>(folder / "call-sites");
 }
 
 void save_outputs(const std::filesystem::path& folder, const std::vector<Output>& outputs) {

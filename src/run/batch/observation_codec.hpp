@@ -13,8 +13,8 @@ std::string encode(const model::Observation& observation);
 model::Observation decode(const std::string& bytes);
 
 /// What a probe finds is kept in the run's capture folder. What was not saved loads as empty.
-void save_survey(const std::filesystem::path& folder, const CallSites& survey);
-CallSites load_survey(const std::filesystem::path& folder);
+void save_call_sites(const std::filesystem::path& folder, const CallSites& sites);
+CallSites load_call_sites(const std::filesystem::path& folder);
 void save_outputs(const std::filesystem::path& folder, const std::vector<Output>& outputs);
 std::vector<Output> load_outputs(const std::filesystem::path& folder);
 

@@ -46,7 +46,7 @@ struct Runner::Run {
     std::vector<std::uint64_t> totals;
     std::function<void(const Result&)> done;
     Probe probe;
-    bool one_of_many = false;
+    bool is_trial = false;
 };
 
 void Runner::share(Shared& shared, Then then, const std::function<void(Then)>& start) {
@@ -109,24 +109,27 @@ void Runner::submit(const Run& run, Mode mode, Then then) {
     const RunSetting setting{
         .faults = {.seed = seed, .dry = mode != Mode::faults, .totals = run.totals},
         .capture_folder = run.folder,
-        .census = mode == Mode::census,
-        .one_of_many = run.one_of_many,
+        .counts_all_calls = mode == Mode::count_calls,
+        .keeps_directory = options_.keep && mode == Mode::faults,
+        .is_trial = run.is_trial,
         .probe = run.probe};
-    const bool keep = options_.keep && (mode == Mode::faults);
     const auto done = [this, &scenario, mode, seed, then = std::move(then)](
                           const std::string& bytes, const std::string& error) {
         Observation seen = error.empty() ? decode(bytes) : Observation{.error = error};
         seen.seed = seed;
+        seen.lacked_space |= mentions_full_disk(seen.error);
+        Launch& program = seen.program();
         const bool made_there =
-            scenario.workdir.empty() && seen.executable.starts_with(seen.directory + '/');
-        if (mode == Mode::faults && !made_there) seen.executable_hash = hash_of(seen.executable);
+            scenario.workdir.empty() && program.executable.starts_with(seen.directory + '/');
+        if (mode == Mode::faults && !made_there)
+            program.executable_hash = hash_of(program.executable);
         then(seen);
     };
     with_build(scenario, run.order, [=, this, &scenario, order = run.order](const Shared& built) {
         if (!built.result->error.empty()) return done("", built.result->error);
-        const auto work = [&scenario, setting, keep, folder = built.folder] {
+        const auto work = [&scenario, setting, folder = built.folder] {
             fs::create_directories(setting.capture_folder);
-            return encode(run_once(scenario, folder, setting, keep));
+            return encode(run_once(scenario, folder, setting));
         };
         workers_.submit(order, {exclusive(scenario), work, done});
     });
@@ -145,8 +148,9 @@ void Runner::without_faults(const Scenario& scenario, std::size_t order, Mode mo
 void Runner::conclude(const Run& run, const Observation& seen) {
     const Scenario& scenario = *run.scenario;
     const auto finish = [run](Observation observation, const Observation* baseline) {
-        if (baseline != nullptr && lacked_room(baseline->error))
+        if (baseline != nullptr && baseline->lacked_space) {
             observation.error = "without faults: " + std::exchange(baseline, nullptr)->error;
+        }
         judge::Judgement judgement = judge::judge(*run.scenario, observation, baseline);
         run.done(
             {*run.scenario, std::move(observation), baseline, std::move(judgement), run.folder});
@@ -157,7 +161,7 @@ void Runner::conclude(const Run& run, const Observation& seen) {
 
     const bool survived = judge::survived(scenario, seen);
     // The run saw only the families that its faults name, and the mistake may lie just there.
-    const bool needs_census =
+    const bool needs_all_calls =
         scenario.workdir.empty() && std::ranges::all_of(seen.faults, [](const auto& fault) {
             return fault.matched == 0 && fault.fired == 0;
         });
@@ -165,12 +169,13 @@ void Runner::conclude(const Run& run, const Observation& seen) {
     const bool saw_enough = survived && std::ranges::all_of(scenario.faults, [](const auto& fault) {
                                 return !fault.selector.path.empty();
                             });
-    if (needs_census && !saw_enough && seen.ending == model::Ending::exited) {
-        return without_faults(scenario, run.order, Mode::census, [=](const Observation& census) {
-            Observation informed = seen;
-            if (census.error.empty()) informed.calls = census.calls;
-            finish(std::move(informed), survived ? nullptr : &census);
-        });
+    if (needs_all_calls && !saw_enough && seen.program().ending == model::Ending::exited) {
+        return without_faults(scenario, run.order, Mode::count_calls,
+                              [=](const Observation& counted) {
+                                  Observation informed = seen;
+                                  if (counted.error.empty()) informed.calls = counted.calls;
+                                  finish(std::move(informed), survived ? nullptr : &counted);
+                              });
     }
     if (survived) return finish(seen, nullptr);
     without_faults(scenario, run.order, Mode::baseline,
@@ -205,13 +210,13 @@ void Runner::add_probed(const Scenario& scenario, Probe probe,
             .order = runs_++,
             .folder = folder,
             .probe = probe,
-            .one_of_many = true},
+            .is_trial = true},
            Mode::faults,
            [folder, done = std::move(done)](const Observation& seen) { done(seen, folder); });
 }
 
 void Runner::add_census(const Scenario& scenario, std::function<void(const Observation&)> done) {
-    without_faults(scenario, runs_++, Mode::census, std::move(done));
+    without_faults(scenario, runs_++, Mode::count_calls, std::move(done));
 }
 
 }  // namespace faultrun::run

@@ -62,7 +62,7 @@ private:
         std::filesystem::path folder;
     };
     struct Run;
-    enum class Mode : std::uint8_t { faults, baseline, census };
+    enum class Mode : std::uint8_t { faults, baseline, count_calls };
 
     static void share(Shared& shared, Then then, const std::function<void(Then)>& start);
     std::filesystem::path new_folder();

@@ -1,19 +1,15 @@
 #include "run/observers/activity.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <utility>
 
-#include "run/observers/call_counter.hpp"
 #include "sys/fd.hpp"
 #include "sys/lookup.hpp"
-#include "sys/names.hpp"
 
 namespace faultrun::run {
 
@@ -70,17 +66,12 @@ bool was_made_since(const std::string& path, std::chrono::system_clock::time_poi
 
 }  // namespace
 
-bool is_real_failure(const trace::Call& call, long result) {
-    constexpr std::array everyday{EAGAIN, EINTR,   ETIMEDOUT, EINPROGRESS, EALREADY,
-                                  ENOENT, ENOTDIR, EEXIST,    ECHILD,      ENOTTY,
-                                  ESPIPE, EINVAL,  ENOSYS,    ENODATA};
-    return result < 0 && call.syscall->family != sys::Family::none &&
-           std::ranges::find(everyday, -result) == everyday.end();
-}
-
-ActivityMeter::ActivityMeter(trace::World& world, std::string directory, Duration overhead)
-    : world_(world), directory_(std::move(directory)), overhead_before_(overhead) {
-    for (const trace::Caller& process : world_.processes()) old_processes_.insert(process.pid);
+ActivityMeter::ActivityMeter(LaunchContext& context, Duration overhead)
+    : Observer(context), overhead_before_(overhead) {
+    context.follows_every_call = true;
+    context.tracer.survey();
+    for (const trace::Caller& process : context_.tracer.processes())
+        old_processes_.insert(process.pid);
     sample();
     for (auto& [tid, usage] : usage_) usage.first = usage.last;
 }
@@ -89,7 +80,7 @@ void ActivityMeter::sample(Time cutoff) {
     const auto read = [&](pid_t tid) {
         if (const auto time = trace::proc::cpu_time(tid)) usage_[tid].last = *time;
     };
-    for (const trace::Caller& thread : world_.threads()) {
+    for (const trace::Caller& thread : context_.tracer.threads()) {
         if (Clock::now() >= cutoff) return;
         read(thread.tid);
     }
@@ -136,7 +127,8 @@ bool ActivityMeter::has_left_files() const {
     return std::cmp_greater_equal(std::ranges::count_if(made_paths_, exists), repeats_that_count);
 }
 
-void ActivityMeter::call_returned(const trace::Call& call, long result, bool injected) {
+void ActivityMeter::call_returned(const trace::Call& call, long result) {
+    const bool injected = call.id == context_.last_injected_call;
     // A child that sleeps, or waits for a child of its own, has done nothing by ending.
     if (call.syscall->name.ends_with("nanosleep") ||
         (call.syscall->waits != sys::Waits::none && call.targets->empty()) || call.is("wait4") ||
@@ -157,7 +149,7 @@ void ActivityMeter::call_returned(const trace::Call& call, long result, bool inj
         }
     }
     const std::tuple key(call.syscall->name,
-                         target != nullptr ? target_text(*target, directory_) : "");
+                         target != nullptr ? target_text(*target, context_.directory) : "");
     if (result >= 0) {
         failures_.erase(key);
     } else if (failures_.size() < failure_limit) {
@@ -168,7 +160,15 @@ void ActivityMeter::call_returned(const trace::Call& call, long result, bool inj
     }
 }
 
-model::Activity ActivityMeter::finish(Duration overhead) {
+bool ActivityMeter::was_slowed() const {
+    return std::ranges::any_of(context_.launch().injections, [&](const Injection& it) {
+        const Effect& effect = context_.scenario.faults[it.fault].effect;
+        return context_.start + it.time >= start_ &&
+               (std::holds_alternative<Short>(effect) || std::holds_alternative<Delay>(effect));
+    });
+}
+
+Activity ActivityMeter::measure(Duration overhead) {
     sample();
     const double stretch = seconds(Clock::now() - start_);
     double used = 0;
@@ -186,15 +186,16 @@ model::Activity ActivityMeter::finish(Duration overhead) {
             most_wanted = std::max(most_wanted, wanted);
         }
     }
-    model::Activity activity{.slowed = slowed_ && moved_data_};
+    Activity activity{.slowed = was_slowed() && moved_data_};
     activity.burning = used >= burning_from ||
                        (most_wanted >= idle_below && most_wanted + tracer_wanted >= starved_from);
     activity.left_files = has_left_files();
     const bool computes =
         transfers_of_busiest > 0 && transfers_of_busiest <= transfers_of_a_computation;
-    activity.advancing = activity.left_files || computes || child_succeeded_ ||
-                         failed_commands_.size() >= repeats_that_count ||
-                         world_.processes().size() >= old_processes_.size() + repeats_that_count;
+    activity.advancing =
+        activity.left_files || computes || child_succeeded_ ||
+        failed_commands_.size() >= repeats_that_count ||
+        context_.tracer.processes().size() >= old_processes_.size() + repeats_that_count;
     const bool held = seconds(overhead - overhead_before_) / stretch >= held_from;
     const bool works = moved_data_ || changed_files_ || activity.advancing;
     activity.idle = used < idle_below && !activity.burning && !held && !works;
@@ -204,9 +205,7 @@ model::Activity ActivityMeter::finish(Duration overhead) {
         if (failures.in_a_row <= most || !(failures.real || (activity.burning && !works))) continue;
         most = failures.in_a_row;
         const auto& [syscall, target] = key;
-        activity.repeating = fmt::format("{}{}{} failed with {} {} times in a row", syscall,
-                                         target.empty() ? "" : " on ", target,
-                                         sys::errno_name(failures.error), most);
+        activity.repeating = {std::string(syscall), target, failures.error, most};
     }
     return activity;
 }

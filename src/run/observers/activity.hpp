@@ -7,29 +7,24 @@
 #include <string>
 #include <tuple>
 
-#include "model/observation.hpp"
+#include "run/observers/observer.hpp"
 #include "trace/core/proc.hpp"
-#include "trace/core/world.hpp"
 
 namespace faultrun::run {
 
-/// False for the errors that only say "not yet" or "not here", which healthy programs meet all day.
-bool is_real_failure(const trace::Call& call, long result);
-
-class ActivityMeter {
+/// It needs every call, from the moment that it is made.
+class ActivityMeter final : public Observer {
 public:
     /// `overhead` is the time that faultrun has spent on the program's calls so far.
-    ActivityMeter(trace::World& world, std::string directory, Duration overhead);
+    ActivityMeter(LaunchContext& context, Duration overhead);
 
-    /// `injected` says that a fault made this result.
-    void call_returned(const trace::Call& call, long result, bool injected);
-    void program_started(const trace::Caller& process);
-    void process_ended(const trace::Caller& process, sys::Exit exit);
-    /// A fault shortened or delayed a call.
-    void note_slowed() { slowed_ = true; }
     /// A thread's time is lost when it ends, so this must be called often.
     void sample(Time cutoff = Time::max());
-    model::Activity finish(Duration overhead);
+    Activity measure(Duration overhead);
+
+    void call_returned(const trace::Call& call, long result) override;
+    void program_started(const trace::Caller& process) override;
+    void process_ended(const trace::Caller& process, sys::Exit exit) override;
 
 private:
     struct Usage {
@@ -51,9 +46,8 @@ private:
 
     void note_change(const trace::Call& call, long result);
     bool has_left_files() const;
+    bool was_slowed() const;
 
-    trace::World& world_;
-    std::string directory_;
     Time start_ = Clock::now();
     std::chrono::system_clock::time_point start_date_ = std::chrono::system_clock::now();
     Duration overhead_before_;
@@ -66,7 +60,6 @@ private:
     bool child_succeeded_ = false;
     bool changed_files_ = false;
     bool moved_data_ = false;
-    bool slowed_ = false;
 };
 
 }  // namespace faultrun::run

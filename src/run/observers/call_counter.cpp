@@ -1,8 +1,5 @@
 #include "run/observers/call_counter.hpp"
 
-#include "faults/engine/stable_path.hpp"
-#include "scenario/keys.hpp"
-
 namespace faultrun::run {
 
 namespace {
@@ -10,25 +7,44 @@ namespace {
 using trace::Target;
 
 constexpr std::size_t row_limit = 20000;
-
-std::string kind_of(const Target& target) {
-    if (target.type == Target::Type::pipe) return "pipe";
-    if (target.type == Target::Type::socket) return "socket";
-    return target.is_file() ? "file" : "";
-}
+// Until each fault has matched: how many calls are followed after a file in the run directory is
+// opened, and for how many files.
+constexpr int calls_per_sample = 16;
+constexpr int sample_limit = 12;
 
 }  // namespace
 
-std::string target_text(const Target& target, const std::string& directory) {
-    if (target.stream && target.type != Target::Type::regular)
-        return std::string(model::stream_names.at(*target.stream));
-    if (target.type == Target::Type::socket && target.peer.is_made() && !target.peer->empty()) {
-        const std::string_view peer = *target.peer;
-        if (!peer.starts_with("unix:")) return *target.peer;
-        return "unix:" + std::string(faults::relative_to(directory, peer.substr(5)));
+void CallCounter::add_to(trace::Plan& plan) const {
+    for (const sys::Syscall& syscall : sys::syscalls()) {
+        if (thorough_ && syscall.family != sys::Family::none) plan.watch({syscall.number});
     }
-    return target.path.empty() ? kind_of(target)
-                               : std::string(faults::relative_to(directory, target.path));
+}
+
+bool CallCounter::call_decided(const trace::Call& call, const trace::Action& /*action*/) {
+    if (thorough_ || faults_.has_unmet_fault()) count(call);
+    if (call.syscall->family == sys::Family::open && faults_.has_unmet_fault()) sample_after(call);
+    return false;
+}
+
+void CallCounter::call_returned(const trace::Call& call, long /*result*/) {
+    if (!call.watched && faults_.has_unmet_fault() && !context_.follows_every_call) count(call);
+}
+
+// If a `path` is mistyped, no filter stops at the calls that were meant, so a few calls after each
+// open are followed. explore writes its own paths, so none is mistyped there.
+void CallCounter::sample_after(const trace::Call& open) {
+    if (context_.setting.is_trial || !context_.tracer.narrows() || samples_ == sample_limit ||
+        open.by_loader || open.target() == nullptr ||
+        !open.target()->path.starts_with(context_.directory) ||
+        open.target()->type == Target::Type::directory)
+        return;
+    ++samples_;
+    context_.tracer.glance(calls_per_sample);
+}
+
+void CallCounter::finish() {
+    if (thorough_ || faults_.has_unmet_fault()) context_.seen.calls = std::move(counts_);
+    if (thorough_ && overflowed_) context_.note("there were more calls than are listed");
 }
 
 void CallCounter::count(const trace::Call& call) {
@@ -41,7 +57,7 @@ void CallCounter::count(const trace::Call& call) {
         return;
     const Target* target = waits && call.targets->size() > 1 ? nullptr : call.target();
     if (thorough_ && target != nullptr) static_cast<void>(*target->peer);
-    std::string text = target != nullptr ? target_text(*target, directory_) : "";
+    std::string text = target != nullptr ? target_text(*target, context_.directory) : "";
     const int fd = target != nullptr ? target->fd : -1;
 
     // A file is the same target under any number; pipes and sockets have nothing else to go by.
@@ -53,14 +69,14 @@ void CallCounter::count(const trace::Call& call) {
         if (overflowed_) return;
         position = positions_.emplace(key, counts_.size()).first;
         model::CallCount& row = counts_.emplace_back();
-        row = {.thread = call.caller.thread_id(),
+        row = {.thread = id_of(call.caller),
                .program = call.caller.program,
                .syscall = std::string(call.syscall->name),
                .target = std::move(text),
                .fd = fd};
         if (target != nullptr) {
             row.kind = kind_of(*target);
-            row.stream = target->stream ? model::stream_names.at(*target->stream) : "";
+            if (target->stream) row.stream = static_cast<Stream>(*target->stream);
             row.drained = target->drained;
         }
     }

@@ -4,32 +4,31 @@
 #include <map>
 #include <string>
 #include <tuple>
-#include <vector>
 
-#include "model/observation.hpp"
-#include "trace/decode/call.hpp"
+#include "run/observers/fault_recorder.hpp"
 
 namespace faultrun::run {
 
-/// A target as reports name it: a path relative to `directory`, a stream, a peer, or its kind.
-std::string target_text(const trace::Target& target, const std::string& directory);
-
-class CallCounter {
+class CallCounter final : public Observer {
 public:
-    /// Only a `thorough` census asks sockets for their peers, which takes calls inside the program.
-    CallCounter(std::string directory, bool thorough)
-        : directory_(std::move(directory)), thorough_(thorough) {}
+    CallCounter(LaunchContext& context, const FaultRecorder& faults)
+        : Observer(context), faults_(faults) {}
 
-    void count(const trace::Call& call);
-    /// In order of first appearance.
-    const std::vector<model::CallCount>& counts() const { return counts_; }
-    bool overflowed() const { return overflowed_; }
+    void add_to(trace::Plan& plan) const override;
+    bool call_decided(const trace::Call& call, const trace::Action& action) override;
+    void call_returned(const trace::Call& call, long result) override;
+    void finish() override;
 
 private:
-    std::string directory_;
-    bool thorough_;
+    void count(const trace::Call& call);
+    void sample_after(const trace::Call& open);
+
+    const FaultRecorder& faults_;
+    /// Only then are sockets asked for their peers, which takes calls inside the program.
+    const bool thorough_ = context_.setting.counts_all_calls;
     bool overflowed_ = false;
-    std::vector<model::CallCount> counts_;
+    int samples_ = 0;
+    std::vector<CallCount> counts_;  ///< In order of first appearance.
     std::map<std::tuple<pid_t, int, int, std::string>, std::size_t> positions_;
 };
 

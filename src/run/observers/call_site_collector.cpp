@@ -5,13 +5,13 @@
 #include <re2/re2.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <sys/utsname.h>
 
 #include <algorithm>
 #include <filesystem>
 
 #include "faults/engine/matcher.hpp"
 #include "faults/engine/stable_path.hpp"
+#include "run/batch/observation_codec.hpp"
 #include "sys/glob.hpp"
 #include "trace/core/descriptors.hpp"
 #include "trace/core/proc.hpp"
@@ -47,7 +47,7 @@ bool changes(const Call& call, Family family) {
     return family != Family::read && family != Family::wait;
 }
 
-CallSite::Kind kind_of(const Target* target) {
+CallSite::Kind site_kind_of(const Target* target) {
     if (target == nullptr) return CallSite::Kind::none;
     switch (target->type) {
         case Target::Type::missing:
@@ -80,11 +80,11 @@ std::string role_of(const std::string& lineage) {
 
 // Of the set of frames, so that the depth of a recursion makes no difference. Beneath Python's
 // frames, the interpreter takes other ways as it warms up.
-std::uint64_t hash_of(model::Stack& stack) {
+std::uint64_t hash_of(Stack& stack) {
     if (!stack.frames.empty() && stack.frames.front().python)
-        std::erase_if(stack.frames, [](const model::Frame& frame) { return !frame.python; });
+        std::erase_if(stack.frames, [](const Frame& frame) { return !frame.python; });
     std::set<std::uint64_t> frames;
-    for (const model::Frame& frame : stack.frames) {
+    for (const Frame& frame : stack.frames) {
         const std::hash<std::string> hash;
         frames.insert(frame.python ? hash(frame.function) * 31 + frame.line
                                    : hash(frame.module) * 31 + frame.offset);
@@ -117,45 +117,39 @@ std::string without_numbers(std::string_view glob) {
     return shape;
 }
 
-CallSiteCollector::CallSiteCollector(std::string directory, bool system_files, trace::World& world,
-                                     stacks::Unwinder& unwinder)
-    : directory_(std::move(directory)),
-      system_files_(system_files),
-      world_(world),
-      unwinder_(unwinder) {
-    utsname names{};
-    ::uname(&names);
-    host_ = names.nodename;
+CallSiteCollector::CallSiteCollector(LaunchContext& context, const Recorder& recorder)
+    : Observer(context), recorder_(recorder) {
     std::error_code error;
     for (const fs::directory_entry& entry : fs::directory_iterator(directory_, error)) {
         if (entry.is_directory(error)) folders_.insert(entry.path().filename());
     }
 }
 
-void CallSiteCollector::add_to(trace::Plan& plan) {
+void CallSiteCollector::add_to(trace::Plan& plan) const {
     for (const Family family : families) plan.watch(trace::syscalls_of({family}));
 }
 
 bool CallSiteCollector::is_of_interest(const Call& call, const Target* target) const {
     if (target == nullptr || !target->is_file() || target->stream) return true;
-    return system_files_ || target->path.starts_with(directory_) || !is_system_file(target->path) ||
+    return context_.setting.probe.system_files || target->path.starts_with(directory_) ||
+           !is_system_file(target->path) ||
            (!target->is_source && changes(call, call.syscall->family));
 }
 
-bool CallSiteCollector::call_started(const Call& call, bool after_fault) {
+bool CallSiteCollector::call_started(const Call& call) {
     const Family family = call.syscall->family;
     if (call.by_loader || call.restarted || std::ranges::count(families, family) == 0 ||
         !call.is_typical()) {
         return false;
     }
     if (family == Family::wait) {
-        add(call, family, nullptr, after_fault);
+        add(call, family, nullptr);
     } else if (family == Family::rename && !call.targets->empty()) {
-        add(call, family, &call.targets->back(), after_fault);
+        add(call, family, &call.targets->back());
     } else {
         for (const Target& target : *call.targets) {
             if (is_of_interest(call, &target))
-                add(call, target.is_source ? Family::read : family, &target, after_fault);
+                add(call, target.is_source ? Family::read : family, &target);
         }
     }
     return in_progress_.contains(call.id);
@@ -173,8 +167,7 @@ std::string CallSiteCollector::name_of(const Target& target) {
     if (!target.path.starts_with('/')) return "";
     const auto [entry, is_new] = globs_.try_emplace(target.path);
     if (is_new) {
-        entry->second =
-            faults::stable_glob(faults::relative_to(directory_, target.path), pids_, host_);
+        entry->second = recorder_.place_of(faults::relative_to(directory_, target.path));
         // The kernel names a file that has no name by its inode.
         static const re2::RE2 unnamed(R"((^|/)#[0-9*]+$)");
         re2::RE2::Replace(&entry->second, unnamed, R"(\1#*)");
@@ -190,7 +183,7 @@ std::string CallSiteCollector::mount_of(const Target& target) const {
     }
     const std::string parent = fs::path(path).parent_path();
     const bool holds_more = directory_.starts_with(parent) || is_system_file(path);
-    return holds_more ? "" : faults::stable_glob(parent, pids_, host_);
+    return holds_more ? "" : recorder_.place_of(parent);
 }
 
 void CallSiteCollector::look_inside(const Call& call, const Target* target, CallSite& site,
@@ -203,7 +196,7 @@ void CallSiteCollector::look_inside(const Call& call, const Target* target, Call
     std::uint64_t interrupting = 0;
     bool is_stream = true;
     // The caller is stopped, so this is done at once.
-    world_.in_process(call.caller.pid, [&](trace::Remote& remote) {
+    context_.tracer.in_process(call.caller.pid, [&](trace::Remote& remote) {
         if (target->type == Target::Type::socket) {
             is_stream = trace::socket_option(remote, target->fd, SO_TYPE) != SOCK_DGRAM;
             details.own_end = service_of(trace::address_text(trace::own_name(remote, target->fd)));
@@ -223,15 +216,15 @@ void CallSiteCollector::look_inside(const Call& call, const Target* target, Call
     site.idle = site.idle || !is_stream;
 }
 
-void CallSiteCollector::add(const Call& call, Family family, const Target* target,
-                            bool after_fault) {
-    if (survey_.calls.size() == call_limit) {
-        survey_.overflowed = true;
+void CallSiteCollector::add(const Call& call, Family family, const Target* target) {
+    if (found_.calls.size() == call_limit) {
+        found_.overflowed = true;
         return;
     }
-    CallSite site{.family = family, .main_thread = call.caller.is_main(), .kind = kind_of(target)};
+    CallSite site{
+        .family = family, .main_thread = call.caller.is_main(), .kind = site_kind_of(target)};
     site.process = role_of(call.caller.process);
-    site.stack = unwinder_.stack(call.caller.pid, call.caller.tid, stacks::Detail::all);
+    site.stack = context_.unwinder.stack(call.caller.pid, call.caller.tid, stacks::Detail::all);
     site.code = hash_of(site.stack);
     site.idle = is_idle(call, family, target);
     if (target != nullptr) {
@@ -250,34 +243,34 @@ void CallSiteCollector::add(const Call& call, Family family, const Target* targe
                                 targets_per_stack_[stack_key] >= targets_told_apart;
     if (is_one_of_many) position = positions_.find(stack_key + "\n");
     if (position == positions_.end()) {
-        if (survey_.sites.size() == site_limit) {
-            survey_.overflowed = true;
+        if (found_.sites.size() == site_limit) {
+            found_.overflowed = true;
             return;
         }
         ++targets_per_stack_[stack_key];
         position =
-            positions_.emplace(stack_key + (is_one_of_many ? "\n" : shape), survey_.sites.size())
+            positions_.emplace(stack_key + (is_one_of_many ? "\n" : shape), found_.sites.size())
                 .first;
         site.syscall = call.syscall->name;
         site.program = call.caller.program;
         site.started_as = call.caller.started_as;
         site.changes = changes(call, family);
-        site.after_fault = after_fault;
+        site.after_fault = recorder_.is_after_fault();
         Details& fresh = details_.emplace_back(Details{shape});
         if (site.kind == CallSite::Kind::socket) fresh.other_end = service_of(*target->peer);
         look_inside(call, target, site, fresh);
-        survey_.sites.push_back(site);
+        found_.sites.push_back(site);
     }
 
     const std::uint32_t index = position->second;
-    CallSite& known = survey_.sites[index];
+    CallSite& known = found_.sites[index];
     Details& details = details_[index];
     if (known.target != site.target) {
         if (details.shape != shape) details.shape = cover_both(details.shape, shape);
         known.target = details.shape;
     }
     ++known.count;
-    survey_.calls.push_back(index);
+    found_.calls.push_back(index);
     const bool is_channel =
         site.kind == CallSite::Kind::pipe || site.kind == CallSite::Kind::socket;
     if (is_channel && (family == Family::read || family == Family::write)) {
@@ -292,7 +285,7 @@ void CallSiteCollector::add(const Call& call, Family family, const Target* targe
 
 void CallSiteCollector::call_returned(const Call& call, long result) {
     while (const auto entry = in_progress_.extract(call.id)) {
-        CallSite& site = survey_.sites[entry.mapped().first];
+        CallSite& site = found_.sites[entry.mapped().first];
         site.waited += Clock::now() - entry.mapped().second;
         if (site.family == Family::connect && site.count == 1 && result < 0 &&
             result != -EINPROGRESS)
@@ -328,26 +321,26 @@ void CallSiteCollector::trace_channels(CallSite& site, const Details& details) c
     site.reach = shared ? CallSite::Reach::inside : CallSite::Reach::same_process;
 }
 
-void CallSiteCollector::signalled(const siginfo_t& info) {
-    if (info.si_code <= 0 && pids_.contains(info.si_pid))
-        survey_.own_signals |= std::uint64_t{1} << (info.si_signo - 1);
+void CallSiteCollector::signalled(const trace::Caller& /*thread*/, const siginfo_t& info) {
+    if (info.si_code <= 0 && recorder_.is_traced(info.si_pid))
+        found_.own_signals |= std::uint64_t{1} << (info.si_signo - 1);
 }
 
-CallSites CallSiteCollector::finish() {
+void CallSiteCollector::finish() {
     for (const auto& [id, entry] : in_progress_)
-        survey_.sites[entry.first].waited += Clock::now() - entry.second;
+        found_.sites[entry.first].waited += Clock::now() - entry.second;
     std::set<std::string> dialled;
     for (std::size_t i = 0; i < details_.size(); ++i) {
-        if (survey_.sites[i].family == Family::connect) dialled.insert(details_[i].other_end);
+        if (found_.sites[i].family == Family::connect) dialled.insert(details_[i].other_end);
     }
     for (std::size_t i = 0; i < details_.size(); ++i) {
         const std::string& service = details_[i].own_end;
-        if (survey_.sites[i].family == Family::accept && !service.empty() &&
+        if (found_.sites[i].family == Family::accept && !service.empty() &&
             dialled.contains(service))
             own_services_.insert(service);
     }
-    for (std::size_t i = 0; i < details_.size(); ++i) trace_channels(survey_.sites[i], details_[i]);
-    return std::move(survey_);
+    for (std::size_t i = 0; i < details_.size(); ++i) trace_channels(found_.sites[i], details_[i]);
+    save_call_sites(context_.setting.capture_folder, found_);
 }
 
 }  // namespace faultrun::run

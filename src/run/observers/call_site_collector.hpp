@@ -5,25 +5,21 @@
 #include <set>
 #include <string>
 
-#include "model/call_sites.hpp"
-#include "stacks/unwinder.hpp"
-#include "trace/core/world.hpp"
+#include "run/observers/recorder.hpp"
 
 namespace faultrun::run {
 
-class CallSiteCollector {
+class CallSiteCollector final : public Observer {
 public:
     /// To be made before the program starts: only a folder that is there by then can be a mount.
-    CallSiteCollector(std::string directory, bool system_files, trace::World& world,
-                      stacks::Unwinder& unwinder);
+    CallSiteCollector(LaunchContext& context, const Recorder& recorder);
 
-    static void add_to(trace::Plan& plan);
-    void process_started(const trace::Caller& process) { pids_.insert(process.pid); }
-    void signalled(const siginfo_t& info);
-    /// Returns whether it needs the call's result.
-    bool call_started(const trace::Call& call, bool after_fault);
-    void call_returned(const trace::Call& call, long result);
-    CallSites finish();
+    void add_to(trace::Plan& plan) const override;
+    bool call_started(const trace::Call& call) override;
+    void call_returned(const trace::Call& call, long result) override;
+    void signalled(const trace::Caller& thread, const siginfo_t& info) override;
+    /// Saves the sites in the capture folder.
+    void finish() override;
 
 private:
     // The processes that use a pipe or socket.
@@ -41,20 +37,15 @@ private:
     bool is_of_interest(const trace::Call& call, const trace::Target* target) const;
     std::string name_of(const trace::Target& target);
     std::string mount_of(const trace::Target& target) const;
-    void add(const trace::Call& call, sys::Family family, const trace::Target* target,
-             bool after_fault);
+    void add(const trace::Call& call, sys::Family family, const trace::Target* target);
     void look_inside(const trace::Call& call, const trace::Target* target, CallSite& site,
                      Details& details);
     void trace_channels(CallSite& site, const Details& details) const;
 
-    std::string directory_;
-    bool system_files_;
-    trace::World& world_;
-    stacks::Unwinder& unwinder_;
-    std::string host_;
+    const Recorder& recorder_;
+    const std::string& directory_ = context_.directory;
     std::set<std::string> folders_;
-    std::set<pid_t> pids_;
-    CallSites survey_;
+    CallSites found_;
     std::vector<Details> details_;
     std::map<std::string, std::uint32_t> positions_;
     std::map<std::string, std::size_t> targets_per_stack_;

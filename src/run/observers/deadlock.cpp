@@ -15,6 +15,7 @@ namespace faultrun::run {
 
 namespace {
 
+using For = Wait::For;
 using trace::Caller;
 using trace::ThreadState;
 namespace proc = trace::proc;
@@ -22,28 +23,28 @@ namespace proc = trace::proc;
 constexpr std::size_t threads_described = 256;
 
 // The library function in which the thread sleeps tells what kind of thing a futex is.
-std::string kind_of_futex(const model::Stack& stack) {
-    constexpr std::array<std::pair<std::string_view, const char*>, 6> kinds{{
-        {"pthread_cond_", "a condition variable"},
-        {"Condvar", "a condition variable"},
-        {"sem_", "a semaphore"},
-        {"pthread_rwlock", "a read-write lock"},
-        {"pthread_barrier", "a barrier"},
-        {"Mutex", "a mutex"},
+For kind_of_futex(const Stack& stack) {
+    constexpr std::array<std::pair<std::string_view, For>, 6> kinds{{
+        {"pthread_cond_", For::condition_variable},
+        {"Condvar", For::condition_variable},
+        {"sem_", For::semaphore},
+        {"pthread_rwlock", For::read_write_lock},
+        {"pthread_barrier", For::barrier},
+        {"Mutex", For::mutex},
     }};
     constexpr std::size_t near_the_top = 6;
     const bool in_python = !stack.frames.empty() && stack.frames.front().python;
     std::size_t depth = 0;
-    for (const model::Frame& frame : stack.frames) {
+    for (const Frame& frame : stack.frames) {
         if (frame.python) continue;
         if (++depth > near_the_top) break;
         for (const auto& [part, kind] : kinds) {
             if (frame.function.find(part) == std::string::npos) continue;
             // Python builds its locks, conditions and queues on semaphores.
-            return in_python && part == "sem_" ? "a Python lock or condition" : kind;
+            return in_python && part == "sem_" ? For::python_lock : kind;
         }
     }
-    return "";
+    return For::futex;
 }
 
 // Whether it has a handler for a signal that one process may send to another. The handlers that
@@ -58,8 +59,7 @@ bool catches_a_request(const proc::Status& status) {
 
 }  // namespace
 
-DeadlockFinder::DeadlockFinder(trace::Tracer& tracer, std::string directory, Outsiders outsiders)
-    : tracer_(tracer), directory_(std::move(directory)), outsiders_(outsiders) {
+DeadlockFinder::DeadlockFinder(LaunchContext& context) : context_(context) {
     for (const int fd : proc::open_descriptors(::getpid())) {
         inherited_.insert(trace::describe_path(proc::fd_path(::getpid(), fd)).id);
     }
@@ -67,8 +67,10 @@ DeadlockFinder::DeadlockFinder(trace::Tracer& tracer, std::string directory, Out
 
 bool DeadlockFinder::expects_signal(const Caller& process) {
     const proc::Status status = proc::status(process.tid);
-    if (outsiders_ == Outsiders::helpers && catches_a_request(status)) return true;
-    if (outsiders_ != Outsiders::none &&
+    // A helper may send any signal, and under --inject the caller may send the usual ones.
+    const bool has_helpers = context_.setting.has_helpers;
+    if (has_helpers && catches_a_request(status)) return true;
+    if ((has_helpers || context_.scenario.callers_streams) &&
         std::ranges::any_of(std::array{SIGHUP, SIGUSR1, SIGUSR2, SIGTERM},
                             [&](int signal) { return status.catches(signal); })) {
         return true;
@@ -110,16 +112,16 @@ bool DeadlockFinder::is_between_tracees(const Caller& thread, int socket) {
 bool DeadlockFinder::look() {
     const auto before = std::exchange(switches_, {});
     if (tracer_.has_work_ahead()) return false;
-    Waits waits(tracer_, directory_, inherited_, outsiders_ == Outsiders::helpers);
+    WaitAnalyser waits(context_, inherited_);
     std::vector<std::pair<Caller, int>> sockets;
     const auto is_stuck = [&](const ThreadState& state) {
         const proc::Status status = proc::status(state.thread.tid);
         if (!state.asleep || status.state != 'S') return false;
         switches_[state.thread.tid] = status.switches;
         if (state.stalled) return true;
-        const Wait wait = waits.of(*state.call);
+        const WaitAnalysis wait = waits.of(*state.call);
         for (const int socket : wait.sockets) sockets.emplace_back(state.thread, socket);
-        return wait.closed && (outsiders_ != Outsiders::helpers || state.call->targets->empty());
+        return wait.closed && (!context_.setting.has_helpers || state.call->targets->empty());
     };
     if (!tracer_.inspect(is_stuck) || switches_.empty() || switches_ != before) return false;
 
@@ -132,14 +134,15 @@ bool DeadlockFinder::look() {
            tracer_.is_frozen();
 }
 
-std::vector<model::BlockedThread> DeadlockFinder::describe_threads(stacks::Unwinder& unwinder) {
-    std::vector<model::BlockedThread> threads;
+std::vector<BlockedThread> DeadlockFinder::describe_threads() {
+    stacks::Unwinder& unwinder = context_.unwinder;
+    std::vector<BlockedThread> threads;
     tracer_.pause();
-    Waits waits(tracer_, directory_, inherited_, outsiders_ == Outsiders::helpers);
+    WaitAnalyser waits(context_, inherited_);
     tracer_.inspect([&](const ThreadState& state) {
         const Caller& caller = state.thread;
-        model::BlockedThread& thread = threads.emplace_back();
-        thread.thread = caller.thread_id();
+        BlockedThread& thread = threads.emplace_back();
+        thread.thread = id_of(caller);
         thread.thread_name = proc::thread_name(caller.tid);
         thread.stack = unwinder.stack(caller.pid, caller.tid);
         if (state.call != nullptr) {
@@ -147,15 +150,13 @@ std::vector<model::BlockedThread> DeadlockFinder::describe_threads(stacks::Unwin
                 static_cast<void>(*target.peer);
             thread.syscall = state.call->syscall->name;
             if (state.asleep)
-                thread.waits_for = state.stalled ? model::end_of_delay : waits.of(*state.call).text;
+                thread.wait =
+                    state.stalled ? Wait{For::injected_delay} : waits.of(*state.call).wait;
         }
-        if (state.stopped) thread.waits_for = model::continuation;
-        constexpr std::string_view vague = "a lock or condition";
-        if (thread.waits_for.starts_with(vague)) {
-            const auto kind =
+        if (state.stopped) thread.wait = {For::continuation};
+        if (thread.wait.what == For::futex)
+            thread.wait.what =
                 kind_of_futex(unwinder.stack(caller.pid, caller.tid, stacks::Detail::all));
-            if (!kind.empty()) thread.waits_for.replace(0, vague.size(), kind);
-        }
         return threads.size() < threads_described;
     });
     return threads;

@@ -15,15 +15,15 @@ public:
     explicit DiskSpaceMonitor(std::filesystem::path directory) : directory_(std::move(directory)) {}
 
     void sample();
-    /// Why the run cannot be judged, if it lacked room at any time.
-    std::string shortage(const model::Observation& seen) const;
+    /// Gives the run an error if the disk lacked space at any time.
+    void check(Observation& seen) const;
 
 private:
     std::filesystem::path directory_;
     std::uint64_t least_bytes_ = UINT64_MAX;
 };
 
-/// Whether a run's `error` comes from a lack of room, which says nothing about the scenario.
-bool lacked_room(const std::string& error);
+/// Whether the text has the C library's words for a full disk, a quota or a limit on file size.
+bool mentions_full_disk(const std::string& text);
 
 }  // namespace faultrun::run

@@ -23,11 +23,11 @@ std::vector<trace::Watch> writes_on(int fd) {
 
 }  // namespace
 
-void ErrorOutput::add_watches(std::vector<trace::Watch>& watches) {
-    std::ranges::copy(writes_on(STDERR_FILENO), std::back_inserter(watches));
+void ErrorOutput::add_to(trace::Plan& plan) const {
+    std::ranges::copy(writes_on(STDERR_FILENO), std::back_inserter(plan.watches));
     for (const auto* name : {"dup2", "dup3"}) {
         if (const auto* syscall = sys::find_syscall(name))
-            watches.push_back({syscall->number, STDERR_FILENO});
+            plan.watches.push_back({syscall->number, STDERR_FILENO});
     }
 }
 
@@ -40,32 +40,30 @@ bool ErrorOutput::writes_to_stderr(const trace::Call& call) const {
                trace::describe_path(trace::proc::fd_path(call.caller.tid, STDERR_FILENO)).id;
 }
 
-void ErrorOutput::call_started(const trace::Call& call, const trace::Action& action, Duration now) {
+bool ErrorOutput::call_decided(const trace::Call& call, const trace::Action& action) {
     if (call.syscall->family == sys::Family::none && (call.is("dup2") || call.is("dup3")) &&
         call.int_arg(0) == STDERR_FILENO && call.int_arg(1) != STDERR_FILENO) {
         copies_.insert(call.int_arg(1));
-        tracer_.watch(call.caller.pid, writes_on(call.int_arg(1)));
+        context_.tracer.watch(call.caller.pid, writes_on(call.int_arg(1)));
     }
-    if (call.restarted || !writes_to_stderr(call)) return;
+    if (call.restarted || !writes_to_stderr(call)) return false;
     // What is not written now, the program will write again.
     std::uint64_t size = *call.bytes;
     if (const auto* shorten = std::get_if<trace::Shorten>(&action)) size = shorten->bytes;
     if (const auto* given = std::get_if<trace::Return>(&action)) {
-        if (given->result == -EINTR || given->result == -EAGAIN) return;
+        if (given->result == -EINTR || given->result == -EAGAIN) return false;
     }
     Writer& writer = writers_[{call.caller.pid, call.caller.tid}];
-    if (writer.thread.empty()) {
-        writer.caller = call.caller;
-        writer.thread = call.caller.thread_id();
-    }
-    writer.last_write = now;
+    if (writer.caller.tid == 0) writer.caller = call.caller;
+    writer.last_write = context_.now();
     trace::read_written(call, size, [&](std::string_view piece) { feed(writer, piece); });
+    return false;
 }
 
 void ErrorOutput::feed(Writer& writer, std::string_view bytes) {
-    for (model::Exception& exception : writer.exceptions.feed(bytes)) {
-        on_exception_(writer.caller, {writer.last_write, writer.thread, std::move(exception)},
-                      true);
+    for (Exception& exception : writer.exceptions.feed(bytes)) {
+        on_exception_(writer.caller,
+                      {writer.last_write, id_of(writer.caller), std::move(exception)}, true);
     }
     for (std::string_view previous; !bytes.empty();) {
         // A loop that prints one line for ever has nothing to add.
@@ -84,10 +82,15 @@ void ErrorOutput::feed(Writer& writer, std::string_view bytes) {
 
 void ErrorOutput::end_line(Writer& writer) {
     const std::string line = std::exchange(writer.line, {});
-    if (line.ends_with("LeakSanitizer has encountered a fatal error.")) leak_checker_failed_ = true;
-    if (sys::trim(line).empty() || lines_.size() == lines_limit) return;
+    if (line.ends_with("LeakSanitizer has encountered a fatal error.")) {
+        context_.seen.error =
+            "LeakSanitizer cannot run under a tracer, and spoils the exit status: "
+            "set ASAN_OPTIONS=detect_leaks=0 in the scenario's env";
+    }
+    std::vector<ErrorLine>& lines = context_.launch().error_lines;
+    if (sys::trim(line).empty() || lines.size() == lines_limit) return;
     if (shapes_.insert(judge::line_shape(line)).second) {
-        lines_.push_back({writer.last_write, writer.thread, line});
+        lines.push_back({writer.last_write, id_of(writer.caller), line});
     }
 }
 
@@ -95,25 +98,21 @@ void ErrorOutput::close(Writers::iterator first, Writers::iterator last) {
     for (auto entry = first; entry != last; ++entry) {
         Writer& writer = entry->second;
         end_line(writer);
-        for (model::Exception& exception : writer.exceptions.finish()) {
-            on_exception_(writer.caller, {writer.last_write, writer.thread, std::move(exception)},
-                          false);
+        for (Exception& exception : writer.exceptions.finish()) {
+            on_exception_(writer.caller,
+                          {writer.last_write, id_of(writer.caller), std::move(exception)}, false);
         }
     }
     writers_.erase(first, last);
 }
 
-void ErrorOutput::close_thread(const trace::Caller& thread) {
+void ErrorOutput::thread_ended(const trace::Caller& thread) {
     const auto [first, last] = writers_.equal_range({thread.pid, thread.tid});
     close(first, last);
 }
 
-void ErrorOutput::close_process(pid_t pid) {
-    close(writers_.lower_bound({pid, 0}), writers_.lower_bound({pid + 1, 0}));
-}
-
-void ErrorOutput::close_all() {
-    close(writers_.begin(), writers_.end());
+void ErrorOutput::process_ended(const trace::Caller& process, sys::Exit /*exit*/) {
+    close(writers_.lower_bound({process.pid, 0}), writers_.lower_bound({process.pid + 1, 0}));
 }
 
 }  // namespace faultrun::run

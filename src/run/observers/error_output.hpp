@@ -7,35 +7,30 @@
 #include <string>
 
 #include "judge/exceptions/exception_reader.hpp"
-#include "model/observation.hpp"
-#include "trace/core/tracer.hpp"
+#include "run/observers/observer.hpp"
 
 namespace faultrun::run {
 
-class ErrorOutput {
+class ErrorOutput final : public Observer {
 public:
     /// `writing` says that the thread is still stopped at the write that completed the exception.
-    using OnException = std::function<void(const trace::Caller& thread,
-                                           model::RaisedException raised, bool writing)>;
-    ErrorOutput(trace::Tracer& tracer, OnException on_exception)
-        : tracer_(tracer), on_exception_(std::move(on_exception)) {}
-
-    static void add_watches(std::vector<trace::Watch>& watches);
-    /// `action` is what becomes of the call. A write that fails for good still says what happened.
-    void call_started(const trace::Call& call, const trace::Action& action, Duration now);
-    /// The thread, or with it its whole process, will write no more.
-    void close_thread(const trace::Caller& thread);
-    void close_process(pid_t pid);
-    void close_all();
+    using OnException =
+        std::function<void(const trace::Caller& thread, RaisedException raised, bool writing)>;
+    ErrorOutput(LaunchContext& context, OnException on_exception)
+        : Observer(context), on_exception_(std::move(on_exception)) {}
 
     bool writes_to_stderr(const trace::Call& call) const;
-    const std::vector<model::ErrorLine>& lines() const { return lines_; }
-    bool saw_leak_checker_fail() const { return leak_checker_failed_; }
+
+    void add_to(trace::Plan& plan) const override;
+    /// A write that fails for good still says what happened.
+    bool call_decided(const trace::Call& call, const trace::Action& action) override;
+    void thread_ended(const trace::Caller& thread) override;
+    void process_ended(const trace::Caller& process, sys::Exit exit) override;
+    void finish() override { close(writers_.begin(), writers_.end()); }
 
 private:
     struct Writer {
         trace::Caller caller;
-        std::string thread;
         judge::ExceptionReader exceptions;
         std::string line;
         Duration last_write{};
@@ -46,14 +41,11 @@ private:
     void end_line(Writer& writer);
     void close(Writers::iterator first, Writers::iterator last);
 
-    trace::Tracer& tracer_;
     OnException on_exception_;
     /// Numbers that stderr has been copied to, as a shell's `>&2` copies it to 1.
     std::set<int> copies_;
     Writers writers_;
-    std::vector<model::ErrorLine> lines_;
     std::set<std::string> shapes_;
-    bool leak_checker_failed_ = false;
 };
 
 }  // namespace faultrun::run

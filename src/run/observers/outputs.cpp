@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
+#include <boost/crc.hpp>
 
 #include "sys/fd.hpp"
 #include "sys/hash.hpp"
@@ -16,21 +16,14 @@ namespace {
 
 // POSIX's CRC, which a check can work out with no tool of ours.
 std::uint32_t cksum_of(const fs::path& file) {
-    std::array<std::uint32_t, 256> table{};
-    for (std::uint32_t byte = 0; byte < table.size(); ++byte) {
-        std::uint32_t rest = byte << 24;
-        for (int bit = 0; bit < 8; ++bit) rest = rest << 1 ^ (rest >> 31 != 0 ? 0x04c11db7 : 0);
-        table[byte] = rest;
-    }
-    std::uint32_t crc = 0;
+    boost::crc_optimal<32, 0x04c11db7, 0, 0xffffffff> crc;
     std::uint64_t size = 0;
-    const auto add = [&](std::uint8_t byte) { crc = crc << 8 ^ table[crc >> 24 ^ byte]; };
     sys::read_pieces(file, [&](std::string_view piece) {
-        for (const char c : piece) add(c);
+        crc.process_bytes(piece.data(), piece.size());
         size += piece.size();
     });
-    for (; size > 0; size >>= 8) add(size & 0xff);
-    return ~crc;
+    for (; size > 0; size >>= 8) crc.process_byte(size & 0xff);
+    return crc.checksum();
 }
 
 }  // namespace

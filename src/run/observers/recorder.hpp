@@ -1,81 +1,62 @@
-// Writes what happens in a run into its Observation, within bounds.
+// Records the program's processes, signals and exceptions, and keeps the timeline.
 #pragma once
 
-#include <csignal>
-#include <deque>
 #include <map>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "model/observation.hpp"
-#include "stacks/unwinder.hpp"
-#include "trace/decode/call.hpp"
+#include "run/observers/observer.hpp"
 
 namespace faultrun::run {
 
-class Recorder {
+/// Keeps both ends of a list: the oldest half for good, and the newest. Returns how many it cut.
+template <class Item>
+std::size_t make_room(std::vector<Item>& list, std::size_t limit) {
+    if (list.size() < limit) return 0;
+    const auto middle = list.begin() + static_cast<std::ptrdiff_t>(limit / 2);
+    list.erase(middle, middle + static_cast<std::ptrdiff_t>(limit / 4));
+    return limit / 4;
+}
+
+class Recorder final : public Observer {
 public:
-    Recorder(model::Observation& observation, std::string directory, stacks::Unwinder& unwinder);
+    explicit Recorder(LaunchContext& context);
 
-    Duration now() const { return Clock::now() - start_; }
-    bool has_begun() const { return begun_; }
+    /// Whether a fault has fired. Until then, what is harmless is left out.
+    bool is_after_fault() const { return is_after_fault_; }
+    /// A glob for the path, with `*` for what changes from run to run.
+    std::string place_of(std::string_view path) const;
+    bool is_traced(pid_t pid) const { return pids_.contains(pid); }
 
-    void matched(std::size_t fault, const trace::Caller& caller, const trace::Target* target);
-    void injected(std::size_t fault, const trace::Call& call, const trace::Target* target,
-                  const std::string& result, std::uint64_t nth);
-    void event_began(std::size_t fault, const std::string& name, const std::string& place);
-    void event_ended(const std::string& text);
+    void add(TimelineEvent event);
     void caused_signal(int signal);
-    /// The call opens a file with O_EXCL, so its name may well be random.
-    void creates_exclusively(const trace::Call& call);
-    void failed_call(const trace::Call& call, long result);
-    void exception(const model::RaisedException& raised);
+    void exception(const RaisedException& raised);
     /// The process has done further work since the exceptions that it has printed so far.
     void worked_on(const std::string& lineage);
-    void notice(const std::string& text);
-    void cannot_imitate(const std::string& text);
 
-    void process_started(const trace::Caller& process);
-    void program_started(const trace::Caller& process);
-    void thread_ended(const trace::Caller& thread);
-    void process_ended(const trace::Caller& process, sys::Exit exit);
-    void signalled(const trace::Caller& thread, const siginfo_t& info);
-    /// SIGKILL makes no stop, so its sender is known only from the call that sends it.
-    void sends_kill(const trace::Caller& sender, pid_t pid);
-
-    void finish();
+    void add_to(trace::Plan& plan) const override;
+    bool call_decided(const trace::Call& call, const trace::Action& action) override;
+    void process_started(const trace::Caller& process) override;
+    void program_started(const trace::Caller& process) override;
+    void thread_ended(const trace::Caller& thread) override;
+    void process_ended(const trace::Caller& process, sys::Exit exit) override;
+    void signalled(const trace::Caller& thread, const siginfo_t& info) override;
+    void finish() override;
 
 private:
-    struct Live {
-        model::ProcessRecord record;
-        std::map<int, std::string> senders;
-    };
-    struct Matches {
-        pid_t first_thread = 0;
-        std::string last_path;
-        std::string last_glob;
-        std::map<std::string, std::uint64_t> per_glob;
-        /// The last few, since a hit may be reported only when its call returns.
-        std::deque<model::Hit> recent;
-        std::uint64_t count = 0;
-        std::uint64_t injections = 0;
+    struct LiveProcess {
+        ProcessRecord record;
+        std::map<int, Sender> senders;
     };
 
-    void add(model::TimelineEvent happening);
-    std::string place_of(const std::string& target) const;
-    std::string sender_of(const trace::Caller& thread, const siginfo_t& info) const;
+    Sender sender_of(const trace::Caller& thread, const siginfo_t& info) const;
 
-    model::Observation& seen_;
-    std::string directory_;
-    stacks::Unwinder& unwinder_;
+    Launch& launch_ = context_.launch();
     std::string host_name_;
-    Time start_ = Clock::now();
-    bool begun_ = false;
-    std::map<pid_t, Live> live_;
+    bool is_after_fault_ = false;
+    std::map<pid_t, LiveProcess> live_;
     std::set<pid_t> pids_;
-    std::set<std::string> temporaries_;
-    std::vector<Matches> matches_;
 };
 
 }  // namespace faultrun::run

@@ -1,8 +1,6 @@
 #include "run/observers/waits.hpp"
 
 #include <fcntl.h>
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sys/stat.h>
@@ -12,8 +10,6 @@
 #include <filesystem>
 
 #include "faults/engine/effect.hpp"
-#include "model/observation.hpp"
-#include "run/observers/call_counter.hpp"
 #include "sys/fd.hpp"
 #include "sys/text.hpp"
 #include "trace/core/memory.hpp"
@@ -23,12 +19,13 @@ namespace faultrun::run {
 
 namespace {
 
+using For = Wait::For;
 using trace::Call;
 using trace::Caller;
 using trace::Target;
 namespace proc = trace::proc;
 
-constexpr std::size_t descriptors_shown = 4;
+constexpr std::size_t descriptors_kept = 4;
 
 bool has_timeout(const Call& call) {
     if (call.is("poll")) return call.int_arg(2) >= 0;
@@ -64,44 +61,45 @@ bool is_reachable_from_outside(pid_t tid, std::uint64_t address, bool has_helper
     });
 }
 
-std::string processes_text(const std::set<std::string>& lineages) {
-    return fmt::format("process{} {}", lineages.size() > 1 ? "es" : "", fmt::join(lineages, ", "));
+Wait on_file(For what, std::string target, int fd = -1) {
+    return {.what = what, .files = {{std::move(target), fd}}};
 }
 
 }  // namespace
 
-std::string Waits::name_of(pid_t tid) const {
+std::optional<ThreadId> WaitAnalyser::thread_of(pid_t tid) const {
     const std::vector<Caller> threads = world_.threads();
     const auto found = std::ranges::find(threads, tid, &Caller::tid);
-    return found == threads.end() ? "" : found->thread_id();
+    return found == threads.end() ? std::nullopt : std::optional(id_of(*found));
 }
 
-Wait Waits::on_futex(const Call& call) const {
+WaitAnalysis WaitAnalyser::on_futex(const Call& call) const {
     const pid_t tid = call.caller.tid;
     const bool is_private = (call.int_arg(1) & FUTEX_PRIVATE_FLAG) != 0;
     const int operation = call.int_arg(1) & FUTEX_CMD_MASK;
-    Wait wait{"a lock or condition",
-              call.is_typical() && !has_timeout(call) &&
-                  (is_private || !is_reachable_from_outside(tid, call.args[0], has_helpers_))};
+    Wait wait{For::futex, has_timeout(call)};
     // glibc's layouts: a joined thread's id is the futex itself, and a mutex records its owner.
     const auto mutex = trace::peek<pthread_mutex_t>(tid, call.args[0]).value_or(pthread_mutex_t{});
     const int value = mutex.__data.__lock;
     const int owner = mutex.__data.__owner;
-    if (const std::string joined = is_private || value <= 2 ? "" : name_of(value);
-        !joined.empty() && operation != FUTEX_LOCK_PI) {
-        wait.text = "thread " + joined + " to end";
+    if (const auto joined = is_private || value <= 2 ? std::nullopt : thread_of(value);
+        joined && operation != FUTEX_LOCK_PI) {
+        wait = {For::thread_end, wait.has_timeout, *joined};
     } else if (owner > 0 && mutex.__data.__nusers > 0 && operation != FUTEX_WAIT_BITSET) {
-        const std::string holder = name_of(owner);
-        if (!holder.empty()) wait.text = "a mutex that thread " + holder + " holds";
-        if (holder.empty() && value == 2) wait.text = "a mutex whose holder has ended";
+        const auto holder = thread_of(owner);
+        if (holder) wait = {For::held_mutex, wait.has_timeout, *holder};
+        if (!holder && value == 2) wait.what = For::abandoned_mutex;
     }
-    if (has_timeout(call)) wait.text += model::with_a_timeout;
-    return wait;
+    return {wait, call.is_typical() && !wait.has_timeout &&
+                      (is_private || !is_reachable_from_outside(tid, call.args[0], has_helpers_))};
 }
 
-Wait Waits::on_pipe(const Caller& caller, const Target& pipe) {
+WaitAnalysis WaitAnalyser::on_pipe(const Caller& caller, const Target& pipe) {
+    WaitAnalysis found{on_file(For::files, target_text(pipe, directory_), pipe.fd)};
+    AwaitedFile& file = found.wait.files.front();
     if (pipe.drained || inherited_.contains(pipe.id)) {
-        return {target_text(pipe, directory_) + ", which leads outside"};
+        file.pipe = AwaitedFile::Pipe::leaves;
+        return found;
     }
     if (!pipes_) {
         pipes_.emplace();
@@ -114,45 +112,41 @@ Wait Waits::on_pipe(const Caller& caller, const Target& pipe) {
     const bool reads = faults::access_mode(caller, pipe.fd) != O_WRONLY;
     const PipeHolders& holders = (*pipes_)[pipe.id];
     const std::set<std::string>& others = reads ? holders.writers : holders.readers;
-    return {fmt::format("{} {} (fd {}), whose {} end is held {}", reads ? "data in" : "room in",
-                        target_text(pipe, directory_), pipe.fd, reads ? "write" : "read",
-                        others.empty() ? "outside" : "by " + processes_text(others)),
-            pipe.path.empty() && !others.empty()};
+    file.pipe = reads ? AwaitedFile::Pipe::data : AwaitedFile::Pipe::room;
+    file.other_end.assign(others.begin(), others.end());
+    found.closed = pipe.path.empty() && !others.empty();
+    return found;
 }
 
-Wait Waits::on_descriptor(const Caller& caller, const Target& target) {
+WaitAnalysis WaitAnalyser::on_descriptor(const Caller& caller, const Target& target) {
     if (target.type == Target::Type::pipe && target.fd >= 0) return on_pipe(caller, target);
-    Wait wait{target_text(target, directory_)};
-    if (target.fd < 0) return wait;
-    wait.text += fmt::format(" (fd {})", target.fd);
+    WaitAnalysis found{on_file(For::files, target_text(target, directory_), target.fd)};
+    if (target.fd < 0) return found;
     if (target.type == Target::Type::socket && !inherited_.contains(target.id)) {
-        wait.closed = true;
-        wait.sockets.push_back(target.fd);
+        found.closed = true;
+        found.sockets.push_back(target.fd);
     } else if (target.type == Target::Type::other) {
-        wait.closed = target.path == "[eventfd]" ||
-                      (target.path == "[timerfd]" && !proc::timer_is_set(caller.tid, target.fd));
+        found.closed = target.path == "[eventfd]" ||
+                       (target.path == "[timerfd]" && !proc::timer_is_set(caller.tid, target.fd));
     }
-    return wait;
+    return found;
 }
 
-Wait Waits::on_descriptors(const Call& call) {
+WaitAnalysis WaitAnalyser::on_descriptors(const Call& call) {
     const bool timed = call.syscall->waits != sys::Waits::none && has_timeout(call);
-    if (call.targets->empty()) return {timed ? model::a_timer : "a signal"};
-    Wait all{.closed = !timed};
-    std::size_t count = 0;
+    if (call.targets->empty()) return {{timed ? For::timer : For::signal}};
+    WaitAnalysis all{{For::files, timed}, !timed};
     for (const Target& target : *call.targets) {
-        const Wait one = on_descriptor(call.caller, target);
-        if (++count <= descriptors_shown) all.text += (count > 1 ? "; or " : "") + one.text;
+        const WaitAnalysis one = on_descriptor(call.caller, target);
+        if (all.wait.files.size() < descriptors_kept) all.wait.files.push_back(one.wait.files[0]);
         all.closed = all.closed && one.closed;
         all.sockets.insert(all.sockets.end(), one.sockets.begin(), one.sockets.end());
     }
-    if (count > descriptors_shown)
-        all.text += fmt::format("; or {} more", count - descriptors_shown);
-    if (timed) all.text += model::with_a_timeout;
+    all.wait.files_left_out = call.targets->size() - all.wait.files.size();
     return all;
 }
 
-Wait Waits::on_children(const Call& call) const {
+WaitAnalysis WaitAnalyser::on_children(const Call& call) const {
     pid_t wanted = call.is("wait4") ? call.int_arg(0) : 0;
     if (call.is("waitid") && call.int_arg(0) == P_PID) wanted = call.int_arg(1);
     std::set<std::string> children;
@@ -161,43 +155,41 @@ Wait Waits::on_children(const Call& call) const {
                                         : proc::status(process.tid).parent == call.caller.pid;
         if (awaited) children.insert(process.process);
     }
-    if (children.empty()) return {call.is("rt_sigsuspend") ? "a signal" : "a child"};
-    return {"child " + processes_text(children), true};
+    if (children.empty()) return {{call.is("rt_sigsuspend") ? For::signal : For::child}};
+    return {{.what = For::child, .processes = {children.begin(), children.end()}}, true};
 }
 
-Wait Waits::on_file_lock(const Call& call) const {
-    Wait wait{"a lock on " + target_text(*call.target(), directory_)};
+Wait WaitAnalyser::on_file_lock(const Call& call) const {
+    Wait wait = on_file(For::file_lock, target_text(*call.target(), directory_));
     // "1: FLOCK  ADVISORY  WRITE 1234 fe:00:5678 0 EOF"; waiters have "->" after the number.
     const std::string locks = sys::read_file("/proc/locks").value_or("");
     for (const std::string_view line : sys::split(locks, '\n')) {
         const auto fields = sys::split(line, ' ');
         if (fields.size() < 6 ||
-            !fields[5].ends_with(fmt::format(":{}", call.target()->id.inode))) {
+            !fields[5].ends_with(':' + std::to_string(call.target()->id.inode)))
             continue;
-        }
-        const std::string holder = name_of(std::atoi(std::string(fields[4]).c_str()));
-        if (!holder.empty())
-            return {wait.text + " that process " + holder.substr(0, holder.find(':')) + " holds"};
+        const auto holder = thread_of(std::atoi(std::string(fields[4]).c_str()));
+        if (holder && wait.processes.empty()) wait.processes.push_back(holder->process);
     }
     return wait;
 }
 
-Wait Waits::of(const Call& call) {
+WaitAnalysis WaitAnalyser::of(const Call& call) {
     using enum sys::Family;
     const sys::Family family = call.syscall->family;
     if (call.is("futex")) return on_futex(call);
     // Shells wait for their children with sigsuspend.
     if (call.is("wait4") || call.is("waitid") || call.is("rt_sigsuspend")) return on_children(call);
     if (call.syscall->name.ends_with("nanosleep") || call.is("restart_syscall"))
-        return {model::a_timer};
-    if (call.is("pause") || call.is("rt_sigtimedwait")) return {"a signal"};
+        return {{For::timer}};
+    if (call.is("pause") || call.is("rt_sigtimedwait")) return {{For::signal}};
     if (call.syscall->waits != sys::Waits::none) return on_descriptors(call);
-    if (family == spawn) return {"its child to start a program"};
+    if (family == spawn) return {{For::child_exec}};
     if (call.target() == nullptr) return {};
     if (family == read || family == write) return on_descriptors(call);
-    if (call.is("flock") || call.is("fcntl")) return on_file_lock(call);
-    if (family == accept) return {fmt::format("a connection (fd {})", call.target()->fd)};
-    return {target_text(*call.target(), directory_)};
+    if (call.is("flock") || call.is("fcntl")) return {on_file_lock(call)};
+    if (family == accept) return {on_file(For::connection, "", call.target()->fd)};
+    return {on_file(For::files, target_text(*call.target(), directory_))};
 }
 
 }  // namespace faultrun::run

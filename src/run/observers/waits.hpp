@@ -1,4 +1,4 @@
-// What a sleeping thread waits for, in words, and who could end the wait.
+// Works out what a sleeping thread waits for, and who could end the wait.
 #pragma once
 
 #include <map>
@@ -7,28 +7,29 @@
 #include <string>
 #include <vector>
 
-#include "trace/core/world.hpp"
+#include "run/observers/observer.hpp"
 
 namespace faultrun::run {
 
-struct Wait {
-    std::string text;
+struct WaitAnalysis {
+    Wait wait;
     /// It has no timeout, and only a traced thread can end it. False where that is not certain.
     bool closed = false;
     /// Unix sockets on which `closed` depends, and which only their process can vouch for.
     std::vector<int> sockets;
 };
 
-/// A view of one moment.
-class Waits {
+/// Its answers hold for one moment, while the program's descriptors stay as they are.
+class WaitAnalyser {
 public:
-    /// `inherited` are the pipes and sockets that the program got from outside. `has_helpers` says
-    /// that `setup` left processes running.
-    Waits(trace::World& world, const std::string& directory,
-          const std::set<trace::FileId>& inherited, bool has_helpers)
-        : world_(world), directory_(directory), inherited_(inherited), has_helpers_(has_helpers) {}
+    /// `inherited` are the pipes and sockets that the program got from outside.
+    WaitAnalyser(const LaunchContext& context, const std::set<trace::FileId>& inherited)
+        : world_(context.tracer),
+          directory_(context.directory),
+          inherited_(inherited),
+          has_helpers_(context.setting.has_helpers) {}
 
-    Wait of(const trace::Call& call);
+    WaitAnalysis of(const trace::Call& call);
 
 private:
     struct PipeHolders {
@@ -36,13 +37,13 @@ private:
         std::set<std::string> writers;
     };
 
-    Wait on_futex(const trace::Call& call) const;
-    Wait on_descriptors(const trace::Call& call);
-    Wait on_descriptor(const trace::Caller& caller, const trace::Target& target);
-    Wait on_pipe(const trace::Caller& caller, const trace::Target& pipe);
-    Wait on_children(const trace::Call& call) const;
+    WaitAnalysis on_futex(const trace::Call& call) const;
+    WaitAnalysis on_descriptors(const trace::Call& call);
+    WaitAnalysis on_descriptor(const trace::Caller& caller, const trace::Target& target);
+    WaitAnalysis on_pipe(const trace::Caller& caller, const trace::Target& pipe);
+    WaitAnalysis on_children(const trace::Call& call) const;
     Wait on_file_lock(const trace::Call& call) const;
-    std::string name_of(pid_t tid) const;
+    std::optional<ThreadId> thread_of(pid_t tid) const;
 
     trace::World& world_;
     const std::string& directory_;

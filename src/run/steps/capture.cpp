@@ -8,7 +8,7 @@
 #include <array>
 
 #include "sys/files.hpp"
-#include "sys/paged_view.hpp"
+#include "sys/mapped_file.hpp"
 
 namespace faultrun::run {
 
@@ -36,11 +36,10 @@ WholeOutput::~WholeOutput() {
 }
 
 std::vector<std::string> WholeOutput::lacks(std::vector<std::string> patterns) const {
-    sys::with_paged_view(sys::open_file(path_, O_RDONLY).get(), [&](std::string_view text) {
-        std::erase_if(patterns, [&](const std::string& pattern) {
-            return re2::RE2::PartialMatch({text.data(), text.size()},
-                                          re2::RE2("(?m)" + pattern, re2::RE2::Quiet));
-        });
+    const sys::MappedFile file(sys::open_file(path_, O_RDONLY).get());
+    std::erase_if(patterns, [text = file.text()](const std::string& pattern) {
+        return re2::RE2::PartialMatch({text.data(), text.size()},
+                                      re2::RE2("(?m)" + pattern, re2::RE2::Quiet));
     });
     return patterns;
 }

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "sys/paged_view.hpp"
+#include "sys/mapped_file.hpp"
 
 namespace faultrun::run {
 
@@ -54,14 +54,12 @@ void LineBuffer::take_lines(const std::function<void(std::string_view)>& take) {
     spill();
     const std::uint64_t from = std::exchange(begin_, end_);
     const std::uint64_t size = end_ - from;
-    sys::with_paged_view(file_.get(),
-                         [&](std::string_view text) { each_line(text.substr(from, size), take); });
+    const sys::MappedFile spilled(file_.get());
+    each_line(spilled.text().substr(from, size), take);
     if (spilled_ - begin_ > memory_limit) return;
 
     // What is left fits in memory again, so the file can go.
-    std::string rest;
-    sys::with_paged_view(file_.get(), [&](std::string_view text) { rest = text.substr(begin_); });
-    recent_.insert(0, rest);
+    recent_.insert(0, spilled.text().substr(begin_));
     end_ -= std::exchange(begin_, 0);
     spilled_ = 0;
     file_.reset();

@@ -1,0 +1,104 @@
+// The record of one launch of a program. Times count from its start.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/exception.hpp"
+#include "model/frame.hpp"
+#include "model/timeline.hpp"
+#include "model/wait.hpp"
+
+namespace faultrun::inline model {
+
+struct Injection {
+    std::size_t fault = 0;
+    Duration time{};
+    ThreadId thread;
+    std::string thread_name;
+    std::string syscall;
+    std::string target;
+    std::string place;       ///< The target, with `*` for what changes from run to run.
+    bool temporary = false;  ///< The program made the file with O_EXCL, as mkstemp does.
+    CallResult result;
+    std::uint64_t nth = 0;  ///< Among the fault's matching calls; 0 if it met a lasting event.
+    Stack stack;
+};
+
+struct ProcessRecord {
+    std::string lineage;
+    std::string program;
+    std::optional<Duration> ended;  ///< Empty if faultrun had to end it.
+    sys::Exit exit;
+    Sender ended_by;  ///< Of a fatal signal.
+    Stack stack;      ///< At a fatal signal.
+};
+
+struct RaisedException {
+    Duration time{};
+    ThreadId thread;
+    Exception exception;
+    bool worked_on = false;  ///< Its process did further work afterwards.
+};
+
+/// A distinct line that a process wrote to its stderr, the first time that it did.
+struct ErrorLine {
+    Duration time{};
+    ThreadId thread;
+    std::string text;
+};
+
+/// A thread that was still there when faultrun ended the program.
+struct BlockedThread {
+    ThreadId thread;
+    std::string thread_name;
+    std::string syscall;  ///< Empty if it was running.
+    Wait wait;
+    Stack stack;
+};
+
+struct RepeatedFailure {
+    std::string syscall;
+    std::string target;
+    int error = 0;
+    std::uint64_t times = 0;  ///< In a row.
+};
+
+/// What the program did in the last second before the timeout.
+struct Activity {
+    bool idle = false;
+    bool burning = false;
+    bool slowed = false;  ///< It moved data, held back by `short` or `delay`.
+    /// It got further: it left new files, ran children to success, or computed between outputs.
+    bool advancing = false;
+    bool left_files = false;  ///< It made several files that are still there.
+    std::optional<RepeatedFailure> repeating;
+};
+
+enum class Ending : std::uint8_t { exited, timeout, deadlock };
+
+struct Launch {
+    std::string executable;
+    /// Empty for a program in the run directory, which is made there.
+    std::string executable_hash;
+    Ending ending = Ending::exited;
+    Duration duration{};  ///< Until the program ended, or was ended.
+    Duration overhead{};  ///< The part of that time in which faultrun was working on its calls.
+    std::optional<sys::Exit> exit;
+    Activity activity;
+
+    std::vector<int> fault_signals;  ///< Those that a fault sent or raised.
+    std::vector<Injection> injections;
+    std::uint64_t injections_left_out = 0;
+    std::vector<ProcessRecord> processes;  ///< The root first.
+    std::vector<std::string> orphans;
+    std::vector<TimelineEvent> timeline;
+    std::uint64_t timeline_left_out = 0;
+    std::vector<RaisedException> exceptions;
+    std::vector<ErrorLine> error_lines;
+    std::vector<BlockedThread> blocked;
+};
+
+}  // namespace faultrun::inline model

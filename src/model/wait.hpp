@@ -1,0 +1,58 @@
+// What a sleeping thread waits for.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "model/thread_id.hpp"
+
+namespace faultrun::inline model {
+
+struct AwaitedFile {
+    /// What is awaited of a pipe. One that `leaves` the program is not looked into.
+    enum class Pipe : std::uint8_t { none, leaves, data, room };
+
+    std::string target;
+    int fd = -1;
+    Pipe pipe = Pipe::none;
+    std::vector<std::string> other_end;  ///< The processes that hold the pipe's other end.
+
+    bool operator==(const AwaitedFile&) const = default;
+};
+
+struct Wait {
+    enum class For : std::uint8_t {
+        unknown,
+        futex,  ///< Of a kind that the stack does not show.
+        condition_variable,
+        semaphore,
+        python_lock,
+        read_write_lock,
+        barrier,
+        mutex,
+        held_mutex,       ///< By `thread`.
+        abandoned_mutex,  ///< Its holder has ended.
+        thread_end,       ///< Of `thread`.
+        files,
+        connection,
+        file_lock,  ///< Held by one of `processes`, if that is known.
+        timer,
+        signal,
+        child,  ///< One of `processes`, if they are known.
+        child_exec,
+        injected_delay,
+        continuation,  ///< A signal has stopped the process.
+    };
+
+    For what = For::unknown;
+    bool has_timeout = false;
+    ThreadId thread;
+    std::vector<std::string> processes;
+    std::vector<AwaitedFile> files;  ///< The first few.
+    std::size_t files_left_out = 0;
+
+    bool operator==(const Wait&) const = default;
+};
+
+}  // namespace faultrun::inline model

@@ -1,0 +1,76 @@
+// What watches a traced program. An observer names the calls that it needs, and writes what it
+// learns into the record. It changes nothing in the program.
+#pragma once
+
+#include <csignal>
+#include <string>
+
+#include "model/observation.hpp"
+#include "run/run_setting.hpp"
+#include "stacks/unwinder.hpp"
+#include "trace/core/tracer.hpp"
+
+namespace faultrun::run {
+
+/// What the observers of one launch share.
+struct LaunchContext {
+    const Scenario& scenario;
+    const RunSetting& setting;
+    const std::string& directory;
+    trace::Tracer& tracer;
+    Observation seen;  ///< Its only launch is this one.
+    stacks::Unwinder unwinder;
+    Time start = Clock::now();
+    std::uint64_t last_injected_call = 0;
+    /// It is the last stretch before the timeout, in which every call is followed.
+    bool follows_every_call = false;
+
+    Launch& launch() { return seen.program(); }
+    Duration now() const { return Clock::now() - start; }
+    /// Adds a note to the report, unless it is there already or there are too many.
+    void note(const std::string& text);
+};
+
+class Observer {
+public:
+    explicit Observer(LaunchContext& context) : context_(context) {}
+    virtual ~Observer() = default;
+
+    /// Adds the calls that must stop for it. It may be told of others too.
+    virtual void add_to(trace::Plan& /*plan*/) const {}
+
+    /// These two come before and after the faults have seen the call. Each returns whether it needs
+    /// the call's result.
+    virtual bool call_started(const trace::Call& /*call*/) { return false; }
+    virtual bool call_decided(const trace::Call& /*call*/, const trace::Action& /*action*/) {
+        return false;
+    }
+    virtual void call_returned(const trace::Call& /*call*/, long /*result*/) {}
+
+    virtual void process_started(const trace::Caller& /*process*/) {}
+    virtual void program_started(const trace::Caller& /*process*/) {}
+    virtual void thread_ended(const trace::Caller& /*thread*/) {}
+    virtual void process_ended(const trace::Caller& /*process*/, sys::Exit /*exit*/) {}
+    virtual void signalled(const trace::Caller& /*thread*/, const siginfo_t& /*info*/) {}
+
+    /// Comes between the tracer's steps, when no thread is being handled.
+    virtual void between_steps() {}
+    /// No traced process is left.
+    virtual void finish() {}
+
+protected:
+    LaunchContext& context_;
+};
+
+inline ThreadId id_of(const trace::Caller& thread) {
+    return {thread.process, thread.thread};
+}
+
+/// A target as reports name it: a path relative to `directory`, a stream, a peer, or its kind.
+std::string target_text(const trace::Target& target, const std::string& directory);
+std::optional<Kind> kind_of(const trace::Target& target);
+
+/// False for the errors that only say "not yet" or "not here", which healthy programs meet all day.
+bool is_real_failure(const trace::Call& call, long result);
+
+}  // namespace faultrun::run

@@ -1,0 +1,27 @@
+// How one run of a scenario is to be made.
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+
+#include "faults/engine/injector.hpp"
+#include "model/call_sites.hpp"
+
+namespace faultrun::run {
+
+struct RunSetting {
+    faults::Setting faults;
+    std::filesystem::path capture_folder;
+    bool counts_all_calls = false;  ///< Not only those of the families that its faults name.
+    bool keeps_directory = false;
+    bool is_trial = false;  ///< It is one of a search's many runs, so its start must be cheap.
+    Probe probe;            ///< Its results go into `capture_folder`.
+
+    // The run fills these in.
+    bool has_helpers = false;  ///< Processes that are not traced run beside the program.
+    /// The process of faultrun's that adopts the program's orphans in place of init, or 0.
+    pid_t reaper = 0;
+};
+
+}  // namespace faultrun::run

@@ -1,0 +1,21 @@
+// The words for single facts, which the story and the reports share.
+#pragma once
+
+#include <string>
+
+#include "model/launch.hpp"
+
+namespace faultrun::story {
+
+/// "ENOSPC", "5 of 10 bytes", "end of file", "SIGTERM", "delay 2.0s"
+std::string phrase(const CallResult& result);
+/// "the kernel", "process 1.2". Empty if it is not known.
+std::string phrase(const Sender& sender);
+/// "thread 1:2 to end", "a semaphore, with a timeout". Empty if it is not known.
+std::string phrase(const Wait& wait);
+/// "write on out.txt: ENOSPC", "got SIGTERM from a fault". It leaves out the thread.
+std::string phrase(const TimelineEvent& event);
+/// "write on out.txt failed with EIO 12 times in a row"
+std::string phrase(const RepeatedFailure& failure);
+
+}  // namespace faultrun::story
