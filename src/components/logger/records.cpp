@@ -1,8 +1,12 @@
 #include "components/logger/records.hpp"
 
+#include <array>
 #include <bit>
-#include <boost/crc.hpp>
 #include <cstring>
+
+#ifdef __x86_64__
+#include <nmmintrin.h>
+#endif
 
 namespace faultrun::components::detail {
 namespace {
@@ -11,6 +15,16 @@ static_assert(std::endian::native == std::endian::little, "the format's numbers 
 
 constexpr std::size_t length_size = 8;
 constexpr std::size_t header_size = 12;
+
+constexpr auto crc_table = [] {
+    std::array<std::uint32_t, 256> table{};
+    for (std::uint32_t byte = 0; byte < table.size(); ++byte) {
+        std::uint32_t crc = byte;
+        for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ ((crc & 1) != 0 ? 0x82F63B78 : 0);
+        table[byte] = crc;
+    }
+    return table;
+}();
 
 template <class Number>
 Number load(const char* from) {
@@ -24,15 +38,35 @@ void store(char* to, Number number) {
     std::memcpy(to, &number, sizeof number);
 }
 
+#ifdef __x86_64__
+[[gnu::target("sse4.2")]] std::uint32_t hardware_crc32c(std::string_view bytes) {
+    std::uint64_t wide = 0xFFFFFFFF;
+    for (; bytes.size() >= sizeof wide; bytes.remove_prefix(sizeof wide)) {
+        wide = _mm_crc32_u64(wide, load<std::uint64_t>(bytes.data()));
+    }
+    auto crc = static_cast<std::uint32_t>(wide);
+    for (const unsigned char byte : bytes) crc = _mm_crc32_u8(crc, byte);
+    return ~crc;
+}
+#endif
+
 std::uint32_t masked_crc(std::string_view bytes) {
     return std::rotr(crc32c(bytes), 15) + 0xA282EAD8;
 }
 
 }  // namespace
 
+std::uint32_t portable_crc32c(std::string_view bytes) {
+    std::uint32_t crc = 0xFFFFFFFF;
+    for (const unsigned char byte : bytes) crc = (crc >> 8) ^ crc_table[(crc ^ byte) & 0xFF];
+    return ~crc;
+}
+
 std::uint32_t crc32c(std::string_view bytes) {
-    return boost::crc<32, 0x1EDC6F41, 0xFFFFFFFF, 0xFFFFFFFF, true, true>(bytes.data(),
-                                                                          bytes.size());
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("sse4.2")) return hardware_crc32c(bytes);
+#endif
+    return portable_crc32c(bytes);
 }
 
 void append_record(std::string& out, std::string_view data) {

@@ -12,8 +12,9 @@ namespace faultrun::components::detail {
 /// The number of bytes that framing adds to a record's data.
 inline constexpr std::size_t record_overhead = 16;
 
+/// CRC-32C, by the processor's instruction where there is one.
 std::uint32_t crc32c(std::string_view bytes);
-inline constexpr auto portable_crc32c = crc32c;
+std::uint32_t portable_crc32c(std::string_view bytes);
 
 void append_record(std::string& out, std::string_view data);
 
