@@ -27,7 +27,7 @@ struct Fake final : trace::World, faults::Host {
     const Call* call_in_progress(pid_t, std::uint64_t) const override { return nullptr; }
     void signal_process(pid_t, int, pid_t) override {}
     void signal_thread(const Caller&, int) override {}
-    void watch(std::size_t) override {}
+    void activate_plan(std::size_t) override {}
     void pause() override {}
     void in_process(pid_t, std::function<void(trace::Remote&)>) override {}
     void cut_transfers(trace::FileId) override {}

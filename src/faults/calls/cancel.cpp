@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "faults/engine/effect.hpp"
+#include "faults/engine/fault_handler.hpp"
 #include "sys/names.hpp"
 
 namespace faultrun::faults {

@@ -1,6 +1,6 @@
 // `delay`: the call starts late.
 
-#include "faults/engine/effect.hpp"
+#include "faults/engine/fault_handler.hpp"
 
 namespace faultrun::faults {
 

@@ -14,7 +14,7 @@
 
 #include "faults/calls/call_mode.hpp"
 #include "faults/calls/possible_errors.hpp"
-#include "faults/engine/effect.hpp"
+#include "faults/engine/fault_handler.hpp"
 #include "faults/net/loopback.hpp"
 #include "sys/names.hpp"
 #include "trace/core/descriptors.hpp"

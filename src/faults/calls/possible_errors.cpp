@@ -9,7 +9,7 @@
 #include <cerrno>
 
 #include "faults/calls/call_mode.hpp"
-#include "faults/engine/effect.hpp"
+#include "faults/engine/fault_handler.hpp"
 #include "sys/lookup.hpp"
 #include "trace/core/timeouts.hpp"
 #include "trace/decode/buffers.hpp"

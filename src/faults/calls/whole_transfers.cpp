@@ -18,7 +18,7 @@
 #include <csignal>
 
 #include "faults/calls/call_mode.hpp"
-#include "faults/engine/effect.hpp"
+#include "faults/engine/fault_handler.hpp"
 #include "sys/fd.hpp"
 #include "sys/lookup.hpp"
 #include "trace/core/remote.hpp"

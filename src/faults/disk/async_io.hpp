@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "faults/engine/effect.hpp"
+#include "faults/engine/fault_handler.hpp"
 #include "trace/core/memory.hpp"
 #include "trace/decode/aio.hpp"
 

@@ -16,7 +16,7 @@
 #include "faults/disk/file_system_event.hpp"
 #include "faults/disk/mapped_holes.hpp"
 #include "faults/disk/page_ledger.hpp"
-#include "faults/engine/effect.hpp"
+#include "faults/engine/fault_handler.hpp"
 #include "sys/fd.hpp"
 #include "sys/glob.hpp"
 #include "trace/core/descriptors.hpp"
@@ -61,7 +61,7 @@ public:
     void add_to(Plan& plan) const override {
         FileSystemEvent::add_to(plan);
         if (indirect_writes_) indirect_writes_->add_to(plan);
-        plan.watch(trace::syscalls_of({}, {"fallocate"}));
+        plan.add_calls(trace::syscalls_of({}, {"fallocate"}));
     }
 
     Plan lasting_plan() const override {

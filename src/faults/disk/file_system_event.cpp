@@ -68,7 +68,7 @@ int clone_error(const PathPattern& area, const Call& call) {
 }
 
 void FileSystemEvent::add_to(Plan& plan) const {
-    plan.watch(trace::syscalls_of({Family::rename}, {"link", "linkat", "mount", "fsconfig"}));
+    plan.add_calls(trace::syscalls_of({Family::rename}, {"link", "linkat", "mount", "fsconfig"}));
 }
 
 Plan FileSystemEvent::lasting_plan_for(trace::Interest interest) {
@@ -76,7 +76,7 @@ Plan FileSystemEvent::lasting_plan_for(trace::Interest interest) {
     // A clone's source is not where a filter looks for a descriptor, so all clones must stop.
     for (const std::uint64_t request : {FICLONE, FICLONERANGE})
         plan.watches.push_back({SYS_ioctl, {}, {{1, trace::Condition::Test::int_equals, request}}});
-    plan.watch({SYS_io_submit, SYS_io_getevents, SYS_io_pgetevents});
+    plan.add_calls({SYS_io_submit, SYS_io_getevents, SYS_io_pgetevents});
     return plan;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "faults/disk/async_io.hpp"
-#include "faults/engine/effect.hpp"
+#include "faults/engine/fault_handler.hpp"
 
 namespace faultrun::faults {
 

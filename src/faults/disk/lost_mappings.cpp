@@ -50,7 +50,7 @@ LostMappings::File& LostMappings::file_of(const Mapping& mapping) {
     file.target.fd = -1;
     const std::string id = fmt::format("{}-mapped-{}", context_.fault, files_.size());
     file.name = placeholder_name(id, mapping.file.path);
-    if (files_.size() == 1) context_.world.watch(context_.mapping_plan);
+    if (files_.size() == 1) context_.world.activate_plan(context_.mapping_plan);
     return file;
 }
 

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <vector>
 
-#include "faults/engine/effect.hpp"
+#include "faults/engine/fault_handler.hpp"
 #include "sys/maps.hpp"
 
 namespace faultrun::faults {

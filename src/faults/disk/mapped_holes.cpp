@@ -81,7 +81,7 @@ bool changes_protection(const Call& call) {
 
 Plan MappedHoles::plan() {
     Plan plan;
-    plan.watch(trace::syscalls_of(
+    plan.add_calls(trace::syscalls_of(
         {Family::read, Family::write},
         {"mprotect", "pkey_mprotect", "mremap", "mlock", "mlock2", "getrandom"}));
     for (const std::uint64_t advice : {populate_read, populate_write})
@@ -98,7 +98,7 @@ MappedHoles::File* MappedHoles::file_of(const Region& region) {
 }
 
 void MappedHoles::add(const Caller& process, const Mapping& mapping, sys::Fd opened) {
-    if (added_ == 0) context_.world.watch(context_.mapping_plan);
+    if (added_ == 0) context_.world.activate_plan(context_.mapping_plan);
     if (++added_ % files_before_pruning == 0) forget_unmapped();
     File& file = files_[{mapping.region.device, mapping.region.inode}];
     file.target = mapping.file;

@@ -15,7 +15,7 @@
 
 #include "faults/disk/file_system_event.hpp"
 #include "faults/disk/lost_mappings.hpp"
-#include "faults/engine/effect.hpp"
+#include "faults/engine/fault_handler.hpp"
 #include "faults/engine/stable_path.hpp"
 #include "sys/files.hpp"
 #include "sys/lookup.hpp"

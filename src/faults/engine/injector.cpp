@@ -4,7 +4,7 @@
 #include <map>
 #include <random>
 
-#include "faults/engine/effect.hpp"
+#include "faults/engine/fault_handler.hpp"
 #include "faults/engine/trigger_monitor.hpp"
 
 namespace faultrun::faults {
@@ -147,7 +147,7 @@ private:
     void begin_event() {
         if (!handler_->begin()) return;
         count_firing();
-        context_.world.watch(context_.fault);
+        context_.world.activate_plan(context_.fault);
     }
 
     void close() {
@@ -175,7 +175,7 @@ private:
         if (!firing) return std::nullopt;
         spend_firing();
         count_firing();
-        context_.world.watch(context_.fault);
+        context_.world.activate_plan(context_.fault);
         if (firing->result.empty()) {
             unrecorded_[call.id] = {target, tally_.matched};
         } else {

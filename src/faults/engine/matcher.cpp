@@ -181,14 +181,14 @@ void Matcher::add_to(Plan& plan) const {
     for (int number = 0; number < static_cast<int>(syscalls_.size()); ++number) {
         if (syscalls_[number]) numbers.push_back(number);
     }
-    if (!selector_.has_target()) return plan.watch(numbers);
+    if (!selector_.has_target()) return plan.add_calls(numbers);
     for (const int fd : selector_.descriptors) {
         for (const int number : numbers) plan.watches.push_back({number, fd});
     }
     if (!selector_.descriptors.empty() && selector_.streams.empty()) return;
     if (std::ranges::none_of(numbers,
                              [](int it) { return sys::syscall_by_number(it).fd != sys::no_arg; }))
-        return plan.watch(numbers);
+        return plan.add_calls(numbers);
     plan.interests.push_back(interest_in(std::move(numbers)));
 }
 

@@ -2,7 +2,7 @@
 
 #include <re2/re2.h>
 
-#include "faults/engine/effect.hpp"
+#include "faults/engine/fault_handler.hpp"
 #include "trace/decode/buffers.hpp"
 
 namespace faultrun::faults {

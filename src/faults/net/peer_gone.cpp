@@ -9,7 +9,7 @@
 #include <map>
 
 #include "faults/calls/call_mode.hpp"
-#include "faults/engine/effect.hpp"
+#include "faults/engine/fault_handler.hpp"
 #include "faults/net/loopback.hpp"
 #include "faults/net/tcp_end.hpp"
 #include "faults/net/unix_end.hpp"

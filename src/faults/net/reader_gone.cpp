@@ -11,7 +11,7 @@
 #include <csignal>
 #include <set>
 
-#include "faults/engine/effect.hpp"
+#include "faults/engine/fault_handler.hpp"
 #include "sys/fd.hpp"
 #include "trace/core/descriptors.hpp"
 #include "trace/decode/decoder.hpp"

@@ -69,7 +69,7 @@ bool was_made_since(const std::string& path, std::chrono::system_clock::time_poi
 ActivityMeter::ActivityMeter(LaunchContext& context, Duration overhead)
     : Observer(context), overhead_before_(overhead) {
     context.follows_every_call = true;
-    context.tracer.survey();
+    context.tracer.follow_all_calls();
     for (const trace::Caller& process : context_.tracer.processes())
         old_processes_.insert(process.pid);
     sample();

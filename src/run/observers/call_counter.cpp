@@ -16,7 +16,7 @@ constexpr int sample_limit = 12;
 
 void CallCounter::add_to(trace::Plan& plan) const {
     for (const sys::Syscall& syscall : sys::syscalls()) {
-        if (thorough_ && syscall.family != sys::Family::none) plan.watch({syscall.number});
+        if (thorough_ && syscall.family != sys::Family::none) plan.add_calls({syscall.number});
     }
 }
 
@@ -39,7 +39,7 @@ void CallCounter::sample_after(const trace::Call& open) {
         open.target()->type == Target::Type::directory)
         return;
     ++samples_;
-    context_.tracer.glance(calls_per_sample);
+    context_.tracer.follow_next_calls(calls_per_sample);
 }
 
 void CallCounter::finish() {
@@ -56,7 +56,7 @@ void CallCounter::count(const trace::Call& call) {
         (family == sys::Family::none || (family == sys::Family::close && !call.watched)))
         return;
     const Target* target = waits && call.targets->size() > 1 ? nullptr : call.target();
-    if (thorough_ && target != nullptr) static_cast<void>(*target->peer);
+    if (thorough_ && target != nullptr) target->peer.capture();
     std::string text = target != nullptr ? target_text(*target, context_.directory) : "";
     const int fd = target != nullptr ? target->fd : -1;
 

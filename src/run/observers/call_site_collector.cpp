@@ -126,7 +126,7 @@ CallSiteCollector::CallSiteCollector(LaunchContext& context, const Recorder& rec
 }
 
 void CallSiteCollector::add_to(trace::Plan& plan) const {
-    for (const Family family : families) plan.watch(trace::syscalls_of({family}));
+    for (const Family family : families) plan.add_calls(trace::syscalls_of({family}));
 }
 
 bool CallSiteCollector::is_of_interest(const Call& call, const Target* target) const {

@@ -146,8 +146,7 @@ std::vector<BlockedThread> DeadlockFinder::describe_threads() {
         thread.thread_name = proc::thread_name(caller.tid);
         thread.stack = unwinder.stack(caller.pid, caller.tid);
         if (state.call != nullptr) {
-            for (const trace::Target& target : *state.call->targets)
-                static_cast<void>(*target.peer);
+            for (const trace::Target& target : *state.call->targets) target.peer.capture();
             thread.syscall = state.call->syscall->name;
             if (state.asleep)
                 thread.wait =

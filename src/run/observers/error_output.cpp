@@ -44,7 +44,7 @@ bool ErrorOutput::call_decided(const trace::Call& call, const trace::Action& act
     if (call.syscall->family == sys::Family::none && (call.is("dup2") || call.is("dup3")) &&
         call.int_arg(0) == STDERR_FILENO && call.int_arg(1) != STDERR_FILENO) {
         copies_.insert(call.int_arg(1));
-        context_.tracer.watch(call.caller.pid, writes_on(call.int_arg(1)));
+        context_.tracer.add_filter(call.caller.pid, writes_on(call.int_arg(1)));
     }
     if (call.restarted || !writes_to_stderr(call)) return false;
     // What is not written now, the program will write again.

@@ -58,7 +58,7 @@ void ExceptionFollower::printed(const trace::Caller& thread, RaisedException rai
     const Time now = Clock::now();
     followed_[thread.pid] = {.printer = thread, .printed = now, .last_write = now};
     has_new_exception_ = true;
-    context_.tracer.glance(calls_ahead);
+    context_.tracer.follow_next_calls(calls_ahead);
 }
 
 // Other threads are followed only from their next stop, so they are stopped.
@@ -67,7 +67,7 @@ void ExceptionFollower::between_steps() {
     has_new_exception_ = false;
     if (followed_.empty()) return;
     // Each thread that goes back to sleep uses up one call.
-    context_.tracer.glance(calls_ahead + context_.tracer.threads().size());
+    context_.tracer.follow_next_calls(calls_ahead + context_.tracer.threads().size());
     context_.tracer.pause();
     next_stop_ = Clock::now() + between_stops;
 }
@@ -103,7 +103,7 @@ void ExceptionFollower::call_returned(const trace::Call& call, long result) {
         ++process.calls;
         follows = true;
     }
-    if (follows) context_.tracer.glance(calls_ahead);
+    if (follows) context_.tracer.follow_next_calls(calls_ahead);
 
     const auto found = followed_.find(call.caller.pid);
     if (found == followed_.end()) return;

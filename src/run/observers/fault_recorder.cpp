@@ -90,7 +90,7 @@ void FaultRecorder::call_returned(const trace::Call& call, long result) {
 void FaultRecorder::follow_aftermath() {
     if (recorder_.is_after_fault()) return;
     aftermath_ = aftermath_calls;
-    if (context_.tracer.narrows()) context_.tracer.glance(aftermath_calls);
+    if (context_.tracer.narrows()) context_.tracer.follow_next_calls(aftermath_calls);
 }
 
 void FaultRecorder::set_met(std::size_t fault, bool is_met) {
@@ -138,7 +138,7 @@ void FaultRecorder::injected(std::size_t fault, const trace::Call& call,
         hits.push_back(hit != recent.end() ? *hit : Hit{nth});
     }
 
-    if (target != nullptr) static_cast<void>(*target->peer);
+    if (target != nullptr) target->peer.capture();
     Injection injection{.fault = fault,
                         .thread = id_of(call.caller),
                         .thread_name = *call.thread_name,

@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "faults/engine/effect.hpp"
+#include "faults/engine/fault_handler.hpp"
 #include "sys/fd.hpp"
 #include "sys/text.hpp"
 #include "trace/core/memory.hpp"

@@ -130,10 +130,10 @@ private:
         return context_.setting.reaper != 0 && call.syscall->number == SYS_getppid;
     }
 
-    trace::Watching calls_to_stop_at() const {
-        trace::Watching calls{injector_.plan(), injector_.lasting_plans(), may_narrow()};
+    trace::Plans calls_to_stop_at() const {
+        trace::Plans calls{injector_.plan(), injector_.lasting_plans(), may_narrow()};
         for (const Observer* observer : observers_) observer->add_to(calls.now);
-        if (context_.setting.reaper != 0) calls.now.watch({SYS_getppid});
+        if (context_.setting.reaper != 0) calls.now.add_calls({SYS_getppid});
         if (context_.setting.has_helpers) {
             want_all_in(context_.directory, calls.now);
             for (trace::Plan& later : calls.later) want_all_in(context_.directory, later);

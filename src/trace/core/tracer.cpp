@@ -66,8 +66,8 @@ Tracer::~Tracer() {
     kill_all();
 }
 
-void Tracer::start(Watching watching) {
-    const std::vector<Watch> watches = narrower_.start(std::move(watching), launch_);
+void Tracer::start(Plans plans) {
+    const std::vector<Watch> watches = narrower_.start(std::move(plans), launch_);
     launched_.emplace(launch_, build_filter(watches));
     has_tracees_ = true;
     const Task& root = tasks_.add_root(launched_->pid());
@@ -278,7 +278,7 @@ void Tracer::guard_transfers(Task& task, const siginfo_t& info) {
     if (tasks_.threads_of(process.pid).size() < 2) return;
     process.guarded = true;
     pause();
-    watch(process.pid, unrestarted_calls());
+    add_filter(process.pid, unrestarted_calls());
 }
 
 // Such a call's descriptor is forgotten by the time that an ignored signal has ended it.
@@ -287,7 +287,7 @@ void Tracer::guard_socket_waits(const Task& task) {
     const Process& process = *task.process;
     if (process.filters.is_full() || process.filters.lacking(socket_waits()).empty()) return;
     pause();
-    watch(process.pid, socket_waits());
+    add_filter(process.pid, socket_waits());
 }
 
 // Returns whether the thread is still stopped for a signal. Calls that the listener runs inside it

@@ -32,7 +32,7 @@ public:
     ~Tracer() override;
 
     /// Starts the program.
-    void start(Watching watching);
+    void start(Plans plans);
     /// Calls `handler` whenever the descriptor is readable, until it returns false or is replaced.
     void on_readable(int fd, std::function<bool()> handler);
     /// Handles what is ready, after waiting until `deadline` at most. Throws sys::Interrupted.
@@ -44,10 +44,10 @@ public:
     std::optional<sys::Exit> exit() const { return exit_; }
     bool has_tracees() const { return has_tracees_; }
     /// From now on the listener hears the result of every call.
-    void survey();
+    void follow_all_calls();
     /// The same for the next so many calls, without waking anyone: a thread joins in at its next
     /// stop.
-    void glance(std::uint64_t calls) { flow_.follow_next(calls); }
+    void follow_next_calls(std::uint64_t calls) { flow_.follow_next(calls); }
     /// Whether some of the calls that the plans name do not stop.
     bool narrows() const { return narrower_.narrows(); }
     /// Passes on each thread, without disturbing it, for as long as `visit` returns true.
@@ -60,14 +60,14 @@ public:
     bool has_own_filter(pid_t pid) const;
     /// From now on, stops at these calls too in a stopped process and the children that it starts.
     /// Does nothing in one that has a filter of its own, or many of ours.
-    void watch(pid_t pid, const std::vector<Watch>& watches);
+    void add_filter(pid_t pid, const std::vector<Watch>& watches);
     /// in_process, but only if it can be done at once.
     bool in_process_now(pid_t pid, const std::function<void(Remote&)>& job);
     /// Kills every tracee and waits for its end, of which the listener is not told.
     void kill_all();
 
     void at(Time time, std::function<void()> action) override;
-    void watch(std::size_t plan) override { narrower_.begin(plan); }
+    void activate_plan(std::size_t plan) override { narrower_.begin(plan); }
     std::vector<Caller> threads() const override;
     std::vector<Caller> processes() const override;
     std::optional<Caller> parent_of(pid_t pid) const override;

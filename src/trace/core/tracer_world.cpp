@@ -181,7 +181,7 @@ bool Tracer::has_own_filter(pid_t pid) const {
     return std::ranges::any_of(tasks_.threads_of(pid), &Task::has_own_filter);
 }
 
-void Tracer::watch(pid_t pid, const std::vector<Watch>& watches) {
+void Tracer::add_filter(pid_t pid, const std::vector<Watch>& watches) {
     const Task* leader = tasks_.find(pid);
     if (leader == nullptr) return;
     FilterChain& filters = leader->process->filters;
@@ -190,7 +190,7 @@ void Tracer::watch(pid_t pid, const std::vector<Watch>& watches) {
     in_process(pid, [&filters, lacking](Remote& remote) { filters.add(remote, lacking); });
 }
 
-void Tracer::survey() {
+void Tracer::follow_all_calls() {
     flow_.follow_next(UINT64_MAX);
     for (Task* task : tasks_.all()) {
         // A sleeping thread is stopped too, or it would wake up unwatched.

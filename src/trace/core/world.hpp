@@ -24,7 +24,7 @@ public:
 
     /// Puts one of the plans that were kept for later in force. Call it again whenever that plan's
     /// interests come to want more. It may pause().
-    virtual void watch(std::size_t plan) = 0;
+    virtual void activate_plan(std::size_t plan) = 0;
 
     /// Every live thread, in order of creation.
     virtual std::vector<Caller> threads() const = 0;

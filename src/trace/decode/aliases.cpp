@@ -35,8 +35,8 @@ bool gives_name(const Call& call) {
 void Aliases::prefer_paths_of(Plan& plan) {
     preferred_ = plan.paths;
     if (preferred_.empty()) return;
-    plan.watch(mount_changers());
-    plan.watch(syscalls_of({}, {"link", "linkat"}));
+    plan.add_calls(mount_changers());
+    plan.add_calls(syscalls_of({}, {"link", "linkat"}));
 }
 
 void Aliases::see(const Call& call) {

@@ -48,24 +48,24 @@ void add_rights(pid_t tid, msghdr header, std::vector<int>& fds) {
 std::vector<Watch> makers_of(Interest::Among among, bool only_writable) {
     using enum Interest::Among;
     Plan plan;
-    plan.watch(syscalls_of({}, {"pidfd_getfd"}));
+    plan.add_calls(syscalls_of({}, {"pidfd_getfd"}));
     if (among == sockets) {
-        plan.watch(syscalls_of({Family::accept}, {"socket", "socketpair"}));
+        plan.add_calls(syscalls_of({Family::accept}, {"socket", "socketpair"}));
         return plan.watches;
     }
     // Even a pipe with no name can be opened, through /proc.
     for (const int number : syscalls_of({Family::open})) {
         const sys::Arg flags = sys::syscall_by_number(number).flags;
         if (!only_writable || flags == sys::no_arg) {
-            plan.watch({number});
+            plan.add_calls({number});
             continue;
         }
         for (const std::uint64_t mode : {O_WRONLY, O_RDWR})
             plan.watches.push_back({number, {}, {{flags, Condition::Test::has_bits, mode}}});
     }
-    if (among == pipes) plan.watch(syscalls_of({}, {"pipe", "pipe2"}));
+    if (among == pipes) plan.add_calls(syscalls_of({}, {"pipe", "pipe2"}));
     if (among == paths || among == files) {
-        for (const std::string_view name : odd_openers) plan.watch(syscalls_of({}, {name}));
+        for (const std::string_view name : odd_openers) plan.add_calls(syscalls_of({}, {name}));
         plan.watches.push_back({.syscall = SYS_ioctl, .only_if = equals(1, TIOCGPTPEER)});
     }
     return plan.watches;

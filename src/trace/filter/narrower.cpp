@@ -51,7 +51,7 @@ void add_by_descriptor(const Interest& interest, int fd, std::vector<Watch>& wat
 
 std::vector<Watch> whole(const Plan& plan) {
     Plan flat{plan.watches};
-    for (const Interest& interest : plan.interests) flat.watch(interest.syscalls);
+    for (const Interest& interest : plan.interests) flat.add_calls(interest.syscalls);
     return flat.watches;
 }
 
@@ -79,24 +79,23 @@ bool is_untrackable(const Call& call) {
 
 }  // namespace
 
-std::vector<Watch> Narrower::start(Watching watching, const Launch& launch) {
-    watching_ = std::move(watching);
-    decoder_.aliases().prefer_paths_of(watching_.now);
-    wide_ = whole(watching_.now);
-    for (const Plan& plan : watching_.later) append(wide_, whole(plan));
-    narrows_ =
-        watching_.narrow && wide_.size() > watching_.now.watches.size() && has_room_for_chain();
+std::vector<Watch> Narrower::start(Plans plans, const Launch& launch) {
+    plans_ = std::move(plans);
+    decoder_.aliases().prefer_paths_of(plans_.now);
+    wide_ = whole(plans_.now);
+    for (const Plan& plan : plans_.later) append(wide_, whole(plan));
+    narrows_ = plans_.narrow && wide_.size() > plans_.now.watches.size() && has_room_for_chain();
     if (!narrows_) {
         // A file that was linked to another name keeps its old one in /proc through any renames.
-        if (std::ranges::count(watching_.now.interests, Among::paths, &Interest::among) == 0)
+        if (std::ranges::count(plans_.now.interests, Among::paths, &Interest::among) == 0)
             return wide_;
         Plan renames{wide_};
-        renames.watch(syscalls_of({sys::Family::rename}));
+        renames.add_calls(syscalls_of({sys::Family::rename}));
         return renames.watches;
     }
 
-    add_interests(watching_.now);
-    std::vector<Watch> watches = standing_watches(watching_.now);
+    add_interests(plans_.now);
+    std::vector<Watch> watches = standing_watches(plans_.now);
     append(watches, untrackable_calls());
     const Caller self{.pid = ::getpid(), .tid = ::getpid()};
     for (int stream = 0; stream < 3; ++stream) {
@@ -122,11 +121,11 @@ std::vector<Watch> Narrower::standing_watches(const Plan& plan) const {
     Plan needs{plan.watches};
     for (const Interest& interest : plan.interests) {
         for (const int number : interest.syscalls) {
-            if (!goes_by_descriptor(number)) needs.watch({number});
+            if (!goes_by_descriptor(number)) needs.add_calls({number});
         }
         append(needs.watches, makers_of(interest.among, interest.only_writable));
         append(needs.watches, unix_socket_makers());
-        if (interest.among == Among::paths) needs.watch(syscalls_of({sys::Family::rename}));
+        if (interest.among == Among::paths) needs.add_calls(syscalls_of({sys::Family::rename}));
         // A stream that is /dev/null is known by its number alone.
         for (const int stream : interest.streams)
             add_by_descriptor(interest, stream, needs.watches);
@@ -273,10 +272,10 @@ void Narrower::call_returned(Task& task, const Call& call, long result) {
 }
 
 void Narrower::begin(std::size_t plan) {
-    if (!narrows_ || watching_.later.at(plan).empty()) return;
-    add_interests(watching_.later[plan]);
+    if (!narrows_ || plans_.later.at(plan).empty()) return;
+    add_interests(plans_.later[plan]);
     if (gave_up_) return;
-    review_all(standing_watches(watching_.later[plan]));
+    review_all(standing_watches(plans_.later[plan]));
 }
 
 // Looks at each open descriptor afresh, and again if a thread could open more while a filter

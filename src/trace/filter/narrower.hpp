@@ -13,9 +13,9 @@
 
 namespace faultrun::trace {
 
-struct Watching {
+struct Plans {
     Plan now;
-    std::vector<Plan> later;  ///< Each from its World::watch on.
+    std::vector<Plan> later;  ///< Each from its World::activate_plan on.
     /// If false, every call that any plan could come to need stops from the start.
     bool narrow = true;
 };
@@ -31,10 +31,10 @@ public:
           stop_a_thread_(std::move(stop_a_thread)) {}
 
     /// Returns what the program's first filter must stop at.
-    std::vector<Watch> start(Watching watching, const Launch& launch);
+    std::vector<Watch> start(Plans plans, const Launch& launch);
     /// Whether some calls that the plans name do not stop.
     bool narrows() const { return narrows_; }
-    /// See World::watch.
+    /// See World::activate_plan.
     void begin(std::size_t plan);
 
     /// For a call that will really be made. Returns whether its result is needed.
@@ -68,7 +68,7 @@ private:
     Decoder& decoder_;
     Tasks& tasks_;
     std::function<void(pid_t)> stop_a_thread_;
-    Watching watching_;
+    Plans plans_;
     std::vector<const Interest*> interests_;  ///< Those in force.
     std::vector<Watch> wide_;                 ///< All that any plan could need.
     /// The calls by which anything that is wanted can arrive, in whatever mode.

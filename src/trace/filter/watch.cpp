@@ -4,7 +4,7 @@
 
 namespace faultrun::trace {
 
-void Plan::watch(const std::vector<int>& syscalls) {
+void Plan::add_calls(const std::vector<int>& syscalls) {
     for (const int number : syscalls) watches.push_back({number});
 }
 

@@ -57,7 +57,7 @@ struct Plan {
 
     bool empty() const { return watches.empty() && interests.empty(); }
     /// Adds every call of these numbers.
-    void watch(const std::vector<int>& syscalls);
+    void add_calls(const std::vector<int>& syscalls);
 };
 
 /// The numbers of the calls in these families and of these names, where the architecture has them.

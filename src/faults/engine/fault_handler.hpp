@@ -20,8 +20,8 @@ struct Context {
     const Matcher& matcher;
     World& world;
     Host& host;
-    /// What to give World::watch for FaultHandler::mapping_plan, as `fault` is for the lasting
-    /// plan.
+    /// What to give World::activate_plan for FaultHandler::mapping_plan, as `fault` is for the
+    /// lasting plan.
     std::size_t mapping_plan = 0;
 
     /// `path` as a scenario would write it.

@@ -1,4 +1,4 @@
-#include "faults/engine/effect.hpp"
+#include "faults/engine/fault_handler.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
