@@ -33,7 +33,7 @@ struct Fake final : trace::World, faults::Host {
     void cut_transfers(trace::FileId) override {}
 
     void matched(std::size_t, const Caller&, const Target*) override {}
-    void injected(std::size_t, const Call&, const Target*, const std::string&,
+    void injected(std::size_t, const Call&, const Target*, const CallResult&,
                   std::uint64_t) override {}
     void event_began(std::size_t, const Target*) override {}
     void event_ended(std::size_t) override {}

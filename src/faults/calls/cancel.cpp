@@ -5,7 +5,6 @@
 #include <csignal>
 
 #include "faults/engine/fault_handler.hpp"
-#include "sys/names.hpp"
 
 namespace faultrun::faults {
 
@@ -25,7 +24,7 @@ public:
     std::optional<Duration> blocked_for() const override { return spec_.blocked; }
 
     std::optional<Firing> fire(const Call& call, const Target* /*target*/) override {
-        Firing firing{trace::Proceed{}, sys::signal_name(spec_.signal)};
+        Firing firing{trace::Proceed{}, CallSignal{spec_.signal}};
         context_.host.caused_signal(spec_.signal);
         for (const Caller& victim : victims(call.caller)) {
             // The call must meet a world without the victim, not race with its end.

@@ -11,7 +11,7 @@ public:
     Delay(Duration duration, const Context& context) : FaultHandler(context), duration_(duration) {}
 
     std::optional<Firing> fire(const Call& /*call*/, const Target* /*target*/) override {
-        return Firing{trace::Stall{duration_}, "delay " + duration_text(duration_)};
+        return Firing{trace::Stall{duration_}, CallDelay{duration_}};
     }
 
 private:

@@ -111,9 +111,9 @@ public:
         if (const auto found = obstacle(call, target)) warn(call, obstacle_text(*found, target));
         if (const auto result = start_connecting(call, target)) {
             ended_at_once_.insert(call.id);
-            return Firing{trace::Return{*result}, ""};
+            return Firing{trace::Return{*result}};
         }
-        return Firing{action_for(call, target), sys::errno_name(error_)};
+        return Firing{action_for(call, target), CallFailure{error_}};
     }
 
     Decision govern(const Call& call) override {

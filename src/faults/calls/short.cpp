@@ -35,7 +35,7 @@ public:
         const std::uint64_t limit = bytes_.value_or(whole / 2);
         if (limit == 0 || limit >= whole || is_below_low_water(call, limit)) return std::nullopt;
         shortened_[call.id] = {target, limit};
-        return Firing{trace::Shorten{limit}, ""};
+        return Firing{trace::Shorten{limit}};
     }
 
     Amended amend(const Call& call, long result) override {
@@ -45,7 +45,7 @@ public:
         if (trace::moved_bytes(call, result) < limit) return {.result = result, .no_change = true};
         // A program may take a short count to mean that the descriptor is no longer ready.
         rearm_edges(call, *target, context_.world);
-        return {result, target, result_text(call, result)};
+        return {result, target, result_of(call, result)};
     }
 
 private:

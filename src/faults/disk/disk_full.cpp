@@ -166,7 +166,7 @@ public:
         settle(call, pending, result);
         if (ledger_.free_bytes() > free_before) holes_.protect_all(pending.file.id);
         if (!pending.refused) return {result};
-        return {result, call.target(), result_text(call, result)};
+        return {result, call.target(), result_of(call, result)};
     }
 
 private:

@@ -52,7 +52,7 @@ void record_bus_error(const Context& context, const Caller& thread, const Target
                       .started = Clock::now(),
                       .targets = std::vector{file},
                       .thread_name = proc::thread_name(thread.tid)};
-    context.host.injected(context.fault, access, access.target(), "SIGBUS", 0);
+    context.host.injected(context.fault, access, access.target(), CallSignal{SIGBUS}, 0);
 }
 
 void force_bus_error(World& world, const Caller& thread, siginfo_t& info) {

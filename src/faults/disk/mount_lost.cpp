@@ -178,7 +178,7 @@ public:
         if (result == -EFAULT && call.syscall->number == SYS_mremap) mappings_.remap_failed(call);
         if (!failed_ || failed_->first != call.id) return {result};
         if (call.syscall->family == Family::mkdir && result == 0) result = -EEXIST;
-        return {result, &failed_->second, result_text(call, result)};
+        return {result, &failed_->second, result_of(call, result)};
     }
 
 private:

@@ -1,12 +1,10 @@
 #include "faults/engine/fault_handler.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 
 #include <algorithm>
 
 #include "faults/engine/stable_path.hpp"
-#include "sys/names.hpp"
 #include "trace/decode/buffers.hpp"
 
 namespace faultrun::faults {
@@ -35,11 +33,10 @@ std::vector<Held> FaultHandler::selected_descriptors(Target::Type type) const {
     return found;
 }
 
-std::string result_text(const Call& call, long result) {
-    if (result < 0) return sys::errno_name(static_cast<int>(-result));
-    if (call.syscall->buffer == sys::Buffer::none) return std::to_string(result);
-    if (result == 0 && *call.bytes > 0) return "end of file";
-    return fmt::format("{} of {} bytes", trace::moved_bytes(call, result), *call.bytes);
+CallResult result_of(const Call& call, long result) {
+    if (result < 0) return CallFailure{static_cast<int>(-result)};
+    if (call.syscall->buffer == sys::Buffer::none) return CallValue{result};
+    return CallTransfer{trace::moved_bytes(call, result), *call.bytes};
 }
 
 void add_path(const PathPattern& path, Plan& plan) {

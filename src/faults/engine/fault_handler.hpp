@@ -31,14 +31,14 @@ struct Context {
 struct Firing {
     trace::Action action;
     /// For the report. Empty when only the call's result can tell: see FaultHandler::amend.
-    std::string result;
+    std::optional<CallResult> result;
 };
 
 struct Amended {
     long result;
     /// Set if the result is this fault's doing: where, and what to report.
     const Target* target = nullptr;
-    std::string report;
+    std::optional<CallResult> report;
     /// The call that was hit turned out the same as without the fault.
     bool no_change = false;
 };
@@ -96,8 +96,7 @@ protected:
 /// own file. A fault without one fails to link.
 std::unique_ptr<FaultHandler> make_handler(const model::Effect& spec, const Context& context);
 
-/// A call's result as reports give it: "ENOSPC", "5 of 10 bytes", "end of file", "0".
-std::string result_text(const Call& call, long result);
+CallResult result_of(const Call& call, long result);
 
 /// Has a file with several paths reported under one that `path` covers. The plan refers to `path`.
 void add_path(const PathPattern& path, Plan& plan);

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "model/call_result.hpp"
 #include "faults/engine/trace_types.hpp"
 
 namespace faultrun::faults {
@@ -15,10 +16,10 @@ public:
 
     /// A call counted for a fault.
     virtual void matched(std::size_t fault, const Caller& caller, const Target* target) = 0;
-    /// A fault hit a call, whose thread is stopped. `result` is "ENOSPC", "SIGTERM" or the like.
+    /// A fault hit a call, whose thread is stopped.
     /// `nth` is the call's number among those that matched, or 0 if it only met a lasting event.
     virtual void injected(std::size_t fault, const Call& call, const Target* target,
-                          const std::string& result, std::uint64_t nth) = 0;
+                          const CallResult& result, std::uint64_t nth) = 0;
     /// `place` is null for an event that begins on its fault's `path`.
     virtual void event_began(std::size_t fault, const Target* place) = 0;
     virtual void event_ended(std::size_t fault) = 0;

@@ -95,10 +95,10 @@ public:
             --tally_.fired;
             if (firings_left_ != model::unlimited) ++firings_left_;
         } else if (firing) {
-            record(call, firing.mapped().target, result_text(call, amended.result),
+            record(call, firing.mapped().target, result_of(call, amended.result),
                    firing.mapped().nth);
-        } else if (!amended.report.empty()) {
-            record(call, amended.target, amended.report, 0);
+        } else if (amended.report) {
+            record(call, amended.target, *amended.report, 0);
         }
         return amended.result;
     }
@@ -176,16 +176,16 @@ private:
         spend_firing();
         count_firing();
         context_.world.activate_plan(context_.fault);
-        if (firing->result.empty()) {
+        if (!firing->result) {
             unrecorded_[call.id] = {target, tally_.matched};
         } else {
-            record(call, target, firing->result, tally_.matched);
+            record(call, target, *firing->result, tally_.matched);
         }
         handler_->after_recording(call);
         return firing->action;
     }
 
-    void record(const Call& call, const Target* target, const std::string& result,
+    void record(const Call& call, const Target* target, const CallResult& result,
                 std::uint64_t nth) {
         context_.host.injected(context_.fault, call, target, result, nth);
     }

@@ -85,7 +85,7 @@ public:
         }
         const bool at_end = result == 0 && call.syscall->family == Family::read;
         if (result != -EPIPE && result != -ECONNRESET && !at_end) return {result};
-        return {result, socket, result_text(call, result)};
+        return {result, socket, result_of(call, result)};
     }
 
 private:

@@ -95,7 +95,7 @@ public:
             ended_.erase(call.target()->id);
         }
         if (result != -EPIPE || !writes_to_ended_pipe(call)) return {result};
-        return {result, call.target(), result_text(call, result)};
+        return {result, call.target(), result_of(call, result)};
     }
 
 private:

@@ -14,6 +14,7 @@
 #include "sys/text.hpp"
 #include "trace/core/memory.hpp"
 #include "trace/core/proc.hpp"
+#include "trace/core/timeouts.hpp"
 
 namespace faultrun::run {
 
@@ -28,11 +29,8 @@ namespace proc = trace::proc;
 constexpr std::size_t descriptors_kept = 4;
 
 bool has_timeout(const Call& call) {
-    if (call.is("poll")) return call.int_arg(2) >= 0;
-    if (call.is("ppoll")) return call.args[2] != 0;
-    if (call.syscall->waits == sys::Waits::select) return call.args[4] != 0;
-    if (call.is("epoll_wait") || call.is("epoll_pwait")) return call.int_arg(3) >= 0;
-    return call.args[3] != 0;
+    const trace::WaitCall* row = trace::find_wait_call(*call.syscall);
+    return row != nullptr && row->limit_of(call);
 }
 
 // sem_open maps a temporary file, links it to the semaphore's name and removes the first name. So

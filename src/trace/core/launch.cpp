@@ -32,7 +32,7 @@ struct Failure {
     int error;
 };
 
-[[noreturn]] void become_program(const Launch& launch, const std::vector<sock_filter>& filter,
+[[noreturn]] void become_program(const Invocation& invocation, const std::vector<sock_filter>& filter,
                                  int go, int failure) {
     const auto fail = [&](Step step) {
         const Failure report{step, errno};
@@ -42,15 +42,15 @@ struct Failure {
     if (::read(go, &byte, 1) != 1) ::_exit(127);  // The tracer died before it had seized us.
 
     // Before Linux 5.11 they must be listed.
-    if (launch.isolated && ::close_range(0, UINT_MAX, CLOSE_RANGE_CLOEXEC) < 0) {
+    if (invocation.isolated && ::close_range(0, UINT_MAX, CLOSE_RANGE_CLOEXEC) < 0) {
         for (const int fd : proc::open_descriptors(::getpid())) ::fcntl(fd, F_SETFD, FD_CLOEXEC);
     }
     for (int stream = 0; stream < 3; ++stream) {
-        ::dup2(launch.streams[stream].fd, stream);
+        ::dup2(invocation.streams[stream].fd, stream);
         ::fcntl(stream, F_SETFD, 0);
     }
-    if (::chdir(launch.directory.c_str()) < 0) fail(Step::directory);
-    const bool under_nohup = !launch.isolated && ::signal(SIGHUP, SIG_DFL) == SIG_IGN;
+    if (::chdir(invocation.directory.c_str()) < 0) fail(Step::directory);
+    const bool under_nohup = !invocation.isolated && ::signal(SIGHUP, SIG_DFL) == SIG_IGN;
     sys::reset_signals();
     if (under_nohup) ::signal(SIGHUP, SIG_IGN);
 
@@ -63,8 +63,8 @@ struct Failure {
         fail(Step::filter);
     }
     // Unlike execve, this runs a script that has no #! line, as a shell would.
-    ::execvpe(launch.executable.c_str(), sys::c_strings(launch.argv).data(),
-              sys::c_strings(launch.environment).data());
+    ::execvpe(invocation.executable.c_str(), sys::c_strings(invocation.argv).data(),
+              sys::c_strings(invocation.environment).data());
     fail(Step::exec);
     __builtin_unreachable();
 }
@@ -87,19 +87,19 @@ void move_to_new_group(pid_t pid) {
 
 }  // namespace
 
-Launched::Launched(const Launch& launch, const std::vector<sock_filter>& filter)
-    : executable_(launch.executable) {
+Launched::Launched(const Invocation& invocation, const std::vector<sock_filter>& filter)
+    : executable_(invocation.executable) {
     sys::Pipe go = sys::make_pipe();
     sys::Pipe failure = sys::make_pipe();
     pid_ = ::fork();
     if (pid_ < 0) sys::throw_errno("fork");
     if (pid_ == 0) {
         go.write.reset();
-        become_program(launch, filter, go.read.get(), failure.write.get());
+        become_program(invocation, filter, go.read.get(), failure.write.get());
     }
     failure_ = std::move(failure.read);
     try {
-        if (launch.isolated) move_to_new_group(pid_);
+        if (invocation.isolated) move_to_new_group(pid_);
         constexpr long options = PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACESECCOMP |
                                  PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
                                  PTRACE_O_TRACEVFORKDONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT;

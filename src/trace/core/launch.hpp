@@ -12,7 +12,7 @@
 
 namespace faultrun::trace {
 
-struct Launch {
+struct Invocation {
     std::string executable;  ///< A path, already looked up.
     std::vector<std::string> argv;
     std::vector<std::string> environment;  ///< "NAME=value"
@@ -26,7 +26,7 @@ struct Launch {
 class Launched {
 public:
     /// Throws, naming the remedy, if the process cannot be traced.
-    Launched(const Launch& launch, const std::vector<sock_filter>& filter);
+    Launched(const Invocation& invocation, const std::vector<sock_filter>& filter);
 
     pid_t pid() const { return pid_; }
     /// For a process that ended before its exec: throws the reason.

@@ -57,18 +57,18 @@ std::string limit_of(const Process& process) {
 
 }  // namespace
 
-Tracer::Tracer(Launch launch, Listener& listener)
-    : launch_(std::move(launch)),
+Tracer::Tracer(Invocation invocation, Listener& listener)
+    : invocation_(std::move(invocation)),
       listener_(listener),
-      decoder_(launch_.streams, [this](pid_t pid, int fd) { return peer_of(pid, fd); }) {}
+      decoder_(invocation_.streams, [this](pid_t pid, int fd) { return peer_of(pid, fd); }) {}
 
 Tracer::~Tracer() {
     kill_all();
 }
 
 void Tracer::start(Plans plans) {
-    const std::vector<Watch> watches = narrower_.start(std::move(plans), launch_);
-    launched_.emplace(launch_, build_filter(watches));
+    const std::vector<Watch> watches = narrower_.start(std::move(plans), invocation_);
+    launched_.emplace(invocation_, build_filter(watches));
     has_tracees_ = true;
     const Task& root = tasks_.add_root(launched_->pid());
     root.process->filters = FilterChain(watches);

@@ -27,7 +27,7 @@ struct ThreadState {
 /// It waits for any child, so it needs a process of its own.
 class Tracer final : public World {
 public:
-    Tracer(Launch launch, Listener& listener);
+    Tracer(Invocation invocation, Listener& listener);
     /// Kills whatever is left.
     ~Tracer() override;
 
@@ -104,7 +104,7 @@ private:
     void on_end(Task& task, sys::Exit exit);
     void adopt_unannounced();
 
-    Launch launch_;
+    Invocation invocation_;
     Listener& listener_;
     sys::Interrupts interrupts_;
     Tasks tasks_;

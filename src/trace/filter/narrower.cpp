@@ -79,7 +79,7 @@ bool is_untrackable(const Call& call) {
 
 }  // namespace
 
-std::vector<Watch> Narrower::start(Plans plans, const Launch& launch) {
+std::vector<Watch> Narrower::start(Plans plans, const Invocation& invocation) {
     plans_ = std::move(plans);
     decoder_.aliases().prefer_paths_of(plans_.now);
     wide_ = whole(plans_.now);
@@ -99,9 +99,9 @@ std::vector<Watch> Narrower::start(Plans plans, const Launch& launch) {
     append(watches, untrackable_calls());
     const Caller self{.pid = ::getpid(), .tid = ::getpid()};
     for (int stream = 0; stream < 3; ++stream) {
-        add_watches_for(self, launch.streams.at(stream).fd, stream, watches);
+        add_watches_for(self, invocation.streams.at(stream).fd, stream, watches);
     }
-    if (launch.isolated) return watches;
+    if (invocation.isolated) return watches;
     for (const int fd : proc::open_descriptors(self.tid)) {
         if (fd > STDERR_FILENO && ::fcntl(fd, F_GETFD) == 0) add_watches_for(self, fd, fd, watches);
     }

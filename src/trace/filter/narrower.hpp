@@ -31,7 +31,7 @@ public:
           stop_a_thread_(std::move(stop_a_thread)) {}
 
     /// Returns what the program's first filter must stop at.
-    std::vector<Watch> start(Plans plans, const Launch& launch);
+    std::vector<Watch> start(Plans plans, const Invocation& invocation);
     /// Whether some calls that the plans name do not stop.
     bool narrows() const { return narrows_; }
     /// See World::activate_plan.
