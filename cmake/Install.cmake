@@ -22,7 +22,7 @@ install(TARGETS faultrun-component)
 install(DIRECTORY include/faultrun TYPE INCLUDE)
 install(DIRECTORY scenarios/ DESTINATION ${scenarios_dir})
 install(DIRECTORY docs TYPE DOC)
-install(FILES README.md LICENSE packaging/copyright TYPE DOC)
+install(FILES README.md CONTRIBUTING.md LICENSE packaging/copyright TYPE DOC)
 install(FILES packaging/faultrun.bash RENAME faultrun
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 foreach(page faultrun.1 faultrun-component.1)

@@ -35,6 +35,11 @@ function(faultrun_library name)
   faultrun_configure(faultrun_${name})
 endfunction()
 
+# For code that runs once for each run, and not for each call. -O1 compiles a third faster than -O2.
+function(faultrun_optimise_less target)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:RelWithDebInfo>:-O1>)
+endfunction()
+
 # faultrun_program(NAME SOURCES file... [USES target...])
 # Programs share the top of the build folder, where faultrun finds its neighbours by bare name.
 function(faultrun_program name)

@@ -5,3 +5,4 @@ set_source_files_properties(arguments.cpp PROPERTIES
 
 faultrun_program(faultrun SOURCES main.cpp USES faultrun_cli)
 add_executable(faultrun::program ALIAS faultrun)
+faultrun_optimise_less(faultrun_cli)

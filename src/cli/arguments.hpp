@@ -3,8 +3,10 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <stdexcept>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "explore/sweep/partition.hpp"
@@ -17,23 +19,15 @@ public:
     using std::runtime_error::runtime_error;
 };
 
+struct Command;
+
 struct Arguments {
-    enum class Command : std::uint8_t {
-        print,
-        run,
-        inject,
-        replay,
-        validate,
-        calls,
-        explore,
-        shrink,
-        reproduce,
-        merge,
-        doctor,
-        schema
-    };
-    Command command = Command::run;
-    std::string text;  ///< For `print`: the help or the version.
+    const Command* command = nullptr;
+    std::string
+        text;  ///< The help or the version, which is printed in place of running the command.
+    std::vector<std::string> warnings;
+    bool help = false;
+    bool version = false;
     std::vector<std::string> paths;
     std::vector<std::string> injections;
     std::vector<std::string> program;
@@ -54,6 +48,25 @@ struct Arguments {
     std::optional<std::size_t> depth;
     bool everything = false;
 };
+
+/// One row of options.cpp. The parser, --help, the completion and the man page all go by it.
+struct Option {
+    using Read = void (*)(Arguments& arguments, std::string_view option, const std::string& text);
+    using Target = std::variant<bool Arguments::*, std::string Arguments::*,
+                                std::vector<std::string> Arguments::*, Read>;
+
+    std::string_view names;
+    std::string_view value;     ///< What the help calls its value. A flag has none.
+    Target target;              ///< An option that fills a list may be given several times.
+    std::string_view commands;  ///< Those that it applies to, between spaces, or empty for all.
+    std::string_view help;
+    char delimiter = 0;
+
+    std::string_view name() const { return names.substr(names.rfind("--")); }
+    bool applies_to(std::string_view command) const;
+};
+
+std::span<const Option> options();
 
 Arguments parse_arguments(std::vector<std::string> words);
 

@@ -6,8 +6,6 @@
 
 #include <csignal>
 
-#include "cli/github.hpp"
-#include "report/formats/digest.hpp"
 #include "report/formats/terminal.hpp"
 #include "run/steps/command.hpp"
 #include "story/story.hpp"
@@ -15,12 +13,9 @@
 
 namespace faultrun::cli {
 
-using report::Json;
-
 Batch::Batch(const Arguments& arguments)
     : arguments_(arguments),
-      console_(arguments.json || arguments.command == Arguments::Command::inject ? STDERR_FILENO
-                                                                                 : STDOUT_FILENO),
+      console_(arguments.json || is_inject_ ? STDERR_FILENO : STDOUT_FILENO),
       out_(arguments.out, run::inherited_environment()),
       runner_(run::Options{arguments.jobs, arguments.seed, arguments.keep}) {
     if (!arguments.json) return;
@@ -57,7 +52,7 @@ void Batch::add(const model::Scenario& scenario, const std::string& suffix) {
     }
 }
 
-const Json& Batch::add_finished(const run::Result& result, const std::string& suffix) {
+const report::Run& Batch::add_finished(const run::Result& result, const std::string& suffix) {
     const std::size_t position = planned_++;
     record(position, out_.reserve(result.scenario, suffix), result);
     return runs_.at(position);
@@ -65,17 +60,15 @@ const Json& Batch::add_finished(const run::Result& result, const std::string& su
 
 void Batch::record(std::size_t position, const std::filesystem::path& folder,
                    const run::Result& result) {
-    const story::JudgedRun finished{result.scenario, result.observation, result.baseline,
-                                    result.judgement};
-    const Json& run =
-        runs_.emplace(position, out_.write_run(finished, folder, result.capture_folder))
+    const story::JudgedRun judged{result.scenario, result.observation, result.baseline,
+                                  result.judgement};
+    const report::Run& run =
+        runs_.emplace(position, out_.write_run(judged, folder, result.capture_folder))
             .first->second;
     worst_ = std::max(worst_, result.judgement.verdict);
 
-    const std::string key = fmt::format("{}\n{}\n{}", result.scenario.name,
-                                        result.judgement.signature, story::headline(finished));
-    const bool tell = (story::is_worth_telling(finished) || result.scenario.callers_streams) &&
-                      stories_told_.insert(key).second;
+    const bool tell = (story::is_worth_telling(judged) || result.scenario.callers_streams) &&
+                      stories_told_.emplace(result.scenario.name, run.verdict, run.cause()).second;
     const std::string story = report::story_text(run, console_.colour(), !tell);
     print(report::run_line(run, console_.colour()) + (story.empty() ? "" : '\n' + story + '\n'));
     if (each_) each_(run);
@@ -83,7 +76,7 @@ void Batch::record(std::size_t position, const std::filesystem::path& folder,
         console_.progress(fmt::format("{} of {} runs done", runs_.size(), planned_));
 }
 
-void Batch::run(const std::function<void(const Json&)>& each) {
+void Batch::run(const std::function<void(const report::Run&)>& each) {
     each_ = each;
     try {
         runner_->drain(interrupts_);
@@ -93,19 +86,16 @@ void Batch::run(const std::function<void(const Json&)>& each) {
     runner_.reset();
 }
 
-judge::Verdict Batch::finish(const Json& extra, const std::string& totals) {
-    Json summary{{"format", report::format_version}, {"runs", Json::array()}};
-    for (auto& [position, run] : runs_) summary["runs"].push_back(std::move(run));
-    if (runs_.size() < planned_) summary["unfinished"] = planned_ - runs_.size();
-    summary.update(extra);
+judge::Verdict Batch::finish(report::Summary summary, const std::string& totals) {
+    for (auto& [position, run] : runs_) summary.runs.push_back(std::move(run));
+    summary.unfinished = planned_ - runs_.size();
     if (const std::string removed = out_.note_removed_runs(summary); !removed.empty() && !failure_)
         failure_ = std::make_exception_ptr(std::runtime_error(removed));
     out_.write_summary(summary);
-    if (json_stream_)
-        sys::write_all(json_stream_.get(), report::summary_text(summary), "to stdout");
-    if (arguments_.command != Arguments::Command::inject) {
+    if (json_stream_) sys::write_all(json_stream_.get(), report::json_text(summary), "to stdout");
+    if (!is_inject_) {
         print(fmt::format("{}; reports in {}\n",
-                          totals.empty() ? report::totals_line(summary["runs"]) : totals,
+                          totals.empty() ? report::totals_line(summary.runs) : totals,
                           report::inert(sys::printable(arguments_.out))));
     }
     tell_github(summary, console_);

@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <tuple>
 
 #include "cli/arguments.hpp"
 #include "cli/console.hpp"
@@ -30,14 +31,13 @@ public:
     void add(const model::Scenario& scenario, const std::string& suffix = "");
     /// Tells of a run that was made elsewhere, and returns its report. Its scenario must outlive
     /// this.
-    const report::Json& add_finished(const run::Result& result, const std::string& suffix = "");
+    const report::Run& add_finished(const run::Result& result, const std::string& suffix = "");
     /// `each` sees each report after its run has been told of. An interruption ends the runs early,
     /// and finish() throws it once the finished ones are safe.
-    void run(const std::function<void(const report::Json&)>& each = {});
-    /// Writes the summary, with `extra`'s fields in it, and returns the worst verdict.
+    void run(const std::function<void(const report::Run&)>& each = {});
+    /// Adds the runs to `summary`, writes it, and returns the worst verdict.
     /// `totals` replaces the count of verdicts in the last line.
-    judge::Verdict finish(const report::Json& extra = report::Json::object(),
-                          const std::string& totals = "");
+    judge::Verdict finish(report::Summary summary = {}, const std::string& totals = "");
 
 private:
     void print(std::string_view text);
@@ -45,18 +45,18 @@ private:
                 const run::Result& result);
 
     const Arguments& arguments_;
-    sys::Interrupts interrupts_{arguments_.command == Arguments::Command::inject
-                                    ? sys::Interrupts::shared_terminal
-                                    : sys::Interrupts::terminal};
+    bool is_inject_ = !arguments_.injections.empty();
+    sys::Interrupts interrupts_{is_inject_ ? sys::Interrupts::shared_terminal
+                                           : sys::Interrupts::terminal};
     Console console_;
     sys::Fd json_stream_;
     report::OutFolder out_;
     std::optional<run::Runner> runner_;
-    std::function<void(const report::Json&)> each_;
+    std::function<void(const report::Run&)> each_;
     std::size_t listed_ = 0;  ///< Counts the runs of other partitions too.
     std::size_t planned_ = 0;
-    std::map<std::size_t, report::Json> runs_;
-    std::set<std::string> stories_told_;
+    std::map<std::size_t, report::Run> runs_;
+    std::set<std::tuple<std::string, judge::Verdict, std::string>> stories_told_;
     judge::Verdict worst_ = judge::Verdict::pass;
     std::exception_ptr failure_;
 };

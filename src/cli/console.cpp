@@ -3,15 +3,19 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <system_error>
+#include <utility>
 
+#include "report/formats/ci.hpp"
 #include "report/formats/terminal.hpp"
 #include "sys/fd.hpp"
+#include "sys/text.hpp"
 
 namespace faultrun::cli {
 
 namespace {
 
-std::string_view environment_value(const char* name) {
+std::string environment_value(const char* name) {
     const char* value = std::getenv(name);
     return value != nullptr ? value : "";
 }
@@ -38,6 +42,21 @@ void Console::progress(const std::string& line) {
     if (!is_terminal_) return;
     print(line);
     progress_width_ = line.size();
+}
+
+void warn(const std::string& text) {
+    Console(STDERR_FILENO).say("warning: " + sys::printable(text) + '\n');
+}
+
+void tell_github(const report::Summary& summary, Console& console) {
+    if (environment_value("GITHUB_ACTIONS") != "true") return;
+    console.print(report::github_annotations(summary, environment_value("GITHUB_WORKSPACE")));
+    const std::string file = environment_value("GITHUB_STEP_SUMMARY");
+    try {
+        if (!file.empty()) report::append_step_summary(summary, file);
+    } catch (const std::system_error& error) {
+        console.say("warning: no step summary: " + sys::printable(error.what()) + '\n');
+    }
 }
 
 }  // namespace faultrun::cli

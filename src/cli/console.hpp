@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "report/report.hpp"
+
 namespace faultrun::cli {
 
 class Console {
@@ -25,5 +27,12 @@ private:
     bool colour_;
     std::size_t progress_width_ = 0;
 };
+
+/// Prints one line on stderr.
+void warn(const std::string& text);
+
+/// Adds annotations and a summary to a step of GitHub Actions, and does nothing elsewhere. The
+/// runner reads commands from stderr too, so they can follow people's output there.
+void tell_github(const report::Summary& summary, Console& console);
 
 }  // namespace faultrun::cli

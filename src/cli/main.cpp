@@ -15,7 +15,6 @@
 namespace {
 
 using namespace faultrun;
-using Command = cli::Arguments::Command;
 
 constexpr int bad_usage = 2;
 
@@ -28,20 +27,8 @@ void fill_standard_streams() {
 }
 
 int carry_out(const cli::Arguments& arguments) {
-    switch (arguments.command) {
-        case Command::run: return cli::run_scenarios(arguments);
-        case Command::inject: return cli::inject(arguments);
-        case Command::replay: return cli::replay(arguments);
-        case Command::validate: return cli::validate(arguments);
-        case Command::calls: return cli::list_calls(arguments);
-        case Command::explore: return cli::explore_program(arguments);
-        case Command::shrink: return cli::shrink(arguments);
-        case Command::reproduce: return cli::reproduce(arguments);
-        case Command::merge: return cli::merge(arguments);
-        case Command::doctor: return cli::doctor(arguments);
-        case Command::schema: return cli::print_schema();
-        case Command::print: break;
-    }
+    for (const std::string& warning : arguments.warnings) cli::warn(warning);
+    if (arguments.text.empty()) return arguments.command->run(arguments);
     cli::Console(STDOUT_FILENO).print(arguments.text);
     return 0;
 }
@@ -63,6 +50,8 @@ int main(int argc, char** argv) {
     } catch (const scenario::Mistake& mistake) {
         return complain(mistake.what(), bad_usage);
     } catch (const cli::UsageError& error) {
+        return complain(prefix + error.what(), bad_usage);
+    } catch (const report::BadReport& error) {
         return complain(prefix + error.what(), bad_usage);
     } catch (const sys::Interrupted& interruption) {
         return complain(prefix + "interrupted; the finished runs are kept",

@@ -6,13 +6,16 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 
+#include "cli/commands.hpp"
 #include "report/secrets.hpp"
 #include "run/steps/command.hpp"
 #include "scenario/load.hpp"
 #include "scenario/read/variables.hpp"
 #include "scenario/write.hpp"
 #include "sys/glob.hpp"
+#include "sys/hash.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::cli {
@@ -108,6 +111,26 @@ bool differ_in_faults_only(const Scenario& a, const Scenario& b) {
     return !std::ranges::equal(a.faults, b.faults, {}, &model::Fault::text, &model::Fault::text);
 }
 
+// Each machine may have its checkout somewhere else, so no folder's name goes in.
+std::string bare_command_text(const Arguments& arguments) {
+    std::string text;
+    for (const std::string& word : arguments.program)
+        text += fs::path(word).filename().native() + '\n';
+    return text;
+}
+
+std::string scenarios_text(const std::vector<Scenario>& scenarios) {
+    std::string text;
+    const scenario::Node* last = nullptr;
+    for (const Scenario& scenario : scenarios) {
+        // The names tell a matrix's runs apart, and writing out each would take long.
+        if (std::exchange(last, scenario.source.get()) != scenario.source.get())
+            text += sys::hash_text(scenario::to_yaml(scenario, {}));
+        text += sys::replaced(scenario.name, scenario.directory, "") + '\n';
+    }
+    return text;
+}
+
 }  // namespace
 
 std::vector<Scenario> load_scenarios(const Arguments& arguments) {
@@ -155,26 +178,35 @@ std::vector<Scenario> programs_to_search(const Arguments& arguments) {
     return kept;
 }
 
-Scenario scenario_for_command(const Arguments& arguments) {
-    Scenario scenario;
-    for (const std::string& text : arguments.injections)
-        scenario.faults.push_back(scenario::parse_inject(text));
-    scenario.name =
-        fmt::format("{} with {}", fs::path(arguments.program.front()).filename().native(),
-                    effect_name(scenario.faults.front().effect));
-    scenario.directory = scenario.workdir = fs::current_path();
-    scenario.run = arguments.program;
-    scenario.callers_streams = true;
-    scenario.baseline = false;
-    scenario.timeout = arguments.timeout.empty()
-                           ? forever
-                           : scenario::parse_duration_option("--timeout", arguments.timeout);
-    if (std::ranges::any_of(scenario.faults, [](const auto& fault) { return fault.timing.last; })) {
-        throw UsageError(
-            "nth=last needs a run without faults first, and --inject runs its command once: write "
-            "a scenario");
+std::vector<report::Partition> partitions_of(const Arguments& arguments,
+                                             const std::vector<Scenario>& scenarios) {
+    const bool explores = arguments.command == &explore_command;
+    std::set<std::string> allowed;
+    for (const std::string& outcome : arguments.allowed) allowed.insert(sys::lower(outcome));
+    const std::string work =
+        fmt::format("{} {} {} {} {}\n{}", explores, arguments.repeat, arguments.depth.value_or(1),
+                    arguments.everything, fmt::join(allowed, ","),
+                    explores && !arguments.program.empty() ? bare_command_text(arguments)
+                                                           : scenarios_text(scenarios));
+    return {
+        {arguments.partition.index, arguments.partition.count, sys::hash_text(work).substr(0, 12)}};
+}
+
+fs::path report_folder(const Arguments& arguments) {
+    const fs::path named = arguments.paths.front();
+    return fs::is_regular_file(named) ? fs::absolute(named).parent_path() : named;
+}
+
+report::Run recorded_run(const fs::path& folder) {
+    auto recorded = report::read_report(folder);
+    if (!recorded) {
+        const bool is_parent = fs::exists(folder / "summary.json");
+        throw UsageError(fmt::format("{} has no report.json of faultrun's{}", folder.native(),
+                                     is_parent ? ": name one of the folders in it" : ""));
     }
-    return scenario;
+    if (!recorded->signature.empty()) return std::move(*recorded);
+    throw UsageError(fmt::format("the run in {} could not be made, so there is nothing to replay",
+                                 folder.native()));
 }
 
 }  // namespace faultrun::cli

@@ -5,21 +5,21 @@
 #include <string>
 #include <vector>
 
-#include "report/json.hpp"
+#include "report/report.hpp"
 
 namespace faultrun::report {
 
 /// The carried files in a report's folder that are not as recorded, each as a sentence.
-std::vector<std::string> changed_inputs(const Json& recorded, const std::filesystem::path& folder);
+std::vector<std::string> changed_inputs(const Run& recorded, const std::filesystem::path& folder);
 
 /// Empty unless the program's file has changed.
-std::string changed_program(const Json& recorded, const Json& replayed);
+std::string changed_program(const Run& recorded, const Run& replayed);
 
 struct Difference {
     bool diverged = false;  ///< The faults did not land where they had.
     std::string text;
 };
 /// For runs with different signatures: the first thing in which they differ.
-Difference first_difference(const Json& recorded, const Json& replayed);
+Difference first_difference(const Run& recorded, const Run& replayed);
 
 }  // namespace faultrun::report

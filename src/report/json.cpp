@@ -1,209 +1,299 @@
+// The only file that knows the keys of report.json and summary.json.
 #include "report/json.hpp"
 
-#include <cmath>
+#include <fmt/core.h>
 
-#include "story/notes.hpp"
-#include "story/story.hpp"
-#include "sys/names.hpp"
+#include "report/report.hpp"
+#include "scenario/load.hpp"
+#include "sys/fd.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::report {
 
 namespace {
 
-template <class List, class Make>
-Json array_of(const List& list, const Make& make) {
-    Json array = Json::array();
-    for (const auto& item : list) array.push_back(make(item));
-    return array;
+namespace fs = std::filesystem;
+
+// A value is blank if it is empty, zero or false. A field that is not `required` may be absent from
+// a stored report.
+constexpr unsigned required = 1;
+constexpr unsigned nullable = 2;       // It is written as null when it is blank.
+constexpr unsigned sparse = 4;         // It is left out when it is blank.
+constexpr unsigned with_previous = 8;  // It is written only if the field before it is.
+
+// Each list gives the fields of one type in their order, for both reading and writing.
+#define FIELDS(Type, ...)                          \
+    template <class Visit, class Value>            \
+    requires std::same_as<const Value, const Type> \
+    void fields(Visit& visit, Value& it) {         \
+        __VA_ARGS__;                               \
+    }
+#define F(member, ...) visit(#member, it.member __VA_OPT__(, ) __VA_ARGS__)
+#define STACK visit("stack", it.stack.frames, required), visit("stack_note", it.stack.note, sparse)
+
+FIELDS(model::Frame, F(function, sparse), F(file, sparse), F(line, sparse), F(module, sparse),
+       F(offset, with_previous), F(python, sparse), F(runtime, sparse))
+FIELDS(Exit, F(code, sparse), F(signal, sparse))
+FIELDS(Check, F(passed), F(said))
+FIELDS(Baseline, F(outcome, nullable), F(seconds))
+FIELDS(FaultEntry, F(inject), F(matched), F(fired), F(untouched), F(text, required))
+FIELDS(InjectionEntry, F(fault), F(process), F(thread), F(thread_name), F(syscall), F(target),
+       F(place), F(result), F(nth, nullable), F(time), STACK)
+FIELDS(ExceptionEntry, F(process), F(thread), F(thread_name), F(type), F(message), F(language),
+       F(location), F(time))
+FIELDS(BlockedEntry, F(process), F(thread), F(thread_name), F(syscall, nullable), F(waits_for),
+       STACK)
+FIELDS(ProcessEntry, F(process), F(program), F(exit), F(ended_by), F(time), STACK)
+FIELDS(TimelineEntry, F(time, required), F(kind), F(thread, nullable), F(text), F(count))
+FIELDS(LeftOut, F(injections), F(timeline), visit("stdout", it.stdout_bytes),
+       visit("stderr", it.stderr_bytes))
+FIELDS(Section, F(label, required), F(lines, required))
+FIELDS(InputFile, F(path), F(hash, nullable), F(carried))
+FIELDS(Inputs::Program, F(name), F(hash, required | nullable))
+FIELDS(Inputs, F(program, required), F(files, required))
+FIELDS(Run, F(format), F(name, required), F(description), F(scenario), F(report, required),
+       F(verdict, required), F(outcome, nullable), F(findings), F(signature, required | nullable),
+       F(headline, required), F(error, nullable), F(exit, required), F(seconds, required), F(seed),
+       F(deadlock), F(check), F(invariant), F(baseline), F(faults, required),
+       F(injections, required), F(exceptions, required), F(blocked, required),
+       F(processes, required), F(orphans), F(timeline, required), F(left_out), F(notes),
+       F(unimitated), F(scenario_dir), F(ran_in), F(kept), F(story, required),
+       F(replay_command, required), F(inputs, required))
+FIELDS(Partition, F(index, required), F(count, required), F(work, required))
+FIELDS(Gap, F(text), F(parts))
+FIELDS(Cell, F(program), F(place), F(after, nullable), F(fault), F(occurrence), F(outcome),
+       F(suspected, nullable), F(report, nullable))
+FIELDS(Exploration, F(points, required), F(runs, required), F(untested, required),
+       F(places, sparse), F(grid, sparse), F(notes, sparse), F(unhealthy, sparse),
+       F(inconclusive, sparse))
+FIELDS(Summary::Replay, F(runs), F(reproduced), F(diverged))
+FIELDS(Summary::Shrink, F(from), F(to), F(runs))
+FIELDS(Summary::Reproduce, F(found), F(exact, sparse), F(needs_fault, sparse), F(scenario, sparse))
+FIELDS(Summary, F(runs, required), F(unfinished, sparse), F(parts, sparse), F(explore, sparse),
+       F(replay, sparse), F(shrink, sparse), F(reproduce, sparse), F(missing, sparse))
+FIELDS(CallListing::Row, F(count), F(call), F(syscall), F(process), F(thread), F(program), F(kind),
+       F(stream), F(fd), F(target))
+FIELDS(CallListing, F(name), F(outcome), F(calls))
+FIELDS(Diagnosis::Probe, F(name), F(result), F(problem, nullable))
+FIELDS(Diagnosis, F(ok), F(checks))
+
+#undef STACK
+#undef F
+#undef FIELDS
+
+template <class T>
+concept Scalar = std::is_arithmetic_v<T> || std::same_as<T, std::string>;
+template <class T>
+concept Optional = requires(T it) {
+    it.has_value();
+};
+template <class T>
+concept List = !Scalar<T> && requires(T it) {
+    it.emplace_back();
+};
+
+// Writes values over what `json` holds. A stored object gains no blank field.
+struct Writer {
+    Json& json;
+    bool is_stored = false;
+    bool wrote_previous = false;
+
+    template <class T>
+    void operator()(const char* key, const T& value, unsigned flags = 0) {
+        bool blank = false;
+        if constexpr (Scalar<T>) blank = value == T{};
+        if constexpr (Optional<T>) blank = !value;
+        if constexpr (List<T>) blank = value.empty();
+        const bool omitted = (flags & sparse) != 0 || (is_stored && !json.contains(key));
+        if ((flags & with_previous) == 0) wrote_previous = !(blank && omitted);
+        if (!wrote_previous) return static_cast<void>(json.erase(key));
+        blank && (flags & nullable) != 0 ? write(json[key], nullptr) : write(json[key], value);
+    }
+
+    template <class T>
+    static void write(Json& to, const T& value) {
+        if constexpr (Scalar<T> || std::is_null_pointer_v<T>) {
+            to = value;
+        } else if constexpr (std::same_as<T, judge::Verdict>) {
+            to = verdict_name(value);
+        } else if constexpr (Optional<T>) {
+            value ? write(to, *value) : write(to, nullptr);
+        } else if constexpr (List<T>) {
+            if (!to.is_array() || to.size() != value.size()) to = Json::array();
+            for (std::size_t i = 0; i < value.size(); ++i) write(to[i], value[i]);
+        } else {
+            if constexpr (requires { value.origin; }) to = value.origin ? *value.origin : Json();
+            Writer writer{to, to.is_object()};
+            if (!writer.is_stored) to = Json::object();
+            fields(writer, value);
+        }
+    }
+};
+
+// Throws std::invalid_argument, which names the damaged field by its path.
+struct Reader {
+    const Origin& document;
+    const Json& json;
+    std::string path;
+
+    template <class T>
+    void operator()(const char* key, T& value, unsigned flags = 0) const {
+        const std::string inner = path.empty() ? key : path + '/' + key;
+        const auto found = json.find(key);
+        if (found == json.end()) {
+            if ((flags & required) != 0) throw std::invalid_argument("it lacks " + inner);
+        } else if (!found->is_null() || (flags & nullable) == 0) {
+            Reader{document, *found, inner}.read(value);
+        }
+    }
+
+    void expect(bool holds, const char* what) const {
+        if (!holds) throw std::invalid_argument(fmt::format("{} is not {}", path, what));
+    }
+
+    void read(judge::Verdict& value) const {
+        using enum judge::Verdict;
+        for (const judge::Verdict verdict : {pass, inconclusive, fail, error}) {
+            value = verdict;
+            if (json == std::string(verdict_name(verdict))) return;
+        }
+        expect(false, "a known verdict");
+    }
+
+    template <class T>
+    void read(T& value) const {
+        if constexpr (Scalar<T>) {
+            const Json sample = T{};
+            if (sample.is_number_unsigned()) expect(json.is_number_unsigned(), "a count");
+            expect(sample.is_number() ? json.is_number() : json.type() == sample.type(),
+                   sample.is_string()   ? "text"
+                   : sample.is_number() ? "a number"
+                                        : "true or false");
+            json.get_to(value);
+        } else if constexpr (Optional<T>) {
+            if (!json.is_null()) read(value.emplace(typename T::value_type{}));
+        } else if constexpr (List<T>) {
+            expect(json.is_array(), "a list");
+            value.resize(json.size());
+            for (std::size_t i = 0; i < value.size(); ++i)
+                Reader{document, json[i], path + '/' + std::to_string(i)}.read(value[i]);
+        } else {
+            expect(json.is_object(), "an object");
+            if constexpr (requires { value.origin; }) value.origin = Origin(document, &json);
+            fields(*this, value);
+            if constexpr (std::same_as<T, FaultEntry>) value.timing = timing_in(value.text);
+        }
+    }
+
+    // A fault of a later version, or one whose numbers were masked, is still worth showing.
+    static model::Timing timing_in(const std::string& fault) try {
+        return scenario::parse_inject(fault).timing;
+    } catch (const scenario::Mistake&) {
+        return {};
+    }
+};
+
+template <class T>
+T decoded(Json json) {
+    const Origin document = std::make_shared<const Json>(std::move(json));
+    T value;
+    Reader{document, *document}.read(value);
+    return value;
 }
 
-double time_json(Duration time) {
-    return std::round(seconds(time) * 1e6) / 1e6;
+template <class T>
+std::optional<T> read_stored(const fs::path& file, const char* noun, const char* telling_key) {
+    // Reading a FIFO or a device might never end.
+    if (std::error_code error; !fs::is_regular_file(file, error)) return std::nullopt;
+    const auto text = sys::read_file(file);
+    if (!text) {
+        const std::string cause = std::generic_category().message(errno);
+        throw BadReport(fmt::format("cannot read {}: {}", file.native(), cause));
+    }
+    Json json = Json::parse(*text, nullptr, false);
+    if (json.is_discarded())
+        throw BadReport(file.native() + " is damaged: it is not JSON, or it is cut short");
+    if (!json.contains("format") || !json.contains(telling_key))
+        throw BadReport(fmt::format("{} is not a {} of faultrun's", file.native(), noun));
+    if (const Json& format = json["format"];
+        !format.is_number_integer() || format > format_version) {
+        throw BadReport(fmt::format("{} has report format {}, which needs a newer faultrun",
+                                    file.parent_path().native(), format.dump()));
+    }
+    try {
+        return decoded<T>(std::move(json));
+    } catch (const std::invalid_argument& damage) {
+        throw BadReport(fmt::format("{} is damaged: {}", file.native(), damage.what()));
+    }
 }
 
-Json exit_json(const std::optional<sys::Exit>& exit) {
-    if (!exit) return nullptr;
-    return exit->signal != 0 ? Json{{"signal", sys::signal_name(exit->signal)}}
-                             : Json{{"code", exit->code}};
-}
-
-Json stack_json(const model::Stack& stack) {
-    return array_of(stack.frames, [](const model::Frame& frame) {
-        Json json = Json::object();
-        if (!frame.function.empty()) json["function"] = frame.function;
-        if (!frame.file.empty()) json["file"] = frame.file;
-        if (frame.line > 0) json["line"] = frame.line;
-        if (!frame.module.empty())
-            json.update({{"module", frame.module}, {"offset", frame.offset}});
-        if (frame.python) json["python"] = true;
-        if (frame.runtime) json["runtime"] = true;
-        return json;
-    });
-}
-
-Json with_stack(Json json, const model::Stack& stack) {
-    json["stack"] = stack_json(stack);
-    if (!stack.note.empty()) json["stack_note"] = stack.note;
+template <class T>
+Json encoded(const T& value) {
+    Json json;
+    Writer::write(json, value);
     return json;
 }
 
-Json check_json(const std::optional<model::CheckResult>& check) {
-    return check ? Json{{"passed", check->passed}, {"said", check->said}} : Json();
-}
-
-Json faults_json(const story::JudgedRun& finished) {
-    Json faults = Json::array();
-    for (const model::Fault& fault : finished.scenario.faults) {
-        const bool ran = faults.size() < finished.run.faults.size();
-        const model::FaultRecord record =
-            ran ? finished.run.faults[faults.size()] : model::FaultRecord{};
-        faults.push_back({{"inject", effect_name(fault.effect)},
-                          {"matched", record.matched},
-                          {"fired", record.fired},
-                          {"untouched", record.untouched},
-                          {"text", fault.text}});
+// `keys` come first in the output, in their order.
+template <class T>
+std::string marked_text(const T& value, std::initializer_list<const char*> keys) {
+    Json json{{"written_by", "faultrun"}, {"format", format_version}};
+    for (const char* key : keys) json[key];
+    if constexpr (List<T>) {
+        Writer::write(json["runs"], value);
+    } else {
+        Writer::write(json, value);
     }
-    return faults;
+    return sys::replaced(json_text(json), "##[", R"(##\u005b)");
 }
 
-Json injection_json(const model::Injection& it) {
-    return with_stack({{"fault", it.fault},
-                       {"process", process_of(it.thread)},
-                       {"thread", it.thread},
-                       {"thread_name", it.thread_name},
-                       {"syscall", it.syscall},
-                       {"target", it.target},
-                       {"place", it.place},
-                       {"result", it.result},
-                       {"nth", it.nth > 0 ? Json(it.nth) : Json()},
-                       {"time", time_json(it.time)}},
-                      it.stack);
-}
-
-Json exception_json(const model::RaisedException& it) {
-    return {{"process", process_of(it.thread)},        {"thread", it.thread},
-            {"thread_name", it.exception.thread_name}, {"type", it.exception.type},
-            {"message", it.exception.message},         {"language", it.exception.language},
-            {"location", it.exception.location},       {"time", time_json(it.time)}};
-}
-
-Json blocked_json(const model::BlockedThread& it) {
-    return with_stack({{"process", process_of(it.thread)},
-                       {"thread", it.thread},
-                       {"thread_name", it.thread_name},
-                       {"syscall", it.syscall.empty() ? Json() : Json(it.syscall)},
-                       {"waits_for", it.waits_for}},
-                      it.stack);
-}
-
-Json process_json(const model::ProcessRecord& it) {
-    return with_stack({{"process", it.lineage},
-                       {"program", it.program},
-                       {"exit", it.ended ? exit_json(it.exit) : Json()},
-                       {"ended_by", it.ended_by},
-                       {"time", it.ended ? Json(time_json(*it.ended)) : Json()}},
-                      it.stack);
-}
-
-Json happening_json(const model::TimelineEvent& it) {
-    constexpr std::array kinds{"injection", "event",      "failed-call", "signal",
-                               "exception", "thread-end", "process-end"};
-    return {{"time", time_json(it.time)},
-            {"kind", kinds.at(static_cast<std::size_t>(it.kind))},
-            {"thread", it.thread.empty() ? Json() : Json(it.thread)},
-            {"text", it.text},
-            {"count", it.count}};
-}
-
-Json baseline_json(const story::JudgedRun& finished) {
-    if (finished.baseline == nullptr) return nullptr;
-    const auto findings = judge::findings_of(finished.scenario, *finished.baseline, nullptr);
-    return {{"outcome", findings.empty() ? Json() : Json(outcome_name(findings.front()))},
-            {"seconds", time_json(finished.baseline->duration)}};
-}
-
-std::string command_to_replay(const std::string& folder) {
-    return "faultrun replay " + sys::shell_quote(folder.starts_with('-') ? "./" + folder : folder);
-}
-
-Json story_json(const story::JudgedRun& finished, const std::string& replay_command) {
-    std::vector<story::Section> sections = story::story(finished);
-    if (finished.run.error.empty()) sections.push_back({"replay", {replay_command}});
-    return array_of(sections, [](const story::Section& it) {
-        return Json{{"label", it.label}, {"lines", it.lines}};
-    });
+void add_to(Json& sum, const Json& more) {
+    if (sum.is_object() && more.is_object()) {
+        for (const auto& item : more.items()) add_to(sum[item.key()], item.value());
+    } else if (sum.is_array() && more.is_array()) {
+        sum.insert(sum.end(), more.begin(), more.end());
+    } else if (sum.is_number_integer() && more.is_number_integer()) {
+        sum = sum.get<std::uint64_t>() + more.get<std::uint64_t>();
+    } else {
+        sum = more;
+    }
 }
 
 }  // namespace
 
-Json run_json(const story::JudgedRun& finished, const std::string& folder) {
-    const Observation& run = finished.run;
-    const judge::Judgement& judgement = finished.judgement;
-    const auto outcome = judgement.outcome();
-    const std::string replay_command = command_to_replay(folder);
-    return {{"format", format_version},
-            {"name", finished.scenario.name},
-            {"description", finished.scenario.description},
-            {"scenario", finished.scenario.file},
-            {"report", folder},
-            {"verdict", verdict_name(judgement.verdict)},
-            {"outcome", outcome ? Json(outcome_name(*outcome)) : Json()},
-            {"findings", array_of(judgement.findings, model::outcome_name)},
-            {"signature", outcome ? Json(judgement.signature) : Json()},
-            {"headline", headline(finished)},
-            {"error", run.error.empty() ? Json() : Json(run.error)},
-            {"exit", exit_json(run.exit)},
-            {"seconds", time_json(run.duration)},
-            {"seed", run.seed},
-            {"deadlock", run.ending == model::Ending::deadlock},
-            {"check", check_json(run.check)},
-            {"invariant", check_json(run.invariant)},
-            {"baseline", baseline_json(finished)},
-            {"faults", faults_json(finished)},
-            {"injections", array_of(run.injections, injection_json)},
-            {"exceptions", array_of(run.exceptions, exception_json)},
-            {"blocked", array_of(run.blocked, blocked_json)},
-            {"processes", array_of(run.processes, process_json)},
-            {"orphans", run.orphans},
-            {"timeline", array_of(run.timeline, happening_json)},
-            {"left_out",
-             {{"injections", run.injections_left_out}, {"timeline", run.timeline_left_out}}},
-            {"notes", notes_of(finished)},
-            {"unimitated", run.unimitated},
-            {"scenario_dir", finished.scenario.directory},
-            {"ran_in", run.directory},
-            {"kept", run.kept},
-            {"story", story_json(finished, replay_command)},
-            {"replay_command", replay_command}};
-}
-
-void move_run(Json& run, const std::string& folder) {
-    run["report"] = folder;
-    run["replay_command"] = command_to_replay(folder);
-    for (Json& section : run.at("story")) {
-        if (section.at("label") == "replay") section["lines"] = {command_to_replay(folder)};
-    }
-}
-
-Json calls_json(const std::vector<model::CallCount>& calls) {
-    return array_of(calls, [](const model::CallCount& it) {
-        const sys::Syscall* syscall = sys::find_syscall(it.syscall);
-        return Json{{"count", it.count},
-                    {"call", syscall != nullptr ? sys::family_name(syscall->family) : ""},
-                    {"syscall", it.syscall},
-                    {"process", process_of(it.thread)},
-                    {"thread", it.thread},
-                    {"program", it.program},
-                    {"kind", it.kind},
-                    {"stream", it.stream},
-                    {"fd", it.fd >= 0 ? Json(it.fd) : Json()},
-                    {"target", it.target}};
-    });
-}
-
 std::string json_text(const Json& json) {
     return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+std::string json_text(const Run& run) {
+    return json_text(encoded(run));
+}
+
+std::string json_text(const Summary& summary) {
+    return summary.merged ? marked_text(summary, {"runs", "parts", "unfinished", "missing"})
+                          : marked_text(summary, {"runs"});
+}
+
+std::string json_text(const std::vector<CallListing>& listings) {
+    return marked_text(listings, {});
+}
+
+std::string json_text(const Diagnosis& diagnosis) {
+    return marked_text(diagnosis, {"ok", "checks"});
+}
+
+std::optional<Run> read_report(const fs::path& folder) {
+    return read_stored<Run>(folder / "report.json", "report", "verdict");
+}
+
+std::optional<Summary> read_summary(const fs::path& folder) {
+    return read_stored<Summary>(folder / "summary.json", "summary", "runs");
+}
+
+Summary sum_of(const Summary& earlier, const Summary& later) {
+    Json sum = encoded(earlier);
+    add_to(sum, encoded(later));
+    return decoded<Summary>(std::move(sum));
 }
 
 }  // namespace faultrun::report

@@ -93,9 +93,9 @@ private:
 
 }  // namespace
 
-MaskedRun::MaskedRun(const story::JudgedRun& finished, const Secrets& secrets)
-    : scenario_(finished.scenario), run_(finished.run), judgement_(finished.judgement) {
-    if (finished.baseline != nullptr) baseline_ = *finished.baseline;
+MaskedRun::MaskedRun(const story::JudgedRun& judged, const Secrets& secrets)
+    : scenario_(judged.scenario), run_(judged.run), judgement_(judged.judgement) {
+    if (judged.baseline != nullptr) baseline_ = *judged.baseline;
     Masker(secrets).all(scenario_, run_, baseline_);
 }
 

@@ -12,9 +12,9 @@ namespace faultrun::report {
 /// and the folders of the scenario and the run, which commands and links are made from.
 class MaskedRun {
 public:
-    MaskedRun(const story::JudgedRun& finished, const Secrets& secrets);
+    MaskedRun(const story::JudgedRun& judged, const Secrets& secrets);
 
-    story::JudgedRun finished() const {
+    story::JudgedRun judged() const {
         return {scenario_, run_, baseline_ ? &*baseline_ : nullptr, judgement_};
     }
 

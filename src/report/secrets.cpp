@@ -37,12 +37,11 @@ bool is_existing_path(const std::string& value) {
 
 // The words that a run's record is written in.
 bool is_term(std::string_view value) {
-    constexpr std::array<std::string_view, 4> phrases{model::a_timer, model::end_of_delay,
-                                                      model::continuation, "KeyboardInterrupt"};
     const auto is_in = [&](const auto& words) { return std::ranges::count(words, value) > 0; };
-    return is_in(phrases) || is_in(model::outcome_names) || is_in(model::stream_names) ||
-           is_in(model::kind_names) || is_in(model::target_names) || is_in(sys::family_names()) ||
-           is_in(sys::syscall_names()) || is_in(sys::errno_names()) || is_in(sys::signal_names()) ||
+    return value == "KeyboardInterrupt" || is_in(model::outcome_names) ||
+           is_in(model::stream_names) || is_in(model::kind_names) || is_in(model::target_names) ||
+           is_in(sys::family_names()) || is_in(sys::syscall_names()) || is_in(sys::errno_names()) ||
+           is_in(sys::signal_names()) ||
            std::ranges::count(model::fault_types(), value, &model::FaultType::name) > 0;
 }
 

@@ -1,1 +1,2 @@
 faultrun_library(story USES faultrun_judge nlohmann_json::nlohmann_json)
+faultrun_optimise_less(faultrun_story)

@@ -47,11 +47,17 @@ TEST_CASE("each command's help leads with examples of it, and lists only its opt
     CHECK_THAT(whole, has("  faultrun " + command) && has(option) && has(other));
 }
 
-TEST_CASE("commands that run no scenario refuse what would mean nothing") {
+TEST_CASE("an option that does not apply to a command is accepted, with a warning") {
+    const Ran ran = Workspace().shell("faultrun schema --out x --jobs 2");
+    CHECK(ran.status == 0);
+    CHECK(Json::accept(ran.out));
+    CHECK(ran.err ==
+          "warning: --out does not apply to schema\nwarning: --jobs does not apply to schema\n");
+}
+
+TEST_CASE("commands that run no scenario refuse the wrong operands") {
     const auto [arguments, said] = GENERATE(table<std::string, std::string>({
         {"doctor s.yaml", "take no arguments"},
-        {"schema --out x", "--out does not go with schema"},
-        {"merge a b --jobs 2", "--jobs does not go with merge"},
         {"merge", "needs the folders"},
     }));
     const Ran ran = Workspace().shell("faultrun " + arguments);

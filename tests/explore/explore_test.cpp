@@ -280,7 +280,6 @@ TEST_CASE("bad usage of the searching commands names the mistake") {
         {"explore --budget soon -- true", "--budget"},
         {"s.yaml --partition 3/2", "from 1 to 2"},
         {"s.yaml --partition half", "takes I/N"},
-        {"s.yaml --depth 2", "goes with explore"},
         {"shrink .", "no report.json"},
         {"reproduce none.log", "cannot read the log"},
     }));

@@ -5,7 +5,7 @@ source "$(dirname "$0")/support.sh"
 need git
 # A repository of the files as they are now, whether or not the source is a clean checkout.
 mkdir origin
-cp -r "$SOURCE_DIR"/{CMakeLists.txt,LICENSE,README.md,cmake,docs,include,packaging,scenarios,src,tests} origin
+cp -r "$SOURCE_DIR"/{CMakeLists.txt,CONTRIBUTING.md,LICENSE,README.md,cmake,docs,include,packaging,scenarios,src,tests} origin
 export GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1
 unset GIT_DIR GIT_INDEX_FILE GIT_WORK_TREE
 git -C origin init --quiet --initial-branch=main

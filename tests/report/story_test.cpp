@@ -25,8 +25,8 @@ SampleRun after_eio(const ThreadId& thread = ThreadId{"1", 1}, const std::string
     return run;
 }
 
-report::Json json_of(const SampleRun& run) {
-    return run.told([](const story::JudgedRun& it) { return report::run_json(it, "reports/s"); });
+report::Run report_of(const SampleRun& run) {
+    return run.told([](const story::JudgedRun& it) { return report::report_of(it, "reports/s"); });
 }
 
 }  // namespace
@@ -255,22 +255,22 @@ TEST_CASE("story: the notes of a pass reach the terminal, the JSON and the page"
     SECTION("of the baseline") {
         run.healthy().notes = {note};
     }
-    const report::Json json = json_of(run);
-    REQUIRE(json.at("verdict") == "pass");
-    CHECK_THAT(json.at("notes").dump(), has(note));
-    CHECK_THAT(report::story_text(json, false, true), has(note));
-    const std::string page = report::index_html({{"runs", report::Json::array({json})}}, "none");
+    const report::Run told = report_of(run);
+    REQUIRE(told.verdict == judge::Verdict::pass);
+    CHECK_THAT(json_text(told), has(note));
+    CHECK_THAT(report::story_text(told, false, true), has(note));
+    const std::string page = report::index_html({.runs = {told}}, "none");
     CHECK_THAT(page.substr(0, page.find("<details")), has(note));
 }
 
 TEST_CASE("story: the page has the notes of a search, as text") {
-    const auto summary = report::Json::parse(R"({"runs": [], "explore": {"notes": ["a <b>"]}})");
+    const report::Summary summary{.explore = report::Exploration{.notes = {"a <b>"}}};
     CHECK_THAT(report::index_html(summary, "none"), has("a &lt;b&gt;"));
 }
 
 TEST_CASE("story: a replay's faults landed as recorded only if as many did") {
     const auto difference = [](const SampleRun& recorded, const SampleRun& replayed) {
-        return report::first_difference(json_of(recorded), json_of(replayed));
+        return report::first_difference(report_of(recorded), report_of(replayed));
     };
     SampleRun failed = after_eio();
     failed.ends("1", {1});

@@ -104,7 +104,8 @@ Amended AsyncIo::amend_submission(const Call& call, long result) {
         entry = was_not_taken ? changes_.erase(entry) : std::next(entry);
         if (!is_this_calls) continue;
         amended = {result, &change.file,
-                   change.result < 0 ? CallResult(CallFailure{static_cast<int>(-change.result)}) : CallValue{change.result}};
+                   change.result < 0 ? CallResult(CallFailure{static_cast<int>(-change.result)})
+                                     : CallValue{change.result}};
         const auto ring = trace::peek<CompletionRing>(tid, change.ring);
         if (change.result >= 0 || !ring || ring->size == 0) continue;
         const auto distance = [&](std::uint32_t slot) {

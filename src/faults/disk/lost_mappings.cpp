@@ -76,7 +76,7 @@ void LostMappings::lose_all() {
     for (const auto& [process, mapping] : all) note_cached(process, mapping);
     for (auto& [id, file] : files_) {
         std::ranges::sort(file.cached);
-        file.cached.erase(std::ranges::unique(file.cached).begin(), file.cached.end());
+        file.cached.erase(std::unique(file.cached.begin(), file.cached.end()), file.cached.end());
         if (file.is_written) file.checksum = checksum_of(file.copy, file.cached);
     }
     for (const auto& [process, mapping] : all) replace(process, mapping);

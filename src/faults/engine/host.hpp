@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "model/call_result.hpp"
 #include "faults/engine/trace_types.hpp"
+#include "model/call_result.hpp"
 
 namespace faultrun::faults {
 

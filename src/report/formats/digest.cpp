@@ -5,48 +5,30 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 
-#include "report/explore_doubts.hpp"
 #include "report/formats/terminal.hpp"
-#include "scenario/keys.hpp"
 #include "sys/ends.hpp"
 #include "sys/fd.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::report {
 
-namespace {
-
-std::pair<std::ptrdiff_t, std::ptrdiff_t> rank(const Json& run) {
-    constexpr std::array verdicts{"error", "fail", "inconclusive", "pass"};
-    const auto& outcomes = model::outcome_names;
-    return {std::ranges::find(verdicts, field(run, "verdict")) - verdicts.begin(),
-            std::ranges::find(outcomes, field(run, "outcome")) - outcomes.begin()};
-}
-
-}  // namespace
-
-std::vector<Group> groups_of(const Json& runs) {
+std::vector<Group> groups_of(const std::vector<Run>& runs) {
     std::vector<Group> groups;
-    std::map<std::pair<std::string, std::string>, std::size_t> places;
-    for (const Json& run : runs) {
-        // A run that could not be made has no signature.
-        const std::string signature = field(run, "signature");
-        const std::pair key(field(run, "verdict"),
-                            signature.empty() ? field(run, "headline") : signature);
-        const auto [place, is_new] = places.emplace(key, groups.size());
+    std::map<std::pair<judge::Verdict, std::string>, std::size_t> places;
+    for (const Run& run : runs) {
+        const auto [place, is_new] =
+            places.emplace(std::pair(run.verdict, run.cause()), groups.size());
         if (is_new) groups.emplace_back();
         groups[place->second].push_back(&run);
     }
-    std::ranges::stable_sort(groups, {}, [](const Group& group) { return rank(*group.front()); });
+    std::ranges::stable_sort(groups, {}, [](const Group& group) {
+        const Run& run = *group.front();
+        return std::pair(-static_cast<int>(run.verdict),
+                         std::ranges::find(outcome_names, run.outcome));
+    });
     return groups;
-}
-
-std::string field(const Json& object, const char* key) {
-    const auto found = object.find(key);
-    return found != object.end() && found->is_string() ? found->get<std::string>() : "";
 }
 
 std::string visible(std::string_view text) {
@@ -86,14 +68,9 @@ std::string both_ends(std::string_view text, std::size_t limit) {
         .text();
 }
 
-std::string folder_name(const Json& run) {
-    const std::string path = field(run, "report");
-    return path.substr(path.rfind('/') + 1);
-}
-
-std::string output_of(const Json& run, const std::string& out, const char* name,
-                      std::size_t limit) {
-    const std::string path = fmt::format("{}/{}/{}", out, folder_name(run), name);
+std::string output_of(const Run& run, const std::string& out, Stream stream, std::size_t limit) {
+    const std::string path = fmt::format("{}/{}/{}.txt", out, folder_name(run.report),
+                                         stream == Stream::out ? "stdout" : "stderr");
     const sys::Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW));
     const off_t end = file ? ::lseek(file.get(), 0, SEEK_END) : 0;
     if (end <= 0) return "";
@@ -107,42 +84,24 @@ std::string output_of(const Json& run, const std::string& out, const char* name,
     if (size <= limit) return piece(0, size);
     const std::size_t half = limit / 2;
     // The file may have a gap of its own, which lies within this one.
-    const auto cut =
-        run.value(Json::json_pointer("/left_out") / std::filesystem::path(name).stem().native(),
-                  std::uint64_t{0});
+    const auto cut = stream == Stream::out ? run.left_out.stdout_bytes : run.left_out.stderr_bytes;
     const std::uint64_t left_out = size - 2 * half + cut - sys::Ends::gap(cut).size();
     return sys::Ends{piece(0, half), left_out, piece(size - half, half)}.text();
 }
 
-std::string summary_text(const Json& summary) {
-    // As text, since a summary can be too large to copy for the sake of one field.
-    std::string text = json_text(summary);
-    if (summary.begin().key() != "written_by") text.insert(1, "\n  \"written_by\": \"faultrun\",");
-    return sys::replaced(text, "##[", R"(##\u005b)");
-}
-
-std::optional<judge::Verdict> verdict_of(const Json& run) {
-    using enum judge::Verdict;
-    for (const judge::Verdict verdict : {pass, inconclusive, fail, error}) {
-        if (judge::verdict_name(verdict) == field(run, "verdict")) return verdict;
-    }
-    return std::nullopt;
-}
-
-std::string missing_text(const Json& summary) {
+std::string missing_text(const Summary& summary) {
     std::string text;
-    for (const Json& gap : summary.value("missing", Json::array()))
-        text += (text.empty() ? "" : "; ") + sys::printable(field(gap, "text"));
+    for (const Gap& gap : summary.missing.value_or(std::vector<Gap>{}))
+        text += (text.empty() ? "" : "; ") + sys::printable(gap.text);
     return text;
 }
 
-std::string totals_of(const Json& summary) {
+std::string totals_of(const Summary& summary) {
     if (const std::string missing = missing_text(summary); !missing.empty())
-        return totals_line(summary.at("runs")) + "; incomplete: " + missing;
-    const auto unfinished = summary.value("unfinished", std::size_t{0});
-    std::string text = totals_line(summary.at("runs"));
-    if (unfinished > 0) text += fmt::format("; {} more did not finish", unfinished);
-    for (const std::string& doubt : explore_doubts(summary))
+        return totals_line(summary.runs) + "; incomplete: " + missing;
+    std::string text = totals_line(summary.runs);
+    if (summary.unfinished > 0) text += fmt::format("; {} more did not finish", summary.unfinished);
+    for (const std::string& doubt : summary.doubts())
         text += "; inconclusive: " + sys::printable(doubt);
     return text;
 }

@@ -1,23 +1,19 @@
 // What the formats that sum up many runs have in common.
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "report/json.hpp"
+#include "report/report.hpp"
 
 namespace faultrun::report {
 
 /// Runs with one verdict and one signature, in their order. Never empty.
-using Group = std::vector<const Json*>;
+using Group = std::vector<const Run*>;
 
 /// Worst verdict first, and within it the worst outcome.
-std::vector<Group> groups_of(const Json& runs);
-
-/// A string field's bytes. Empty if it is missing or null.
-std::string field(const Json& object, const char* key);
+std::vector<Group> groups_of(const std::vector<Run>& runs);
 
 /// Lines and tabs stay. Other controls, invalid UTF-8 and what XML forbids become \xNN.
 std::string visible(std::string_view text);
@@ -28,22 +24,13 @@ std::string html_text(std::string_view text);
 /// About `limit` bytes: both ends of a longer text, and between them how much is left out.
 std::string both_ends(std::string_view text, std::size_t limit);
 
-/// The name of a run's folder within the `--out` folder.
-std::string folder_name(const Json& run);
-
-/// Both ends of a run's "stdout.txt" or "stderr.txt". The middle is never read.
-std::string output_of(const Json& run, const std::string& out, const char* name, std::size_t limit);
-
-/// summary.json, with the mark by which faultrun knows its own file, and safe to print in CI.
-std::string summary_text(const Json& summary);
-
-/// Nothing if the run has none that is known.
-std::optional<judge::Verdict> verdict_of(const Json& run);
+/// Both ends of a run's captured stdout or stderr. The middle is never read.
+std::string output_of(const Run& run, const std::string& out, Stream stream, std::size_t limit);
 
 /// What a merged summary lacks. Empty if it is whole.
-std::string missing_text(const Json& summary);
+std::string missing_text(const Summary& summary);
 
 /// "3 runs: 2 passed, 1 failed", and how many never finished or that parts are missing.
-std::string totals_of(const Json& summary);
+std::string totals_of(const Summary& summary);
 
 }  // namespace faultrun::report

@@ -1,4 +1,4 @@
-#include "report/formats/github.hpp"
+#include "report/formats/ci.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -8,7 +8,6 @@
 #include <charconv>
 #include <filesystem>
 
-#include "report/explore_doubts.hpp"
 #include "report/formats/digest.hpp"
 #include "report/formats/terminal.hpp"
 #include "sys/fd.hpp"
@@ -34,26 +33,25 @@ struct Place {
 };
 
 // The places that explain the run, best first.
-std::vector<Place> places_of(const Json& run) {
+std::vector<Place> places_of(const Run& run) {
     std::vector<Place> places;
-    const auto add_stacks = [&](const char* key) {
-        for (const Json& owner : run.at(key)) {
-            for (const Json& frame : owner.at("stack")) {
-                if (!frame.contains("runtime") && frame.contains("line"))
-                    places.push_back({field(frame, "file"), frame.at("line").get<int>()});
+    const auto add_stacks = [&](const auto& owners) {
+        for (const auto& owner : owners) {
+            for (const model::Frame& frame : owner.stack.frames) {
+                if (!frame.runtime && frame.line > 0) places.push_back({frame.file, frame.line});
             }
         }
     };
-    add_stacks("injections");
-    for (const Json& exception : run.at("exceptions")) {
-        const std::string location = field(exception, "location");
+    add_stacks(run.injections);
+    for (const ExceptionEntry& exception : run.exceptions) {
+        const std::string& location = exception.location;
         Place place{location.substr(0, location.find(':'))};
         if (place.file.size() == location.size()) continue;
         std::from_chars(&location[place.file.size() + 1], &location[location.size()], place.line);
         if (place.line > 0) places.push_back(place);
     }
-    add_stacks("blocked");
-    add_stacks("processes");
+    add_stacks(run.blocked);
+    add_stacks(run.processes);
     return places;
 }
 
@@ -66,11 +64,10 @@ std::string within(const fs::path& workspace, const fs::path& file) {
     return relative.empty() || *relative.begin() == ".." ? "" : relative.native();
 }
 
-Place source_of(const Json& run, const fs::path& workspace) {
-    const std::string copy = field(run, "ran_in") + '/';
-    const fs::path original = run.contains("scenario_dir")
-                                  ? fs::path(field(run, "scenario_dir"))
-                                  : fs::path(field(run, "scenario")).parent_path();
+Place source_of(const Run& run, const fs::path& workspace) {
+    const std::string copy = run.ran_in + '/';
+    const fs::path original = !run.scenario_dir.empty() ? fs::path(run.scenario_dir)
+                                                        : fs::path(run.scenario).parent_path();
     for (const Place& place : places_of(run)) {
         // Packages may be installed in the workspace, but the repository has no such files.
         if (place.file.find("/site-packages/") != std::string::npos ||
@@ -81,7 +78,7 @@ Place source_of(const Json& run, const fs::path& workspace) {
             file = within(workspace, original / place.file.substr(copy.size()));
         if (!file.empty()) return {file, place.line};
     }
-    return {within(workspace, field(run, "scenario")), 1};
+    return {within(workspace, run.scenario), 1};
 }
 
 std::string as_data(const std::string& text) {
@@ -96,13 +93,13 @@ std::string times(const Group& group) {
     return group.size() > 1 ? fmt::format(" ({} runs)", group.size()) : "";
 }
 
-std::string short_name(const Json& run) {
-    return sys::printable(sys::replaced(both_ends(field(run, "name"), 200), "\n", " "));
+std::string short_name(const Run& run) {
+    return sys::printable(sys::replaced(both_ends(run.name, 200), "\n", " "));
 }
 
 // Markdown is not read within a line of HTML or a fence, and the program's text is nowhere else.
 std::string section(const Group& group) {
-    const Json& run = *group.front();
+    const Run& run = *group.front();
     const std::string story =
         visible(both_ends(run_line(run, false) + '\n' + story_text(run, false), step_story_limit));
     std::size_t longest = 2;
@@ -114,13 +111,13 @@ std::string section(const Group& group) {
     return fmt::format(
         "<details open><summary><b>{0}</b> <code>{1}</code>{2}</summary>\n\n{3}text\n{4}{3}\n\n"
         "</details>\n\n",
-        html_text(field(run, "verdict")), html_text(short_name(run)), times(group),
+        verdict_name(run.verdict), html_text(short_name(run)), times(group),
         std::string(longest + 1, '`'), story);
 }
 
 }  // namespace
 
-std::string github_annotations(const Json& summary, const std::string& workspace) {
+std::string github_annotations(const Summary& summary, const std::string& workspace) {
     std::error_code error;
     const fs::path root = fs::canonical(workspace.empty() ? "." : workspace, error);
     std::string text;
@@ -130,28 +127,29 @@ std::string github_annotations(const Json& summary, const std::string& workspace
                            as_data(both_ends(missing, message_limit)));
         ++count;
     }
-    for (const std::string& doubt : explore_doubts(summary)) {
+    for (const std::string& doubt : summary.doubts()) {
         if (++count > annotation_limit) break;
         text += fmt::format("::warning title=inconclusive::{}\n",
                             as_data(both_ends(doubt, message_limit)));
     }
-    for (const Group& group : groups_of(summary.at("runs"))) {
-        const Json& run = *group.front();
-        if (run.at("verdict") == "pass" || ++count > annotation_limit) break;
+    for (const Group& group : groups_of(summary.runs)) {
+        const Run& run = *group.front();
+        if (run.verdict == judge::Verdict::pass || ++count > annotation_limit) break;
         const Place place = source_of(run, root);
         const std::string where =
             place.file.empty()
                 ? ""
                 : fmt::format("file={},line={},", as_property(place.file), place.line);
         text += fmt::format(
-            "::{} {}title={}::{}\n", run.at("verdict") == "inconclusive" ? "warning" : "error",
-            where, as_property(short_name(run) + times(group)),
+            "::{} {}title={}::{}\n",
+            run.verdict == judge::Verdict::inconclusive ? "warning" : "error", where,
+            as_property(short_name(run) + times(group)),
             as_data(both_ends(run_line(run, false) + story_text(run, false), message_limit)));
     }
     return text;
 }
 
-void append_step_summary(const Json& summary, const std::string& file) {
+void append_step_summary(const Summary& summary, const std::string& file) {
     const sys::Fd fd = sys::open_file(file, O_WRONLY | O_APPEND | O_CREAT);
     const off_t room = summary_limit - std::max<off_t>(::lseek(fd.get(), 0, SEEK_END), 0);
     constexpr off_t last_line = 100;
@@ -159,14 +157,14 @@ void append_step_summary(const Json& summary, const std::string& file) {
     std::string text = missing.empty()
                            ? fmt::format("\n### faultrun: {}\n\n", totals_of(summary))
                            : fmt::format("\n### faultrun: {}; incomplete\n\n<p>{}</p>\n\n",
-                                         totals_line(summary.at("runs")), html_text(missing));
-    for (const std::string& doubt : explore_doubts(summary))
+                                         totals_line(summary.runs), html_text(missing));
+    for (const std::string& doubt : summary.doubts())
         text += fmt::format("<p>inconclusive: {}</p>\n\n", html_text(sys::printable(doubt)));
     std::size_t shown = 0;
     std::size_t left_out = 0;
-    for (const Group& group : groups_of(summary.at("runs"))) {
-        const Json& run = *group.front();
-        if (run.at("verdict") == "pass") break;
+    for (const Group& group : groups_of(summary.runs)) {
+        const Run& run = *group.front();
+        if (run.verdict == judge::Verdict::pass) break;
         const std::string next = shown < stories_shown ? section(group) : "";
         if (!next.empty() && std::ssize(text) + std::ssize(next) + last_line <= room) {
             text += next;

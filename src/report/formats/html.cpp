@@ -6,9 +6,7 @@
 #include <map>
 
 #include "report/formats/digest.hpp"
-#include "report/formats/html_grid.hpp"
 #include "report/formats/html_style.hpp"
-#include "report/formats/html_timeline.hpp"
 #include "report/formats/terminal.hpp"
 #include "sys/text.hpp"
 
@@ -36,44 +34,43 @@ std::string titled(const char* title, const std::string& html) {
     return html.empty() ? "" : fmt::format("<h3>{}</h3>\n{}", title, html);
 }
 
-std::string story(const Json& run) {
+std::string story(const Run& run) {
     std::string html;
-    for (const Json& section : run.at("story")) {
+    for (const Section& section : run.story) {
         // These two have places of their own.
-        if (section.at("label") == "replay" || section.at("label") == "then") continue;
-        html += fmt::format("<dt>{}</dt><dd>", line_of(field(section, "label")));
-        const Json& lines = section.at("lines");
+        if (section.role() == Section::Role::replay || section.role() == Section::Role::timeline)
+            continue;
+        html += fmt::format("<dt>{}</dt><dd>", line_of(section.label));
+        const Texts& lines = section.lines;
         for (std::size_t i = 0; i < lines.size(); ++i) {
             if (lines.size() > story_lines && i == story_lines / 2) {
                 html +=
                     fmt::format("<div>({} more in report.json)</div>", lines.size() - story_lines);
                 i = lines.size() - story_lines / 2;
             }
-            html += fmt::format("<div>{}</div>", line_of(lines[i].get<std::string>()));
+            html += fmt::format("<div>{}</div>", line_of(lines[i]));
         }
         html += "</dd>\n";
     }
     return html.empty() ? "" : "<dl>" + html + "</dl>\n";
 }
 
-std::string frame_html(const Json& frame, const std::string& run_directory) {
-    std::string file = field(frame, "file");
+std::string frame_html(const model::Frame& frame, const std::string& run_directory) {
+    std::string file = frame.file;
     if (!run_directory.empty() && file.starts_with(run_directory + '/'))
         file.erase(0, run_directory.size() + 1);
     const std::size_t base = file.rfind('/') + 1;
     std::string place = file.substr(base);
-    if (frame.contains("line")) place += fmt::format(":{}", frame.at("line").get<int>());
-    if (file.empty() && frame.contains("module")) {
-        place = fmt::format("{}+{:#x}", field(frame, "module"),
-                            frame.at("offset").get<std::uint64_t>());
-    }
+    if (frame.line > 0) place += fmt::format(":{}", frame.line);
+    if (file.empty() && !frame.module.empty())
+        place = fmt::format("{}+{:#x}", frame.module, frame.offset);
     return fmt::format("<li{}><b>{}</b> <span title=\"{}\">{}</span></li>\n",
-                       frame.contains("runtime") ? " class=\"runtime\"" : "",
-                       line_of(field(frame, "function")), line_of(file), line_of(place));
+                       frame.runtime ? " class=\"runtime\"" : "", line_of(frame.function),
+                       line_of(file), line_of(place));
 }
 
-std::string stack_html(const Json& owner, const std::string& run_directory) {
-    const Json& frames = owner.at("stack");
+std::string stack_html(const model::Stack& stack, const std::string& run_directory) {
+    const auto& frames = stack.frames;
     std::string html = "<ol class=\"stack\">";
     for (std::size_t i = 0; i < frames.size(); ++i) {
         if (frames.size() > frame_limit && i == frame_limit / 2) {
@@ -82,45 +79,41 @@ std::string stack_html(const Json& owner, const std::string& run_directory) {
         }
         html += frame_html(frames[i], run_directory);
     }
-    if (owner.contains("stack_note"))
-        html += fmt::format("<li class=\"runtime\">{}</li>", line_of(field(owner, "stack_note")));
+    if (!stack.note.empty())
+        html += fmt::format("<li class=\"runtime\">{}</li>", line_of(stack.note));
     return html + "</ol>";
 }
 
-std::string stacks(const Json& run) {
+std::string stacks(const Run& run) {
     std::string html;
-    std::vector<const Json*> shown;
+    std::vector<std::vector<model::Frame>> shown;
     std::size_t left_out = 0;
-    const auto add = [&](const Json& owner, const std::string& title) {
-        const Json& stack = owner.at("stack");
-        if (stack.empty()) return;
-        if (shown.size() == stack_limit ||
-            std::ranges::any_of(shown, [&](const Json* it) { return *it == stack; })) {
+    const auto add = [&](const model::Stack& stack, const std::string& title) {
+        if (stack.frames.empty()) return;
+        if (shown.size() == stack_limit || std::ranges::count(shown, stack.frames) > 0) {
             ++left_out;
             return;
         }
         html += fmt::format("<details{}><summary>{}</summary>{}</details>\n",
                             shown.empty() ? " open" : "", line_of(title),
-                            stack_html(owner, field(run, "ran_in")));
-        shown.push_back(&stack);
+                            stack_html(stack, run.ran_in));
+        shown.push_back(stack.frames);
     };
-    for (const Json& it : run.at("injections")) {
-        add(it, fmt::format("thread {}: {} in {}", field(it, "thread"), field(it, "result"),
-                            field(it, "syscall")));
-    }
-    for (const Json& it : run.at("blocked"))
-        add(it, fmt::format("thread {}, when the run ended", field(it, "thread")));
-    for (const Json& it : run.at("processes"))
-        add(it,
-            fmt::format("process {} ({}), at its end", field(it, "process"), field(it, "program")));
+    for (const auto& it : run.injections)
+        add(it.stack, fmt::format("thread {}: {} in {}", it.thread, it.result, it.syscall));
+    for (const auto& it : run.blocked)
+        add(it.stack, fmt::format("thread {}, when the run ended", it.thread));
+    for (const auto& it : run.processes)
+        add(it.stack, fmt::format("process {} ({}), at its end", it.process, it.program));
     if (left_out > 0) html += fmt::format("<p>{} more in report.json.</p>\n", left_out);
     return html;
 }
 
-std::string outputs(const Json& run, const std::string& out) {
+std::string outputs(const Run& run, const std::string& out) {
     std::string html;
-    for (const char* name : {"stderr.txt", "stdout.txt"}) {
-        const std::string text = output_of(run, out, name, output_limit);
+    for (const auto& [stream, name] :
+         {std::pair(Stream::err, "stderr.txt"), {Stream::out, "stdout.txt"}}) {
+        const std::string text = output_of(run, out, stream, output_limit);
         if (text.empty()) continue;
         // A parser drops the line break that follows <pre>, so the program's own first one stays.
         html += fmt::format("<details><summary>{}</summary><pre>\n{}</pre></details>\n", name,
@@ -129,24 +122,21 @@ std::string outputs(const Json& run, const std::string& out) {
     return html;
 }
 
-std::string link(const Json& run, const char* file) {
-    return fmt::format(R"(<a href="./{0}/{1}">{1}</a> )", html_text(folder_name(run)), file);
+std::string link(const Run& run, const char* file) {
+    return fmt::format(R"(<a href="./{0}/{1}">{1}</a> )", html_text(folder_name(run.report)), file);
 }
 
-std::string replay(const Json& run) {
-    if (run.at("verdict") == "error") return "";
+std::string replay(const Run& run) {
+    if (run.verdict == judge::Verdict::error) return "";
     return fmt::format("<code class=\"replay\">{}</code>", html_text(replay_command(run)));
 }
 
-std::string label(const Json& run) {
-    return fmt::format("{} <small>{:.1f}s</small>", line_of(field(run, "name")),
-                       run.at("seconds").get<double>());
+std::string label(const Run& run) {
+    return fmt::format("{} <small>{:.1f}s</small>", line_of(run.name), run.seconds);
 }
 
-std::string whole_run(const Json& run, const std::string& out) {
-    std::string html;
-    if (const std::string text = field(run, "description"); !text.empty())
-        html += fmt::format("<p>{}</p>\n", line_of(text));
+std::string whole_run(const Run& run, const std::string& out) {
+    std::string html = run.description.empty() ? "" : "<p>" + line_of(run.description) + "</p>\n";
     html += story(run) + replay(run) + titled("Timeline", timeline_html(run)) +
             titled("Stacks", stacks(run)) + titled("Output", outputs(run, out));
     html += "<p class=\"files\">";
@@ -155,26 +145,25 @@ std::string whole_run(const Json& run, const std::string& out) {
     return html + "</p>\n";
 }
 
-std::string brief_run(const Json& run) {
+std::string brief_run(const Run& run) {
     return fmt::format("<div class=\"brief\">{} {}{}</div>\n", label(run), link(run, "report.json"),
                        replay(run));
 }
 
 // A run may be folded away or shown in brief, so the notes have a place at the top too.
-std::string notes_html(const Json& summary) {
+std::string notes_html(const Summary& summary) {
     std::map<std::string, Group> runs_with;
-    for (const Json& run : summary.at("runs")) {
-        for (const Json& note : run.value("notes", Json::array()))
-            runs_with[note.get<std::string>()].push_back(&run);
+    for (const Run& run : summary.runs) {
+        for (const std::string& note : run.notes) runs_with[note].push_back(&run);
     }
-    for (const Json& note : summary.value(Json::json_pointer("/explore/notes"), Json::array()))
-        runs_with.try_emplace(note.get<std::string>());
+    for (const std::string& note : summary.explore ? summary.explore->notes : Texts{})
+        runs_with.try_emplace(note);
     if (runs_with.empty()) return "";
     std::string html = "<section class=\"group map notes\"><h2>Notes</h2><ul>\n";
     std::size_t shown = 0;
     for (const auto& [note, runs] : runs_with) {
         if (++shown > note_limit) break;
-        const std::string name = runs.empty() ? "explore" : field(*runs.front(), "name");
+        const std::string name = runs.empty() ? "explore" : runs.front()->name;
         html += fmt::format("<li>{} <small>{}{}</small></li>\n", line_of(note), line_of(name),
                             runs.size() > 1 ? fmt::format(" and {} more", runs.size() - 1) : "");
     }
@@ -189,18 +178,16 @@ struct Spent {
 };
 
 std::string group_html(const Group& group, bool open, const std::string& out, Spent& spent) {
-    const Json& first = *group.front();
-    const bool one_name = std::ranges::all_of(
-        group, [&](const Json* run) { return run->at("name") == first.at("name"); });
-    const std::string name =
-        line_of(field(first, "name")) + (one_name ? "" : " <small>and others</small>");
+    const Run& first = *group.front();
+    const bool one_name =
+        std::ranges::all_of(group, [&](const Run* run) { return run->name == first.name; });
+    const std::string name = line_of(first.name) + (one_name ? "" : " <small>and others</small>");
     std::string html = fmt::format(
         "<details class=\"group {0}\"{1}><summary><span class=\"verdict\">{0}</span> <h2>{2}</h2> "
         "<span class=\"headline\">{3}</span> <small>{4} "
         "<code>{5}</code></small></summary>\n",
-        html_text(field(first, "verdict")), open ? " open" : "", name,
-        line_of(field(first, "headline")), sys::counted(group.size(), "run"),
-        html_text(field(first, "signature")));
+        verdict_name(first.verdict), open ? " open" : "", name, line_of(first.headline),
+        sys::counted(group.size(), "run"), html_text(first.signature));
     if (spent.on_first_runs < first_runs_budget) {
         const std::string run = whole_run(first, out);
         spent.on_first_runs += run.size();
@@ -209,9 +196,8 @@ std::string group_html(const Group& group, bool open, const std::string& out, Sp
         html += brief_run(first);
     }
     if (group.size() == 1) return html + "</details>\n";
-    html +=
-        fmt::format("<details class=\"others\"><summary>{} more with this {}</summary>\n",
-                    group.size() - 1, field(first, "signature").empty() ? "error" : "signature");
+    html += fmt::format("<details class=\"others\"><summary>{} more with this {}</summary>\n",
+                        group.size() - 1, first.signature.empty() ? "error" : "signature");
     for (std::size_t i = 1; i < group.size(); ++i) {
         if (spent.on_repeats >= repeats_budget) {
             html += brief_run(*group[i]);
@@ -227,7 +213,7 @@ std::string group_html(const Group& group, bool open, const std::string& out, Sp
 
 }  // namespace
 
-std::string index_html(const Json& summary, const std::string& out) {
+std::string index_html(const Summary& summary, const std::string& out) {
     std::string html = fmt::format(R"(<!DOCTYPE html>
 <!-- Written by faultrun -->
 <html lang="en">
@@ -241,10 +227,10 @@ std::string index_html(const Json& summary, const std::string& out) {
 )",
                                    html_text(totals_of(summary)), html_style);
     html += notes_html(summary);
-    const std::vector<Group> groups = groups_of(summary.at("runs"));
+    const std::vector<Group> groups = groups_of(summary.runs);
     Spent spent;
     for (std::size_t i = 0; i < groups.size(); ++i) {
-        const bool passed = groups[i].front()->at("verdict") == "pass";
+        const bool passed = groups[i].front()->verdict == judge::Verdict::pass;
         html += group_html(groups[i], i == 0 || (i < groups_open && !passed), out, spent);
     }
     return html + grid_html(summary) +

@@ -1,13 +1,17 @@
 // index.html: one file that needs no network and runs no script.
 #pragma once
 
-#include <string>
-
-#include "report/json.hpp"
+#include "report/report.hpp"
 
 namespace faultrun::report {
 
 /// `out` is the folder that holds the runs' folders.
-std::string index_html(const Json& summary, const std::string& out);
+std::string index_html(const Summary& summary, const std::string& out);
+
+/// A table with a row for each event and a lane for each thread. It is empty if nothing happened.
+std::string timeline_html(const Run& run);
+
+/// A table of places against faults for each program that was explored.
+std::string grid_html(const Summary& summary);
 
 }  // namespace faultrun::report

@@ -1,4 +1,4 @@
-#include "report/formats/html_grid.hpp"
+#include "report/formats/html.hpp"
 
 #include <fmt/core.h>
 
@@ -13,7 +13,7 @@ namespace faultrun::report {
 
 namespace {
 
-using Cells = std::vector<const Json*>;
+using Cells = std::vector<const Cell*>;
 
 constexpr std::size_t row_limit = 500;
 constexpr std::array<std::string_view, 3> occurrences{"first", "middle", "last"};
@@ -35,20 +35,19 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 13> marks{{
     {"untested", "&nbsp;"},
 }};
 
-std::size_t mark_of(const Json& cell) {
-    const std::string outcome = field(cell, "outcome");
+std::size_t mark_of(const Cell& cell) {
     const auto* mark =
-        std::ranges::find_if(marks, [&](const auto& it) { return it.first == outcome; });
+        std::ranges::find_if(marks, [&](const auto& it) { return it.first == cell.outcome; });
     return std::min<std::size_t>(mark - marks.begin(), marks.size() - 1);
 }
 
-std::string dot(const Json& cell) {
+std::string dot(const Cell& cell) {
     const auto& [outcome, letter] = marks.at(mark_of(cell));
     const std::string attributes = fmt::format(R"(class="dot {0}" title="{1} call: {0}")", outcome,
-                                               html_text(field(cell, "occurrence")));
-    if (field(cell, "report").empty()) return fmt::format("<b {}>{}</b>", attributes, letter);
+                                               html_text(cell.occurrence));
+    if (cell.report.empty()) return fmt::format("<b {}>{}</b>", attributes, letter);
     return fmt::format(R"(<a {} href="./{}/replay.yaml">{}</a>)", attributes,
-                       html_text(folder_name(cell)), letter);
+                       html_text(folder_name(cell.report)), letter);
 }
 
 std::string row_html(const std::string& place, const Cells& cells,
@@ -57,9 +56,8 @@ std::string row_html(const std::string& place, const Cells& cells,
     for (const std::string& fault : faults) {
         html += "<td>";
         for (const std::string_view occurrence : occurrences) {
-            for (const Json* cell : cells) {
-                if (field(*cell, "fault") == fault && field(*cell, "occurrence") == occurrence)
-                    html += dot(*cell);
+            for (const Cell* cell : cells) {
+                if (cell->fault == fault && cell->occurrence == occurrence) html += dot(*cell);
             }
         }
         html += "</td>";
@@ -71,15 +69,15 @@ std::string table_html(const std::string& title, const Cells& cells) {
     std::set<std::string> faults;
     std::set<std::size_t> used;
     std::map<std::string, Cells> rows;
-    for (const Json* cell : cells) {
-        faults.insert(field(*cell, "fault"));
+    for (const Cell* cell : cells) {
+        faults.insert(cell->fault);
         used.insert(mark_of(*cell));
-        rows[field(*cell, "place")].push_back(cell);
+        rows[cell->place].push_back(cell);
     }
     std::multimap<std::size_t, const std::string*> by_worst;
     for (const auto& [place, row] : rows) {
         std::size_t worst = marks.size();
-        for (const Json* cell : row) worst = std::min(worst, mark_of(*cell));
+        for (const Cell* cell : row) worst = std::min(worst, mark_of(*cell));
         by_worst.emplace(worst, &place);
     }
 
@@ -104,15 +102,11 @@ std::string table_html(const std::string& title, const Cells& cells) {
 
 }  // namespace
 
-std::string grid_html(const Json& summary) {
-    const Json::json_pointer grid("/explore/grid");
-    if (!summary.contains(grid)) return "";
+std::string grid_html(const Summary& summary) {
     // Second faults get a table for each first fault, or the columns would multiply.
     std::map<std::string, Cells> tables;
-    for (const Json& cell : summary.at(grid)) {
-        const std::string after = field(cell, "after");
-        tables[field(cell, "program") + (after.empty() ? "" : ", after " + after)].push_back(&cell);
-    }
+    for (const Cell& cell : summary.grid())
+        tables[cell.program + (cell.after.empty() ? "" : ", after " + cell.after)].push_back(&cell);
     std::string html;
     for (const auto& [title, cells] : tables) html += table_html(title, cells);
     return html;

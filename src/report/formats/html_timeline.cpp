@@ -1,4 +1,4 @@
-#include "report/formats/html_timeline.hpp"
+#include "report/formats/html.hpp"
 
 #include <fmt/core.h>
 
@@ -16,39 +16,24 @@ constexpr std::size_t step_limit = 80;
 constexpr std::size_t lane_limit = 16;
 constexpr std::size_t text_limit = 600;
 
-struct Step {
-    double time = 0;
-    std::string kind;
-    std::string thread;
-    std::string text;
-};
+using Step = TimelineEntry;
+using StepKind = TimelineEntry::Kind;
 
 struct Lane {
     std::string thread;
     bool ended = false;
 };
 
-std::vector<Step> steps_of(const Json& run) {
-    std::vector<Step> steps;
-    const auto add = [&](const Json& time, const std::string& kind, const Json& it,
-                         const std::string& text) {
-        const std::string thread = field(it, "thread");
-        const auto at = time.get<double>();
-        steps.push_back({at, kind, thread, text});
-    };
-    for (const Json& it : run.at("timeline")) {
-        const auto count = it.value("count", std::size_t{1});
-        add(it.at("time"), field(it, "kind"), it,
-            field(it, "text") + (count > 1 ? fmt::format(" ({} times)", count) : ""));
+std::vector<Step> steps_of(const Run& run) {
+    std::vector<Step> steps = run.timeline;
+    for (Step& step : steps) {
+        if (step.count > 1) step.text += fmt::format(" ({} times)", step.count);
     }
-    for (const Json& it : run.at("blocked")) {
-        const std::string call = field(it, "syscall");
-        const std::string reason = field(it, "waits_for");
-        add(run.at("seconds"), "blocked", it,
-            (!call.empty()    ? "still in " + call
-             : reason.empty() ? "still running"
-                              : "still waiting") +
-                (reason.empty() ? "" : ", for " + reason));
+    for (const BlockedEntry& it : run.blocked) {
+        std::string text = it.waits_for.empty() ? "still running" : "still waiting";
+        if (!it.syscall.empty()) text = "still in " + it.syscall;
+        if (!it.waits_for.empty()) text += ", for " + it.waits_for;
+        steps.push_back({"blocked", it.thread, text, run.seconds});
     }
     return steps;
 }
@@ -57,7 +42,7 @@ void keep_both_ends(std::vector<Step>& steps) {
     if (steps.size() <= step_limit) return;
     const std::string text = fmt::format("{} more in report.json", steps.size() - step_limit);
     const auto gap = steps.erase(steps.begin() + step_limit / 2, steps.end() - step_limit / 2);
-    steps.insert(gap, {0, "gap", "", text});
+    steps.insert(gap, {"gap", "", text, 0, 0});
 }
 
 std::vector<Lane> lanes_of(const std::vector<Step>& steps) {
@@ -81,8 +66,8 @@ std::string cell(Lane& lane, const Step& step) {
     if (lane.ended) return "<td></td>";
     const bool is_own = lane.thread == step.thread;
     const std::string process = step.thread.substr(0, step.thread.find(':') + 1);
-    lane.ended = (step.kind == "thread-end" && is_own) ||
-                 (step.kind == "process-end" && lane.thread.starts_with(process));
+    lane.ended = (step.is(StepKind::thread_end) && is_own) ||
+                 (step.is(StepKind::process_end) && lane.thread.starts_with(process));
     return fmt::format(R"(<td class="lane{}">{}</td>)", lane.ended ? " end" : "",
                        is_own ? "<i></i>" : "");
 }
@@ -94,11 +79,11 @@ std::string offset_text(double offset) {
 
 }  // namespace
 
-std::string timeline_html(const Json& run) {
+std::string timeline_html(const Run& run) {
     std::vector<Step> steps = steps_of(run);
     if (steps.empty()) return "";
     const auto fault = std::ranges::find_if(
-        steps, [](const Step& it) { return it.kind == "injection" || it.kind == "event"; });
+        steps, [](const Step& it) { return it.is(StepKind::injection) || it.is(StepKind::fault); });
     const bool has_fault = fault != steps.end();
     const double origin = has_fault ? fault->time : 0;
     keep_both_ends(steps);
@@ -111,13 +96,13 @@ std::string timeline_html(const Json& run) {
     html += "<th></th></tr>\n";
     for (const Step& step : steps) {
         html += fmt::format(R"(<tr class="{}"><td class="time">{}</td>)", html_text(step.kind),
-                            step.kind == "gap" ? "⋮" : offset_text(step.time - origin));
+                            step.count == 0 ? "⋮" : offset_text(step.time - origin));
         for (Lane& lane : lanes) html += cell(lane, step);
         html += fmt::format("<td class=\"what\"><small>{}</small> {}</td></tr>\n",
                             html_text(step.thread), html_text(both_ends(step.text, text_limit)));
     }
     html += "</table></div>\n";
-    const auto unrecorded = run.value(Json::json_pointer("/left_out/timeline"), std::size_t{0});
+    const auto unrecorded = run.left_out.timeline;
     if (unrecorded > 0) html += fmt::format("<p>{} more were not recorded.</p>\n", unrecorded);
     return html;
 }

@@ -1,4 +1,4 @@
-#include "report/formats/junit.hpp"
+#include "report/formats/ci.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -9,7 +9,6 @@
 #include <pugixml.hpp>
 #include <sstream>
 
-#include "report/explore_doubts.hpp"
 #include "report/formats/digest.hpp"
 #include "report/formats/terminal.hpp"
 
@@ -27,9 +26,9 @@ void set(pugi::xml_node node, const char* name, const std::string& value) {
 }
 
 // Jenkins reads the dots as a tree of packages.
-std::string class_name(const Json& run) {
+std::string class_name(const Run& run) {
     std::string name = "faultrun";
-    std::filesystem::path file = field(run, "scenario");
+    std::filesystem::path file = run.scenario;
     for (const auto& part : file.replace_extension()) {
         if (part.empty() || part == "/" || part == "." || part == "..") continue;
         std::string text = part;
@@ -40,21 +39,21 @@ std::string class_name(const Json& run) {
 }
 
 // Returns the size of the text that it added.
-std::size_t add_problem(pugi::xml_node test, const Json& run, const std::string& out, bool whole) {
+std::size_t add_problem(pugi::xml_node test, const Run& run, const std::string& out, bool whole) {
     // `skipped` would leave the build green, so an inconclusive run is an error.
-    const bool failed = run.at("verdict") == "fail";
+    const bool failed = run.verdict == judge::Verdict::fail;
     pugi::xml_node problem = test.append_child(failed ? "failure" : "error");
-    set(problem, "type", field(run, failed ? "outcome" : "verdict"));
-    set(problem, "message", both_ends(field(run, "headline"), 1000));
+    set(problem, "type", failed ? run.outcome : std::string(verdict_name(run.verdict)));
+    set(problem, "message", both_ends(run.headline, 1000));
     std::string text = run_line(run, false) + '\n';
     text += whole ? story_text(run, false) : replay_command(run) + '\n';
     text = visible(both_ends(text, story_limit));
     problem.text() = text.c_str();
     if (!whole) return 0;
     std::size_t size = text.size();
-    for (const auto& [element, file] :
-         {std::pair("system-out", "stdout.txt"), std::pair("system-err", "stderr.txt")}) {
-        const std::string output = visible(output_of(run, out, file, case_output_limit));
+    for (const auto& [element, stream] :
+         {std::pair("system-out", Stream::out), std::pair("system-err", Stream::err)}) {
+        const std::string output = visible(output_of(run, out, stream, case_output_limit));
         if (!output.empty()) test.append_child(element).text() = output.c_str();
         size += output.size();
     }
@@ -63,7 +62,8 @@ std::size_t add_problem(pugi::xml_node test, const Json& run, const std::string&
 
 }  // namespace
 
-std::string junit_xml(const Json& summary, const std::string& out) {
+std::string junit_xml(const Summary& summary, const std::string& out) {
+    using enum judge::Verdict;
     pugi::xml_document document;
     pugi::xml_node declaration = document.append_child(pugi::node_declaration);
     set(declaration, "version", "1.0");
@@ -73,22 +73,22 @@ std::string junit_xml(const Json& summary, const std::string& out) {
     pugi::xml_node suite = suites.append_child("testsuite");
 
     std::map<std::string, std::size_t> uses;
-    std::map<std::string, std::size_t> verdicts;
+    std::map<judge::Verdict, std::size_t> verdicts;
     std::size_t spent = 0;
     double time = 0;
-    for (const Json& run : summary.at("runs")) {
+    for (const Run& run : summary.runs) {
         // GitLab shows only one of the cases that share a name.
         const std::string group = class_name(run);
-        std::string name = field(run, "name");
+        std::string name = run.name;
         if (const std::size_t use = ++uses[fmt::format("{}\n{}", group, name)]; use > 1)
             name += fmt::format(" (run {})", use);
         pugi::xml_node test = suite.append_child("testcase");
         set(test, "name", name);
         set(test, "classname", group);
-        set(test, "time", fmt::format("{:.3f}", run.at("seconds").get<double>()));
-        time += run.at("seconds").get<double>();
-        ++verdicts[field(run, "verdict")];
-        if (run.at("verdict") != "pass") spent += add_problem(test, run, out, spent < text_budget);
+        set(test, "time", fmt::format("{:.3f}", run.seconds));
+        time += run.seconds;
+        ++verdicts[run.verdict];
+        if (run.verdict != pass) spent += add_problem(test, run, out, spent < text_budget);
     }
     const auto add_lack = [&](const char* name, const char* type, const std::string& text) {
         pugi::xml_node test = suite.append_child("testcase");
@@ -98,22 +98,22 @@ std::string junit_xml(const Json& summary, const std::string& out) {
         set(problem, "type", type);
         set(problem, "message", text);
         problem.text() = visible(text).c_str();
-        ++verdicts["error"];
+        ++verdicts[error];
     };
     if (const std::string missing = missing_text(summary); !missing.empty()) {
         add_lack("every part is there", "incomplete", missing);
-    } else if (summary.contains("unfinished")) {
+    } else if (summary.unfinished > 0) {
         add_lack("every run finishes", "unfinished", totals_of(summary));
     }
-    if (const auto doubts = explore_doubts(summary); !doubts.empty()) {
+    if (const auto doubts = summary.doubts(); !doubts.empty()) {
         add_lack("explore comes to a verdict", "inconclusive",
                  fmt::format("{}", fmt::join(doubts, "; ")));
     }
-    const std::size_t errors = verdicts["error"] + verdicts["inconclusive"];
+    const std::size_t errors = verdicts[error] + verdicts[inconclusive];
     for (const pugi::xml_node& node : {suites, suite}) {
         set(node, "name", "faultrun");
-        set(node, "tests", std::to_string(verdicts["pass"] + verdicts["fail"] + errors));
-        set(node, "failures", std::to_string(verdicts["fail"]));
+        set(node, "tests", std::to_string(verdicts[pass] + verdicts[fail] + errors));
+        set(node, "failures", std::to_string(verdicts[fail]));
         set(node, "errors", std::to_string(errors));
         set(node, "time", fmt::format("{:.3f}", time));
     }

@@ -1,44 +1,36 @@
-// The reports of several machines, and whether together they are all of the work.
+// The reports of several machines: whether they are all of the work, and one summary of them.
 #pragma once
 
-#include <filesystem>
-#include <optional>
-#include <stdexcept>
-#include <string>
-#include <vector>
+#include <functional>
 
-#include "report/json.hpp"
+#include "report/report.hpp"
 
 namespace faultrun::report {
-
-/// Reports that cannot be joined.
-class BadParts : public std::runtime_error {
-public:
-    using std::runtime_error::runtime_error;
-};
-
-/// An entry of a summary's `parts`: it holds share `index` of `count`.
-struct Share {
-    std::size_t index = 1;
-    std::size_t count = 1;
-    std::string work;  ///< The same for all the shares of one command.
-
-    Json json() const { return {{"index", index}, {"count", count}, {"work", work}}; }
-};
 
 /// One `--out` folder.
 struct Part {
     std::filesystem::path folder;
-    Json summary;
-    /// Several if it was merged itself, and none if it does not say.
-    std::vector<Share> shares;
+    Summary summary;
+
+    /// There are several if the part was merged itself, and none if it does not say.
+    std::span<const Partition> partitions() const {
+        return summary.parts ? *summary.parts : std::span<const Partition>();
+    }
 };
 
-/// Nothing if the folder has no summary.json. Throws BadParts if that cannot be used.
-std::optional<Part> read_part(const std::filesystem::path& folder);
+/// Finds all that keeps the parts from being whole. `unread` are folders without a summary. Throws
+/// BadReport if the parts overlap, or a run's report.json is damaged.
+std::vector<Gap> find_missing(const std::vector<Part>& parts, const Texts& unread);
 
-/// A summary's `missing`: all that keeps the parts from being whole. `unread` are folders without a
-/// summary. Throws BadParts if the parts overlap, or a run's report.json is damaged.
-Json find_missing(const std::vector<Part>& parts, const std::vector<std::string>& unread);
+struct Merged {
+    Summary summary;
+    /// It is what the commands that made the parts would give, and never `pass` with a gap.
+    judge::Verdict worst = judge::Verdict::pass;
+};
+
+/// Copies a run from the folder of its part, and returns its report for the new place.
+using Import = std::function<Run(const Run& run, const std::filesystem::path& part)>;
+
+Merged merge(const std::vector<Part>& parts, const std::vector<Gap>& missing, const Import& import);
 
 }  // namespace faultrun::report

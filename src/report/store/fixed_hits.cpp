@@ -9,17 +9,17 @@ namespace {
 using scenario::Pin;
 
 // A name that the run without faults did not have is random, as a temporary file's is.
-bool is_stable(const story::JudgedRun& finished, std::size_t fault, const std::string& path) {
+bool is_stable(const story::JudgedRun& judged, std::size_t fault, const std::string& path) {
     if (path.empty()) return false;
-    if (finished.baseline == nullptr || finished.baseline->faults.empty()) return true;
-    return std::ranges::binary_search(finished.baseline->faults.at(fault).paths, path);
+    if (judged.baseline == nullptr || judged.baseline->faults.empty()) return true;
+    return std::ranges::binary_search(judged.baseline->faults.at(fault).paths, path);
 }
 
-scenario::FaultRewrite pin(const story::JudgedRun& finished, std::size_t index) {
-    const model::Fault& fault = finished.scenario.faults[index];
-    if (!fault.timing.probability || index >= finished.run.faults.size())
+scenario::FaultRewrite pin(const story::JudgedRun& judged, std::size_t index) {
+    const model::Fault& fault = judged.scenario.faults[index];
+    if (!fault.timing.probability || index >= judged.run.faults.size())
         return scenario::AsWritten{};
-    const model::FaultRecord& record = finished.run.faults[index];
+    const model::FaultRecord& record = judged.run.faults[index];
     // With too many hits to list, the seed must do.
     if (record.hits.size() < record.fired) return scenario::AsWritten{};
     if (record.hits.empty()) return scenario::Dropped{};
@@ -28,7 +28,7 @@ scenario::FaultRewrite pin(const story::JudgedRun& finished, std::size_t index) 
     for (const model::Hit& hit : record.hits) {
         Pin next{.nth = hit.nth};
         // For a mount or a disk, `path` says what fails and not only when.
-        if (record.concurrent && !is_event(fault.effect) && is_stable(finished, index, hit.path)) {
+        if (record.concurrent && !is_event(fault.effect) && is_stable(judged, index, hit.path)) {
             next = {.nth = hit.nth_on_path, .path = hit.path};
         }
         const auto before = std::ranges::find_if(pins, [&](const Pin& it) {
@@ -45,10 +45,10 @@ scenario::FaultRewrite pin(const story::JudgedRun& finished, std::size_t index) 
 
 }  // namespace
 
-std::vector<scenario::FaultRewrite> pin_faults(const story::JudgedRun& finished) {
+std::vector<scenario::FaultRewrite> pin_faults(const story::JudgedRun& judged) {
     std::vector<scenario::FaultRewrite> rewrites;
-    for (std::size_t i = 0; i < finished.scenario.faults.size(); ++i)
-        rewrites.push_back(pin(finished, i));
+    for (std::size_t i = 0; i < judged.scenario.faults.size(); ++i)
+        rewrites.push_back(pin(judged, i));
     return rewrites;
 }
 

@@ -6,9 +6,8 @@
 
 #include <algorithm>
 
-#include "report/formats/digest.hpp"
+#include "report/formats/ci.hpp"
 #include "report/formats/html.hpp"
-#include "report/formats/junit.hpp"
 #include "report/masked_run.hpp"
 #include "report/store/fixed_hits.hpp"
 #include "sys/fd.hpp"
@@ -26,12 +25,12 @@ constexpr std::size_t slug_limit = 100;
 struct SummaryFile {
     const char* name;
     const char* mark;  // Near the top of every such file that faultrun writes.
-    std::string (*make)(const Json& summary, const std::string& folder);
+    std::string (*make)(const Summary& summary, const std::string& folder);
 };
 
 constexpr std::array summary_files{
     SummaryFile{"summary.json", R"("written_by": "faultrun")",
-                [](const Json& summary, const std::string&) { return summary_text(summary); }},
+                [](const Summary& summary, const std::string&) { return json_text(summary); }},
     SummaryFile{"junit.xml", "<!-- Written by faultrun -->", junit_xml},
     SummaryFile{"index.html", "<!-- Written by faultrun -->", index_html},
 };
@@ -79,39 +78,39 @@ OutDirLock enter(const fs::path& folder) try {
                     folder.native()));
 }
 
-// Lists are joined and counts are added.
-void add_to(Json& sum, const Json& more) {
-    if (sum.is_object() && more.is_object()) {
-        for (const auto& item : more.items()) add_to(sum[item.key()], item.value());
-    } else if (sum.is_array() && more.is_array()) {
-        sum.insert(sum.end(), more.begin(), more.end());
-    } else if (sum.is_number_integer() && more.is_number_integer()) {
-        sum = sum.get<std::uint64_t>() + more.get<std::uint64_t>();
-    } else {
-        sum = more;
-    }
+// Returns nothing if the folder no longer has the summary that another faultrun left there.
+std::optional<Summary> added_to_stored(const fs::path& folder, const Summary& summary) try {
+    const auto stored = read_summary(folder);
+    return stored ? std::optional(sum_of(*stored, summary)) : std::nullopt;
+} catch (const BadReport&) {
+    return std::nullopt;
 }
 
-// Null if the file is no longer the summary that another faultrun left there.
-Json joined_with(const fs::path& file, const Json& summary) {
-    Json joined = Json::parse(sys::read_file(file).value_or(""), nullptr, false);
-    if (!joined.contains("runs")) return nullptr;
-    joined.erase("format");
-    add_to(joined, summary);
-    return joined;
+// Links stay links. `to` is new, so none is written through.
+void copy_entries(const fs::path& from, const fs::path& to) {
+    for (const fs::directory_entry& entry : fs::recursive_directory_iterator(from)) {
+        const fs::path copy = to / entry.path().lexically_relative(from);
+        if (entry.is_symlink()) {
+            fs::copy_symlink(entry, copy);
+        } else if (entry.is_directory()) {
+            fs::create_directory(copy);
+        } else if (entry.is_regular_file()) {
+            sys::replace_with_copy(copy, entry);
+        }
+    }
 }
 
 }  // namespace
 
 OutFolder::OutFolder(fs::path path, model::Variables environment)
-    : path_(std::move(path)), tenancy_(enter(path_)), environment_(std::move(environment)) {
+    : path_(std::move(path)), lock_(enter(path_)), environment_(std::move(environment)) {
     refuse_others_files(path_);
 }
 
 OutFolder::~OutFolder() {
     if (!replaced_a_run_) return;
-    tenancy_.alone([&] {
-        if (tenancy_.is_taken(summary_files[0].name)) return;
+    lock_.alone([&] {
+        if (lock_.is_taken(summary_files[0].name)) return;
         for (const SummaryFile& file : summary_files) {
             if (may_replace(path_ / file.name, file.mark)) ::unlink((path_ / file.name).c_str());
         }
@@ -133,17 +132,17 @@ fs::path OutFolder::reserve(const model::Scenario& scenario, const std::string& 
 // Not done in reserve(), where each partition also names the runs of the others.
 fs::path OutFolder::take(const fs::path& wanted) {
     std::string name = wanted.filename();
-    tenancy_.alone([&] {
-        for (int attempt = 2; tenancy_.is_taken(name) || !is_free(path_ / name); ++attempt) {
+    lock_.alone([&] {
+        for (int attempt = 2; lock_.is_taken(name) || !is_free(path_ / name); ++attempt) {
             const std::string next = fmt::format("{}-{}", wanted.filename().native(), attempt);
             if (reserved_.insert(next).second) name = next;
         }
-        tenancy_.take(name);
+        lock_.take(name);
     });
     return path_ / name;
 }
 
-Json OutFolder::publish(const fs::path& wanted, const Fill& fill) try {
+Run OutFolder::publish(const fs::path& wanted, const Fill& fill) try {
     // The program may have removed it.
     fs::create_directories(path_);
     const fs::path folder = take(wanted);
@@ -151,7 +150,7 @@ Json OutFolder::publish(const fs::path& wanted, const Fill& fill) try {
     // A folder of its own, which gets the usual mode.
     const fs::path draft = drafts.path() / "run";
     fs::create_directory(draft);
-    Json run = fill(draft, folder);
+    Run run = fill(draft, folder);
     const bool replaces = fs::exists(folder);
     move_in(draft, folder, run);
     published_.push_back(folder);
@@ -161,31 +160,38 @@ Json OutFolder::publish(const fs::path& wanted, const Fill& fill) try {
     throw std::system_error(failure.code(), "cannot write the report " + wanted.native());
 }
 
-Json OutFolder::write_run(const story::JudgedRun& finished, const fs::path& folder,
-                          const fs::path& capture_folder) {
+Run OutFolder::write_run(const story::JudgedRun& judged, const fs::path& folder,
+                         const fs::path& capture_folder) {
     return publish(folder, [&](const fs::path& draft, const fs::path& taken) {
-        return fill_run(finished, draft, taken, capture_folder);
+        return fill_run(judged, draft, taken, capture_folder);
     });
 }
 
-Json OutFolder::fill_run(const story::JudgedRun& finished, const fs::path& draft,
-                         const fs::path& folder, const fs::path& capture_folder) {
-    const model::Scenario& scenario = finished.scenario;
+Run OutFolder::import_run(Run run, const fs::path& part) {
+    const std::string name = folder_name(run.report);
+    return publish(reserve({.name = name}, ""), [&](const fs::path& draft, const fs::path& folder) {
+        if (usable_report(part / name)) copy_entries(part / name, draft);
+        run.move_to(folder);
+        return run;
+    });
+}
+
+Run OutFolder::fill_run(const story::JudgedRun& judged, const fs::path& draft,
+                        const fs::path& folder, const fs::path& capture_folder) {
+    const model::Scenario& scenario = judged.scenario;
     if (!prepared_.contains(&scenario)) {
-        ReplayInputs cargo(scenario, finished.run.executable, path_);
+        ReplayInputs inputs(scenario, judged.run.program().executable, path_);
         Secrets secrets(scenario, environment_);
-        prepared_.emplace(&scenario, Prepared{std::move(cargo), std::move(secrets)});
+        prepared_.emplace(&scenario, Prepared{std::move(inputs), std::move(secrets)});
     }
-    const auto& [cargo, secrets] = prepared_.at(&scenario);
+    const auto& [inputs, secrets] = prepared_.at(&scenario);
 
-    Json run = run_json(MaskedRun(finished, secrets).finished(), folder);
-    const std::string& hash = finished.run.executable_hash;
-    run["inputs"]["program"] = {
-        {"name", secrets.hidden(fs::path(finished.run.executable).filename().native())},
-        {"hash", hash.empty() ? Json() : Json(hash)}};
-    run["inputs"]["files"] = cargo.put_into(draft);
+    Run run = report_of(MaskedRun(judged, secrets).judged(), folder);
+    const std::string program = fs::path(judged.run.program().executable).filename();
+    run.inputs = {{secrets.hidden(program), judged.run.program().executable_hash},
+                  inputs.put_into(draft)};
 
-    scenario::Rewrite rewrite{.faults = pin_faults(finished)};
+    scenario::Rewrite rewrite{.faults = pin_faults(judged)};
     for (std::size_t i = 0; i < rewrite.faults.size(); ++i) {
         const auto* pins = std::get_if<std::vector<scenario::Pin>>(&rewrite.faults[i]);
         const auto shows_secret = [&secrets = secrets](const scenario::Pin& pin) {
@@ -195,7 +201,7 @@ Json OutFolder::fill_run(const story::JudgedRun& finished, const fs::path& draft
             rewrite.faults[i] = scenario::AsWritten{};
         if (scenario.faults[i].timing.probability &&
             std::holds_alternative<scenario::AsWritten>(rewrite.faults[i])) {
-            rewrite.seed = finished.run.seed;
+            rewrite.seed = judged.run.seed;
         }
     }
     if (!scenario.workdir.empty())
@@ -203,20 +209,20 @@ Json OutFolder::fill_run(const story::JudgedRun& finished, const fs::path& draft
     sys::replace_file(
         draft / "replay.yaml",
         "# This brings back the run's faults. It does not replay the scheduling of threads.\n" +
-            secrets.to_yaml(scenario, [&, &cargo = cargo](const auto& it) {
-                return cargo.replay_yaml(it, rewrite);
+            secrets.to_yaml(scenario, [&, &inputs = inputs](const auto& it) {
+                return inputs.replay_yaml(it, rewrite);
             }));
-    for (const std::string stream : {"stdout", "stderr"}) {
-        const std::string name = stream + ".txt";
+    for (const auto& [name, left_out] : {std::pair("stdout.txt", &run.left_out.stdout_bytes),
+                                         std::pair("stderr.txt", &run.left_out.stderr_bytes)}) {
         sys::Ends output = sys::read_ends(capture_folder / name, sys::captured_end_bytes);
         secrets.hide(output);
         sys::replace_file(draft / name, output.text());
-        run["left_out"][stream] = output.left_out;
+        *left_out = output.left_out;
     }
     return run;
 }
 
-std::string OutFolder::note_removed_runs(Json& summary) const {
+std::string OutFolder::note_removed_runs(Summary& summary) const {
     std::vector<fs::path> removed = published_;
     std::erase_if(removed, [](const fs::path& folder) {
         std::error_code error;
@@ -228,22 +234,22 @@ std::string OutFolder::note_removed_runs(Json& summary) const {
         sys::counted(removed.size(), "report") + (removed.size() == 1 ? " was" : " were"),
         path_.native(), removed.front().filename().native(),
         removed.size() == 1 ? "" : " and more");
-    summary["missing"].push_back({{"text", text}, {"parts", Json::array()}});
+    if (!summary.missing) summary.missing.emplace();
+    summary.missing->push_back({text});
     return text;
 }
 
-void OutFolder::write_summary(const Json& summary) try {
+void OutFolder::write_summary(const Summary& summary) try {
     fs::create_directories(path_);
-    tenancy_.alone([&] {
+    lock_.alone([&] {
         const char* name = summary_files[0].name;
-        const Json joined = tenancy_.is_taken(name) ? joined_with(path_ / name, summary) : Json();
+        const auto sum = lock_.is_taken(name) ? added_to_stored(path_, summary) : std::nullopt;
         // All three are written before any is replaced, so that they agree.
         const sys::TempFolder drafts(path_, OutDirLock::draft_prefix);
         for (const SummaryFile& file : summary_files) {
-            sys::replace_file(drafts.path() / file.name,
-                              file.make(joined.is_null() ? summary : joined, path_));
+            sys::replace_file(drafts.path() / file.name, file.make(sum ? *sum : summary, path_));
         }
-        tenancy_.take(name);
+        lock_.take(name);
         // The program may have written a file of its own there meanwhile.
         for (const SummaryFile& file : summary_files) {
             if (may_replace(path_ / file.name, file.mark))

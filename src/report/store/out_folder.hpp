@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "report/json.hpp"
+#include "report/report.hpp"
 #include "report/secrets.hpp"
 #include "report/store/out_dir_lock.hpp"
 #include "report/store/replay_inputs.hpp"
@@ -33,31 +33,33 @@ public:
     std::filesystem::path reserve(const model::Scenario& scenario, const std::string& suffix);
     /// Takes the run's output from `capture_folder`, and returns its report. That names
     /// another folder if a faultrun beside this one has taken `folder`.
-    Json write_run(const story::JudgedRun& finished, const std::filesystem::path& folder,
-                   const std::filesystem::path& capture_folder);
-    /// Puts all but report.json into `draft`, and returns the report for a run in `folder`.
-    using Fill = std::function<Json(const std::filesystem::path& draft,
-                                    const std::filesystem::path& folder)>;
-    /// What write_run does, for a report that is made in any other way.
-    Json publish(const std::filesystem::path& wanted, const Fill& fill);
+    Run write_run(const story::JudgedRun& judged, const std::filesystem::path& folder,
+                  const std::filesystem::path& capture_folder);
+    /// Copies a stored run, and whatever is left of its folder in `part`. Returns its new report.
+    Run import_run(Run run, const std::filesystem::path& part);
     /// If reports that were written here have since been removed, says so under the summary's
     /// "missing", and returns that sentence.
-    std::string note_removed_runs(Json& summary) const;
-    /// `summary` has "format" and "runs". It joins that of any faultrun that was here meanwhile.
-    void write_summary(const Json& summary);
+    std::string note_removed_runs(Summary& summary) const;
+    /// The summary is added to that of any faultrun that was here meanwhile.
+    void write_summary(const Summary& summary);
 
 private:
     struct Prepared {
-        ReplayInputs cargo;
+        ReplayInputs inputs;
         Secrets secrets;
     };
 
+    /// Puts all but report.json into `draft`, and returns the report for a run in `folder`.
+    using Fill =
+        std::function<Run(const std::filesystem::path& draft, const std::filesystem::path& folder)>;
+
+    Run publish(const std::filesystem::path& wanted, const Fill& fill);
     std::filesystem::path take(const std::filesystem::path& wanted);
-    Json fill_run(const story::JudgedRun& finished, const std::filesystem::path& draft,
-                  const std::filesystem::path& folder, const std::filesystem::path& capture_folder);
+    Run fill_run(const story::JudgedRun& judged, const std::filesystem::path& draft,
+                 const std::filesystem::path& folder, const std::filesystem::path& capture_folder);
 
     std::filesystem::path path_;
-    OutDirLock tenancy_;
+    OutDirLock lock_;
     bool replaced_a_run_ = false;
     model::Variables environment_;
     std::set<std::string> reserved_;

@@ -240,8 +240,8 @@ std::string ReplayInputs::with_references_moved(const std::string& text) const {
     return result.append(text, done);
 }
 
-Json ReplayInputs::put_into(const fs::path& folder) const {
-    Json listed = Json::array();
+std::vector<InputFile> ReplayInputs::put_into(const fs::path& folder) const {
+    std::vector<InputFile> listed;
     for (const Item& item : items_) {
         const fs::path to = folder / item.path;
         const fs::file_status status = fs::symlink_status(item.source);
@@ -260,9 +260,7 @@ Json ReplayInputs::put_into(const fs::path& folder) const {
         } else if (!item.hash.empty()) {
             sys::replace_with_copy(to, item.source);
         }
-        listed.push_back({{"path", item.path},
-                          {"hash", item.hash.empty() ? Json() : Json(item.hash)},
-                          {"carried", item.copied}});
+        listed.push_back({item.path, item.hash, item.copied});
     }
     return listed;
 }

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "model/scenario.hpp"
-#include "report/json.hpp"
+#include "report/report.hpp"
 #include "scenario/write.hpp"
 
 namespace faultrun::report {
@@ -30,7 +30,7 @@ public:
     /// The scenario for a folder that holds the cargo.
     std::string replay_yaml(const model::Scenario& scenario, scenario::Rewrite rewrite) const;
     /// Returns the entries of `inputs.files`. Leaves alone whatever is in the way.
-    Json put_into(const std::filesystem::path& folder) const;
+    std::vector<InputFile> put_into(const std::filesystem::path& folder) const;
 
 private:
     struct Item {

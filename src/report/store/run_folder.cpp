@@ -4,8 +4,6 @@
 #include <array>
 #include <vector>
 
-#include "report/formats/digest.hpp"
-#include "sys/fd.hpp"
 #include "sys/files.hpp"
 #include "sys/hash.hpp"
 
@@ -18,31 +16,26 @@ namespace fs = std::filesystem;
 // report.json is moved last, so that it never describes files that are not there yet.
 constexpr std::array own_files{"replay.yaml", "stdout.txt", "stderr.txt", "report.json"};
 
-bool has_edited_file(const fs::path& folder, const Json& report) {
-    const Json::json_pointer carried("/inputs/files");
-    return report.contains(carried) &&
-           std::ranges::any_of(report.at(carried), [&](const Json& file) {
-               std::error_code error;
-               const fs::path path = fs::weakly_canonical(folder / field(file, "path"), error);
-               return !field(file, "hash").empty() &&
-                      sys::is_beneath(path, fs::canonical(folder, error)) &&
-                      fs::is_regular_file(
-                          fs::symlink_status(folder / field(file, "path"), error)) &&
-                      sys::hash_file(path) != field(file, "hash");
-           });
+bool has_edited_file(const fs::path& folder, const Run& report) {
+    return std::ranges::any_of(report.inputs.files, [&](const InputFile& file) {
+        std::error_code error;
+        const fs::path path = fs::weakly_canonical(folder / file.path, error);
+        return !file.hash.empty() && sys::is_beneath(path, fs::canonical(folder, error)) &&
+               fs::is_regular_file(fs::symlink_status(folder / file.path, error)) &&
+               sys::hash_file(path) != file.hash;
+    });
 }
 
 // Removes the files that an earlier report in this folder carried. Its word is taken only for what
 // lies in the folder, with no link on the way.
 void unload(const fs::path& folder) {
-    const auto old = read_report(folder);
-    const Json::json_pointer carried("/inputs/files");
-    if (!old || !old->contains(carried)) return;
-    const Json& files = old->at(carried);
+    const auto old = usable_report(folder);
+    if (!old) return;
+    const auto& files = old->inputs.files;
     const fs::path base = fs::canonical(folder);
     for (auto file = files.rbegin(); file != files.rend(); ++file) {
         std::error_code error;
-        fs::path path = (base / field(*file, "path")).lexically_normal();
+        fs::path path = (base / file->path).lexically_normal();
         if (!path.has_filename() || !sys::is_beneath(path, base) ||
             fs::canonical(path.parent_path(), error) != path.parent_path())
             continue;
@@ -61,30 +54,13 @@ void move_entry(const fs::path& from, const fs::path& to) {
 
 }  // namespace
 
-std::optional<Json> read_report(const fs::path& folder) {
-    // Reading a FIFO or a device might never end.
-    if (std::error_code error; !fs::is_regular_file(folder / "report.json", error))
-        return std::nullopt;
-    Json json = Json::parse(sys::read_file(folder / "report.json").value_or(""), nullptr, false);
-    const bool is_ours = json.is_object() && json.contains("format") && json.contains("verdict") &&
-                         json.contains("signature");
-    return is_ours ? std::optional(std::move(json)) : std::nullopt;
+std::optional<Run> usable_report(const fs::path& folder) try {
+    return read_report(folder);
+} catch (const BadReport&) {
+    return std::nullopt;
 }
 
-std::string report_damage(const fs::path& folder) {
-    const fs::path file = folder / "report.json";
-    if (std::error_code error; !fs::is_regular_file(file, error) || read_report(folder)) return "";
-    const auto text = sys::read_file(file);
-    if (!text) {
-        const std::string cause = std::generic_category().message(errno);
-        return "cannot read " + file.native() + ": " + cause;
-    }
-    return file.native() + (Json::accept(*text)
-                                ? " is not a report of faultrun's"
-                                : " is damaged: it is not JSON, or it is cut short");
-}
-
-std::vector<std::string> replay_lacks(const fs::path& folder, const Json& report) {
+std::vector<std::string> replay_lacks(const fs::path& folder, const Run& report) {
     std::vector<std::string> lacks;
     std::error_code error;
     if (!fs::is_regular_file(folder / "replay.yaml", error)) {
@@ -92,9 +68,7 @@ std::vector<std::string> replay_lacks(const fs::path& folder, const Json& report
     } else if (fs::is_empty(folder / "replay.yaml", error)) {
         lacks.emplace_back("has an empty replay.yaml");
     }
-    for (const Json& file : report.value(Json::json_pointer("/inputs/files"), Json::array())) {
-        const std::string path = field(file, "path");
-        const std::string hash = field(file, "hash");
+    for (const auto& [path, hash, carried] : report.inputs.files) {
         const fs::file_status status = fs::symlink_status(folder / path, error);
         // A link may lead to a file on the machine that made the run, so it is not followed.
         if (!fs::exists(status)) {
@@ -118,11 +92,11 @@ bool is_free(const fs::path& folder) {
     };
     if (fs::is_symlink(folder / "report.json", error) || std::ranges::any_of(own_files, is_folder))
         return false;
-    const auto report = read_report(folder);
+    const auto report = usable_report(folder);
     return report && !has_edited_file(folder, *report);
 }
 
-void move_in(const fs::path& draft, const fs::path& folder, Json& run) {
+void move_in(const fs::path& draft, const fs::path& folder, Run& run) {
     sys::replace_file(draft / "report.json", json_text(run));
     if (!fs::exists(fs::symlink_status(folder))) return fs::rename(draft, folder);
 
@@ -131,14 +105,12 @@ void move_in(const fs::path& draft, const fs::path& folder, Json& run) {
         if (std::ranges::count(own_files, entry.filename()) == 0)
             move_entry(entry, folder / entry.filename());
     }
-    if (const Json::json_pointer carried("/inputs/files"); run.contains(carried)) {
-        const auto is_left = [&](const Json& file) {
-            std::error_code error;
-            return fs::exists(fs::symlink_status(draft / field(file, "path"), error));
-        };
-        if (std::erase_if(run.at(carried).get_ref<Json::array_t&>(), is_left) > 0)
-            sys::replace_file(draft / "report.json", json_text(run));
-    }
+    const auto is_left = [&](const InputFile& file) {
+        std::error_code error;
+        return fs::exists(fs::symlink_status(draft / file.path, error));
+    };
+    if (std::erase_if(run.inputs.files, is_left) > 0)
+        sys::replace_file(draft / "report.json", json_text(run));
     for (const char* name : own_files) {
         if (fs::exists(draft / name)) {
             fs::rename(draft / name, folder / name);

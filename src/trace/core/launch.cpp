@@ -32,8 +32,8 @@ struct Failure {
     int error;
 };
 
-[[noreturn]] void become_program(const Invocation& invocation, const std::vector<sock_filter>& filter,
-                                 int go, int failure) {
+[[noreturn]] void become_program(const Invocation& invocation,
+                                 const std::vector<sock_filter>& filter, int go, int failure) {
     const auto fail = [&](Step step) {
         const Failure report{step, errno};
         ::_exit(::write(failure, &report, sizeof report) < 0 ? 126 : 127);

@@ -17,9 +17,9 @@ constexpr std::size_t entry_limit = 64;  // Each costs the tracer a descriptor.
 constexpr int refusals_before_clearing = 4096;
 constexpr Duration between_checks = std::chrono::microseconds(100);
 
-using Buffer = std::array<char, PATH_MAX>;
+using LinkBuffer = std::array<char, PATH_MAX>;
 
-std::string_view read_text(const sys::Fd& link, Buffer& buffer) {
+std::string_view read_text(const sys::Fd& link, LinkBuffer& buffer) {
     const auto size = ::readlinkat(link.get(), "", buffer.data(), buffer.size());
     return {buffer.data(), size > 0 ? static_cast<std::size_t>(size) : 0};
 }
@@ -47,7 +47,7 @@ std::optional<Target> TargetCache::find(const Call& call) {
     if (found == entries_.end()) return std::nullopt;
     Entry& entry = found->second;
     if (!entry.trusted || call.started - entry.checked > between_checks) {
-        Buffer buffer;
+        LinkBuffer buffer;
         if (read_text(entry.link, buffer) != entry.text) {
             entries_.erase(found);
             return std::nullopt;
@@ -80,7 +80,7 @@ void TargetCache::remember(const Call& call) {
     }
     sys::Fd link(
         ::open(proc::fd_path(call.caller.tid, target.fd).c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
-    Buffer buffer;
+    LinkBuffer buffer;
     const std::string_view text = read_text(link, buffer);
     if (text.empty() || !names(text, target)) return;
     target.writable.capture();  // The entry may outlive the thread that would be asked.

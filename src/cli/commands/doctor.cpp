@@ -1,5 +1,3 @@
-// `doctor`: tries what faultrun needs, and says what to do about each lack.
-
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/wait.h>
@@ -13,10 +11,11 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/needs.hpp"
-#include "report/formats/digest.hpp"
+#include "cli/probes.hpp"
+#include "report/report.hpp"
 #include "run/batch/runner.hpp"
 #include "scenario/load.hpp"
+#include "story/story.hpp"
 #include "sys/text.hpp"
 #include "trace/core/tracing_errors.hpp"
 
@@ -25,7 +24,6 @@ namespace faultrun::cli {
 namespace {
 
 namespace fs = std::filesystem;
-using report::Json;
 
 sys::Exit wait_for(pid_t child) {
     int raw = 0;
@@ -69,8 +67,10 @@ expect: {outcome: clean-failure, exit: 7, invariant: 'read -r line < out.txt && 
     std::string problem;
     runner.add(scenarios.at(0), [&](const run::Result& result) {
         if (result.judgement.verdict == judge::Verdict::pass) return;
-        problem =
-            result.observation.error.empty() ? result.judgement.reason : result.observation.error;
+        problem = result.observation.error.empty()
+                      ? story::headline({result.scenario, result.observation, result.baseline,
+                                         result.judgement})
+                      : result.observation.error;
     });
     runner.drain(interrupts);
     if (!problem.empty()) throw std::runtime_error(problem);
@@ -90,11 +90,11 @@ struct Need {
 };
 
 constexpr auto all_needs = std::to_array<Need>({
-    {"ptrace", "tracing a child", needs::tracing},
-    {"seccomp", "stopping it with a seccomp filter", needs::filter_stop, "ptrace"},
-    {"call-info", "asking the kernel what call it makes", needs::call_info, "seccomp"},
-    {"memory", "reading and writing its memory", needs::memory, "seccomp"},
-    {"proc", "seeing its descriptors in /proc", needs::proc_entries, "seccomp"},
+    {"ptrace", "tracing a child", probes::tracing},
+    {"seccomp", "stopping it with a seccomp filter", probes::filter_stop, "ptrace"},
+    {"call-info", "asking the kernel what call it makes", probes::call_info, "seccomp"},
+    {"memory", "reading and writing its memory", probes::memory, "seccomp"},
+    {"proc", "seeing its descriptors in /proc", probes::proc_entries, "seccomp"},
     {"temp", "running a program from a temporary folder", try_temporary_folder},
     {"injection", "failing a shell's write, and judging the run", try_injection,
      "call-info memory proc temp"},
@@ -127,34 +127,38 @@ std::string lack_of(const Need& need) {
     return {text.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
 }
 
-}  // namespace
-
 int doctor(const Arguments& arguments) {
     // If our parent left it ignored, no child could be waited for.
     std::signal(SIGCHLD, SIG_DFL);
     Console console(arguments.json ? STDERR_FILENO : STDOUT_FILENO);
     std::set<std::string_view> met;
-    Json checks = Json::array();
+    report::Diagnosis diagnosis;
     for (const Need& need : all_needs) {
         const bool can_try = std::ranges::all_of(sys::split(need.after, ' '),
                                                  [&](auto name) { return met.contains(name); });
         const std::string lack = can_try ? lack_of(need) : "";
         const char* result = !can_try ? "skipped" : lack.empty() ? "ok" : "failed";
         if (can_try && lack.empty()) met.insert(need.name);
-        checks.push_back({{"name", need.name},
-                          {"result", result},
-                          {"problem", lack.empty() ? Json() : Json(lack)}});
+        diagnosis.checks.push_back({std::string(need.name), result, lack});
         console.say(fmt::format("{:<8} {:<10} {}\n", result, need.name, need.text));
         if (!lack.empty()) console.say(fmt::format("{:<8} {}\n", "", sys::printable(lack)));
     }
-    const bool ready = met.size() == all_needs.size();
-    console.print(ready ? "faultrun can work here.\n" : "faultrun cannot work here yet.\n");
-    if (arguments.json) {
-        Console(STDOUT_FILENO)
-            .print(report::summary_text(
-                {{"format", report::format_version}, {"ok", ready}, {"checks", checks}}));
-    }
-    return ready ? 0 : exit_status(judge::Verdict::error);
+    diagnosis.ok = met.size() == all_needs.size();
+    console.print(diagnosis.ok ? "faultrun can work here.\n" : "faultrun cannot work here yet.\n");
+    if (arguments.json) Console(STDOUT_FILENO).print(json_text(diagnosis));
+    return diagnosis.ok ? 0 : exit_status(judge::Verdict::error);
 }
+
+}  // namespace
+
+constexpr Command doctor_command{
+    "doctor",
+    Operands::none,
+    doctor,
+    "Tries everything that faultrun needs of this machine, ending with a small injection.",
+    R"(
+  faultrun doctor                             a line for each need, and a remedy for each lack
+  faultrun doctor --json                      the same for a script)",
+    "0 faultrun can work here, 4 it cannot."};
 
 }  // namespace faultrun::cli

@@ -1,4 +1,4 @@
-#include "cli/needs.hpp"
+#include "cli/probes.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -19,7 +19,7 @@
 #include "trace/core/tracing_errors.hpp"
 #include "trace/filter/seccomp_filter.hpp"
 
-namespace faultrun::cli::needs {
+namespace faultrun::cli::probes {
 
 namespace {
 
@@ -59,7 +59,7 @@ public:
     }
 
 private:
-    Launch launch() const {
+    Invocation launch() const {
         const GivenStream stream{null_.get()};
         return {.executable = "/bin/sh",
                 .argv = {"sh", "-c", ":"},
@@ -138,4 +138,4 @@ void proc_entries() {
     require(proc::sleeping_in(pid).value_or(proc::Sleep{-1}).number == SYS_execve, "syscall");
 }
 
-}  // namespace faultrun::cli::needs
+}  // namespace faultrun::cli::probes

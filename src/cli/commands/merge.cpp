@@ -1,5 +1,3 @@
-// `merge`: from the folders that the user names to one folder of reports.
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <unistd.h>
@@ -7,13 +5,11 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
-#include "cli/exploration.hpp"
-#include "cli/github.hpp"
-#include "report/explore_doubts.hpp"
+#include "cli/console.hpp"
 #include "report/formats/digest.hpp"
 #include "report/formats/terminal.hpp"
-#include "report/merge/import_run.hpp"
-#include "report/merge/merge.hpp"
+#include "report/merge/parts.hpp"
+#include "report/store/out_folder.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::cli {
@@ -21,7 +17,6 @@ namespace faultrun::cli {
 namespace {
 
 namespace fs = std::filesystem;
-using report::Json;
 using report::Part;
 
 struct Given {
@@ -32,15 +27,15 @@ struct Given {
 // The folder, or else those in it, as a CI system unpacks one for each artifact.
 void add_parts(const fs::path& folder, const fs::path& out, Given& given) {
     std::error_code error;
-    if (auto part = report::read_part(folder)) {
+    if (auto summary = report::read_summary(folder)) {
         if (fs::equivalent(folder, out, error)) {
             throw UsageError(fmt::format(
                 "{} is one of the parts, and would be written over: choose another with --out",
                 out.native()));
         }
-        return given.parts.push_back(std::move(*part));
+        return given.parts.push_back({folder, std::move(*summary)});
     }
-    if (report::read_report(folder))
+    if (report::usable_report(folder))
         throw UsageError(folder.native() + " is one run's report: name the folder that holds it");
     std::vector<fs::path> entries(fs::directory_iterator(folder, error), fs::directory_iterator{});
     std::ranges::sort(entries);
@@ -48,8 +43,8 @@ void add_parts(const fs::path& folder, const fs::path& out, Given& given) {
     std::vector<std::string> unread;
     for (const fs::path& entry : entries) {
         if (!fs::is_directory(entry, error) || fs::equivalent(entry, out, error)) continue;
-        auto part = report::read_part(entry);
-        part ? given.parts.push_back(std::move(*part)) : unread.push_back(entry);
+        auto summary = report::read_summary(entry);
+        summary ? given.parts.push_back({entry, std::move(*summary)}) : unread.push_back(entry);
     }
     if (given.parts.size() == before) unread = {folder};
     given.unread.insert(given.unread.end(), unread.begin(), unread.end());
@@ -71,62 +66,62 @@ Given parts_named(const Arguments& arguments) {
     return given;
 }
 
-void tell(const Json& summary, Console& console) {
-    for (const report::Group& group : report::groups_of(summary.at("runs"))) {
-        if (group.front()->at("verdict") == "pass") break;
-        for (const Json* run : group) console.print(report::run_line(*run, console.colour()));
+void tell(const report::Summary& summary, Console& console) {
+    for (const report::Group& group : report::groups_of(summary.runs)) {
+        if (group.front()->verdict == judge::Verdict::pass) break;
+        for (const report::Run* run : group)
+            console.print(report::run_line(*run, console.colour()));
         console.print('\n' + report::story_text(*group.front(), console.colour()) + '\n');
     }
-    if (!summary.contains("explore")) return;
-    const Json& explore = summary.at("explore");
-    const auto points = explore.at("points").get<std::size_t>();
-    console.print(fmt::format(
-        "explore tried {} of {} at {}, in {}\n", points - explore.at("untested").get<std::size_t>(),
-        sys::counted(points, "fault"), sys::counted(explore.at("places"), "place"),
-        sys::counted(explore.at("runs"), "run")));
-    for (const std::string& doubt : report::explore_doubts(summary))
+    if (!summary.explore) return;
+    const report::Exploration& all = *summary.explore;
+    console.print(fmt::format("explore tried {} of {} at {}, in {}\n", all.points - all.untested,
+                              sys::counted(all.points, "fault"),
+                              sys::counted(all.places.value_or(0), "place"),
+                              sys::counted(all.runs, "run")));
+    for (const std::string& doubt : summary.doubts())
         console.say("inconclusive: " + sys::printable(doubt) + '\n');
 }
 
-}  // namespace
-
-int merge(const Arguments& arguments) try {
+int merge_parts(const Arguments& arguments) {
     const Given given = parts_named(arguments);
-    const Json missing = report::find_missing(given.parts, given.unread);
-    Console errors(STDERR_FILENO);
-    const auto warn = [&](const std::string& text) {
-        errors.say("warning: " + sys::printable(text) + '\n');
-    };
+    const auto missing = report::find_missing(given.parts, given.unread);
     for (const Part& part : given.parts) {
-        if (!part.shares.empty()) continue;
+        if (!part.partitions().empty()) continue;
         warn(part.folder.native() +
              " does not say which part it is, so a missing one may go unnoticed");
     }
 
     report::OutFolder out(arguments.out, {});
     auto [summary, worst] =
-        report::merge(given.parts, missing, [&](const Json& run, const fs::path& part) {
-            const fs::path from = part / report::folder_name(run);
-            const bool is_there = report::read_report(from).has_value();
-            return report::adopt_run(out, run, is_there ? from : fs::path());
-        });
+        report::merge(given.parts, missing, std::bind_front(&report::OutFolder::import_run, &out));
     const std::string removed = out.note_removed_runs(summary);
     out.write_summary(summary);
     if (!removed.empty()) throw std::runtime_error(removed);
 
     Console console(arguments.json ? STDERR_FILENO : STDOUT_FILENO);
-    if (arguments.json) Console(STDOUT_FILENO).print(report::summary_text(summary));
+    if (arguments.json) Console(STDOUT_FILENO).print(report::json_text(summary));
     tell(summary, console);
-    for (const Json& gap : missing)
-        errors.say("incomplete: " + sys::printable(report::field(gap, "text")) + '\n');
-    console.say(fmt::format(
-        "{} from {}{}; reports in {}\n", report::totals_line(summary.at("runs")),
-        sys::counted(given.parts.size(), "part"),
-        missing.empty() ? "" : ", which are not the whole", sys::printable(arguments.out)));
+    for (const report::Gap& gap : missing)
+        Console(STDERR_FILENO).say("incomplete: " + sys::printable(gap.text) + '\n');
+    console.say(fmt::format("{} from {}{}; reports in {}\n", report::totals_line(summary.runs),
+                            sys::counted(given.parts.size(), "part"),
+                            missing.empty() ? "" : ", which are not the whole",
+                            sys::printable(arguments.out)));
     tell_github(summary, console);
     return exit_status(worst);
-} catch (const report::BadParts& failure) {
-    throw UsageError(failure.what());
 }
+
+}  // namespace
+
+constexpr Command merge_command{
+    "merge",
+    Operands::parts,
+    merge_parts,
+    "Joins reports into one folder with every format, and names any part that is missing.",
+    R"(
+  faultrun merge part-1 part-2 --out reports  join what --partition 1/2 and 2/2 wrote
+  faultrun merge parts/ --out reports         join all the --out folders in a folder)",
+    "the worst verdict's: 0 pass, 1 fail, 3 inconclusive or incomplete, 4 error; 2 bad usage."};
 
 }  // namespace faultrun::cli

@@ -1,7 +1,7 @@
 // Tries, one at a time and on a real child, what the tracer needs of a machine.
 #pragma once
 
-namespace faultrun::cli::needs {
+namespace faultrun::cli::probes {
 
 /// Each throws what is wrong, with its remedy. The caller must have no other threads.
 void tracing();
@@ -11,4 +11,4 @@ void call_info();
 void memory();
 void proc_entries();
 
-}  // namespace faultrun::cli::needs
+}  // namespace faultrun::cli::probes

@@ -1,0 +1,43 @@
+#include <fmt/core.h>
+#include <algorithm>
+
+#include "cli/batch.hpp"
+#include "cli/commands.hpp"
+#include "scenario/load.hpp"
+
+namespace faultrun::cli {
+
+namespace {
+
+int inject(const Arguments& arguments) {
+    Scenario scenario;
+    for (const std::string& text : arguments.injections)
+        scenario.faults.push_back(scenario::parse_inject(text));
+    scenario.name = fmt::format(
+        "{} with {}", std::filesystem::path(arguments.program.front()).filename().native(),
+        effect_name(scenario.faults.front().effect));
+    scenario.directory = scenario.workdir = std::filesystem::current_path();
+    scenario.run = arguments.program;
+    scenario.callers_streams = true;
+    scenario.baseline = false;
+    scenario.timeout = arguments.timeout.empty()
+                           ? forever
+                           : scenario::parse_duration_option("--timeout", arguments.timeout);
+    if (std::ranges::any_of(scenario.faults, [](const auto& fault) { return fault.timing.last; })) {
+        throw UsageError(
+            "nth=last needs a run without faults first, and --inject runs its command once: write "
+            "a scenario");
+    }
+    Batch batch(arguments);
+    batch.add(scenario);
+    batch.run();
+    return exit_status(batch.finish());
+}
+
+}  // namespace
+
+constexpr Command inject_command{"inject", Operands::command, inject, "", R"(
+  faultrun --inject 'ENOSPC path=out.txt' -- ./app
+                                              try one fault, here and now)"};
+
+}  // namespace faultrun::cli

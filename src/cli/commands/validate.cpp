@@ -1,0 +1,37 @@
+#include <fmt/core.h>
+#include <unistd.h>
+#include <map>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/scenarios.hpp"
+#include "sys/text.hpp"
+
+namespace faultrun::cli {
+
+namespace {
+
+int validate(const Arguments& arguments) {
+    std::map<std::string, std::size_t> runs;
+    for (const Scenario& scenario : load_scenarios(arguments)) ++runs[scenario.file];
+    Console console(STDOUT_FILENO);
+    for (const auto& [file, count] : runs) {
+        console.say(
+            fmt::format("{}: valid, {}\n", sys::printable(file), sys::counted(count, "run")));
+    }
+    return 0;
+}
+
+}  // namespace
+
+constexpr Command validate_command{"validate",
+                                   Operands::scenarios,
+                                   validate,
+                                   "Shows every mistake with its line and column, and runs "
+                                   "nothing.",
+                                   R"(
+  faultrun validate train.yaml                check one scenario
+  faultrun validate scenarios/                check all beneath a folder)",
+                                   "0 all are valid, 2 not."};
+
+}  // namespace faultrun::cli

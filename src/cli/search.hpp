@@ -1,0 +1,39 @@
+// What the commands that search have in common: explore, shrink and reproduce.
+#pragma once
+
+#include <list>
+
+#include "cli/batch.hpp"
+#include "explore/sweep/sweep.hpp"
+
+namespace faultrun::cli {
+
+explore::Options options_of(const Arguments& arguments);
+
+/// One indented line for each fault.
+std::string faults_text(const Scenario& scenario);
+
+/// The trial queues of one command, and the reports of the runs that it picks from them.
+class Search {
+public:
+    explicit Search(const Arguments& arguments) : arguments_(arguments), batch_(arguments) {}
+
+    explore::TrialQueue& new_queue();
+    bool is_interrupted() const;
+    std::size_t runs() const;
+    void say(const std::string& text) { batch_.say(text); }
+    /// Returns the report's folder.
+    std::string save(const explore::RanPtr& ran, const std::string& suffix = "");
+    /// Reports a run without faults that did not survive, and returns the verdict that it calls
+    /// for.
+    judge::Verdict save_unhealthy(const explore::RanPtr& ran);
+    void finish(report::Summary summary, const std::string& totals);
+
+private:
+    const Arguments& arguments_;
+    Batch batch_;
+    std::list<explore::TrialQueue> queues_;
+    std::vector<explore::RanPtr> saved_;
+};
+
+}  // namespace faultrun::cli
