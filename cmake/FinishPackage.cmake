@@ -7,9 +7,9 @@ if(CPACK_GENERATOR STREQUAL "DEB")
   return()
 endif()
 
-# These libraries change their sonames from one release of a distribution to the next, so an archive
-# carries them. The others keep theirs. packaging/copyright has a notice for each that is carried.
+# An archive carries the libraries that change their sonames from one release of a distribution to
+# the next, or that a small system lacks. packaging/copyright has a notice for each that is carried.
 file(GLOB programs "${top}/${CPACK_FAULTRUN_BIN_DIR}/*")
 file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} RESOLVED_DEPENDENCIES_VAR libraries
-     PRE_INCLUDE_REGEXES "^lib(fmt|fyaml|pugixml|re2)\\.so" PRE_EXCLUDE_REGEXES ".")
+     PRE_INCLUDE_REGEXES "^lib(fmt|fyaml|pugixml|re2|yaml-0)\\.so" PRE_EXCLUDE_REGEXES ".")
 file(COPY ${libraries} DESTINATION "${top}/${CPACK_FAULTRUN_CARRIED_DIR}" FOLLOW_SYMLINK_CHAIN)

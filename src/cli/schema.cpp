@@ -171,7 +171,8 @@ Json some(const Json& item) {
 Json one_value(const Key& key) {
     switch (key.shape) {
         case Shape::text:
-        case Shape::regex: return text(key.name == "name" || key.name == "description");
+        case Shape::regex: return text(false);
+        case Shape::any_text:
         case Shape::shell: return text(true);
         case Shape::command: return any_of({text(false), some(word_or_null())});
         case Shape::variables:
@@ -208,15 +209,15 @@ Json injects(const Words& names) {
 }
 
 Json fault_rules() {
-    Json rules{required("inject"),
-               never_both(has("call"), has("syscall")),
-               {{"if", injects({"delay"})}, {"then", required("for")}},
-               {{"if", injects({"mount-lost"})}, {"then", required("path")}}};
-    for (const Key& option : scenario::option_keys()) {
-        Words owners;
-        for (const model::FaultType& type : model::fault_types()) {
-            if (std::ranges::count(type.options, option.name) > 0) owners.emplace_back(type.name);
-        }
+    Json rules{required("inject"), never_both(has("call"), has("syscall"))};
+    for (const model::FaultType& type : model::fault_types()) {
+        if (type.required.empty()) continue;
+        rules.push_back(
+            {{"if", injects({std::string(type.name)})}, {"then", required(type.required)}});
+    }
+    for (const Key& option : scenario::keys(Level::fault)) {
+        const Words owners = model::faults_with_option(option.name);
+        if (owners.empty()) continue;
         rules.push_back({{"if", has(option.name)},
                          {"then", any_of({injects(owners), has("inject", matching(variable))})}});
     }

@@ -1,52 +1,58 @@
 #include "model/fault_traits.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <csignal>
 
 namespace faultrun::inline model {
 
-namespace {
-
-// clang-format off
-constexpr auto fault_type_table = std::to_array<FaultType>({
-    {"",            Errno{},                   {}},
-    {"short",       Short{},                   {"bytes"}},
-    {"delay",       Delay{},                   {"for"}},
-    {"cancel",      Cancel{.signal = SIGTERM}, {"signal", "target", "blocked"}},
-    {"mount-lost",  MountLost{},               {},        true},
-    {"disk-full",   DiskFull{},                {"bytes"}, true},
-    {"reader-gone", ReaderGone{},              {},        true},
-    {"peer-reset",  PeerReset{},               {},        true},
-    {"peer-closed", PeerClosed{},              {},        true},
-});
-// clang-format on
-static_assert(fault_type_table.size() == std::variant_size_v<Effect>);
-
-// The errno whose calls a fault shares, or 0.
-int likest_errno(const Effect& effect) {
-    if (const auto* failure = std::get_if<Errno>(&effect)) return failure->error;
-    if (std::holds_alternative<Cancel>(effect)) return EINTR;
-    if (std::holds_alternative<DiskFull>(effect)) return ENOSPC;
-    if (std::holds_alternative<ReaderGone>(effect)) return EPIPE;
-    return 0;
-}
-
-}  // namespace
+using F = sys::Family;
 
 std::span<const FaultType> fault_types() {
-    return fault_type_table;
+    // clang-format off
+    static const std::array<FaultType, std::variant_size_v<Effect>> rows{{
+        {.defaults = Errno{}},
+        {.name = "short", .defaults = Short{}, .options = {"bytes"}, .needs_transfer = true},
+        {.name = "delay", .defaults = Delay{}, .options = {"for"},
+         .required = "for", .required_hint = "say how long: a duration like 2s, or forever"},
+        {.name = "cancel", .defaults = Cancel{.signal = SIGTERM}, .options = {"signal", "target", "blocked"},
+         .families = default_families(Errno{EINTR})},
+        {.name = "mount-lost", .defaults = MountLost{},
+         .required = "path", .required_hint = "name the folder that stands for the mount",
+         .families = {F::open, F::read, F::write, F::sync}, .target = Kind::file, .event = true},
+        {.name = "disk-full", .defaults = DiskFull{}, .options = {"bytes"},
+         .families = {F::write}, .target = Kind::file, .event = true},
+        {.name = "reader-gone", .defaults = ReaderGone{},
+         .families = {F::write}, .target = Kind::pipe, .event = true, .can_end = false},
+        {.name = "peer-reset", .defaults = PeerReset{}, .target = Kind::socket, .event = true, .can_end = false},
+        {.name = "peer-closed", .defaults = PeerClosed{}, .target = Kind::socket, .event = true, .can_end = false},
+    }};
+    // clang-format on
+    return rows;
 }
 
 const FaultType& fault_type(const Effect& effect) {
-    return *std::find_if(fault_type_table.begin(), fault_type_table.end(),
-                         [&](const auto& type) { return type.defaults.index() == effect.index(); });
+    return *std::ranges::find(fault_types(), effect.index(),
+                              [](const FaultType& type) { return type.defaults.index(); });
+}
+
+std::vector<std::string> faults_with_option(std::string_view key) {
+    std::vector<std::string> names;
+    for (const FaultType& type : fault_types()) {
+        if (std::ranges::count(type.options, key) > 0) names.emplace_back(type.name);
+    }
+    return names;
+}
+
+Fault default_fault(const Effect& effect) {
+    return {effect, {.families = default_families(effect), .default_calls = true}};
 }
 
 std::vector<sys::Family> default_families(const Effect& effect) {
-    using F = sys::Family;
-    if (std::holds_alternative<MountLost>(effect)) return {F::open, F::read, F::write, F::sync};
-    switch (likest_errno(effect)) {
+    const auto* failure = std::get_if<Errno>(&effect);
+    if (failure == nullptr) return fault_type(effect).families;
+    switch (failure->error) {
         case EPIPE:
         case ENOSPC:
         case EDQUOT:

@@ -18,7 +18,7 @@
 
 namespace faultrun::scenario {
 
-/// What the author wrote, which to_yaml writes out again. Opaque outside this folder.
+/// The YAML that an author wrote. Only scenario/ looks inside it.
 struct Node;
 
 }  // namespace faultrun::scenario
@@ -131,7 +131,7 @@ using Effect = std::variant<Errno, Short, Delay, Cancel, MountLost, DiskFull, Re
 /// What `inject` says, in its usual spelling: "ENOSPC", "short", "mount-lost".
 std::string effect_name(const Effect& effect);
 
-/// True for the five effects that last and hit every call that the real thing would.
+/// An event lasts, and hits every call that the real event would.
 bool is_event(const Effect& effect);
 
 inline constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
@@ -150,10 +150,12 @@ struct Fault {
     Effect effect;
     Selector selector;
     Timing timing;
-    /// The fault on one line, as `--inject` takes it: "ENOSPC path=out.txt nth=2".
-    /// References to the inherited environment, which may hold secrets, stay as written.
+    /// What scenario::fault_text gave when the fault was read. Edits do not update it.
     std::string text;
-    std::shared_ptr<const scenario::Node> source;  ///< Null unless it comes from a file.
+    /// What the author wrote, and the value that it gave. Members that still have that value are
+    /// written out in the author's spelling. Both are null for a fault that was built in code.
+    std::shared_ptr<const scenario::Node> source;
+    std::shared_ptr<const Fault> as_read;
 };
 
 /// Whether it is an event that begins the moment its `after` is met, not at a matching call.
@@ -187,7 +189,7 @@ struct CarriedFile {
 
 struct Scenario {
     std::string file;       ///< As the user named it. Empty for `--inject`.
-    std::string directory;  ///< Absolute: the value of scenarioARIO_DIR.
+    std::string directory;  ///< Absolute: the value of SCENARIO_DIR.
     std::string name;       ///< With the matrix values, as in "jq [N=3]".
     std::string description;
 
@@ -215,8 +217,10 @@ struct Scenario {
     std::vector<Fault> faults;
     Expectation expect;
 
-    std::shared_ptr<const scenario::Node> source;  ///< Null unless it comes from a file.
-    std::size_t combination = 0;                   ///< Its place among the runs of that file.
+    /// These two are as in Fault, and are null unless the scenario comes from a file.
+    std::shared_ptr<const scenario::Node> source;
+    std::shared_ptr<const Scenario> as_read;
+    std::size_t combination = 0;  ///< Its place among the runs of that file.
 };
 
 /// Each in the order of its enumeration.

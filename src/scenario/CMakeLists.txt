@@ -1,2 +1,3 @@
 faultrun_library(scenario
-  USES faultrun_model cereal::cereal fmt::fmt PkgConfig::FYAML PkgConfig::RE2)
+  USES faultrun_model Boost::headers cereal::cereal fmt::fmt PkgConfig::FYAML PkgConfig::RAPIDJSON
+       PkgConfig::RE2 PkgConfig::YAML)

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
+#include "scenario/keys/row.hpp"
+#include "scenario/write.hpp"
 #include "scenario/yaml/encoding.hpp"
 #include "scenario/yaml/syntax.hpp"
 #include "sys/text.hpp"
@@ -186,20 +188,12 @@ std::string as_word(std::string_view text) {
     return std::string(text);
 }
 
-std::string words_of(const Node& map, Level level, const std::string& prefix, Reader& reader) {
+std::string words_of(const Node& map, const std::string& prefix) {
     std::string text;
-    for (const Key& key : keys(level)) {
-        const Node* node = map.find(key.name);
-        if (node == nullptr || key.shape == Shape::fault_name) continue;
-        if (key.shape == Shape::trigger) {
-            text += words_of(*node, Level::trigger, fmt::format("{}.", key.name), reader);
-            continue;
-        }
-        std::string value;
-        for (const Node* item : items(*node)) {
-            value += (value.empty() ? "" : ",") + reader.value(*item).shown;
-        }
-        text += fmt::format(" {}{}={}", prefix, key.name, as_word(value));
+    for (const Node& child : map.children) {
+        if (child.key == "inject") continue;
+        text += child.is_map() ? words_of(child, child.key + '.')
+                               : fmt::format(" {}{}={}", prefix, child.key, as_word(child.shown));
     }
     return text;
 }
@@ -210,8 +204,8 @@ Node inject_tree(Problems& problems) {
     return Words(problems).read();
 }
 
-std::string inject_words(const Node& fault, Reader& reader) {
-    return words_of(fault, Level::fault, "", reader);
+std::string fault_text(const Fault& fault) {
+    return effect_name(fault.effect) + words_of(fault_node(fault), "");
 }
 
 }  // namespace faultrun::scenario

@@ -1,12 +1,9 @@
-// The vocabulary of scenarios, as tables: keys, faults and fixed words.
+// The keys of a scenario. Each is described, read and written by its one row in keys/.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <span>
-#include <string>
 #include <string_view>
-#include <vector>
 
 #include "model/fault_traits.hpp"
 
@@ -18,6 +15,7 @@ enum class Level : std::uint8_t { scenario, fault, trigger, expect };
 /// What a key's value is. Any scalar but `shell` may also be written with ${NAME}.
 enum class Shape : std::uint8_t {
     text,
+    any_text,  ///< Text that may be empty.
     shell,
     command,  ///< A shell string, or a list of text.
     regex,
@@ -65,8 +63,6 @@ struct Key {
 std::span<const Key> keys(Level level);
 /// Takes a name in any case.
 const Key* find_key(Level level, std::string_view name);
-/// The keys of a fault that only some faults take.
-std::span<const Key> option_keys();
 /// Top-level keys that are for other readers: `$schema`, and `x-...` as a home for anchors.
 bool is_foreign_key(std::string_view name);
 

@@ -9,10 +9,9 @@
 #include <system_error>
 
 #include "scenario/inject.hpp"
-#include "scenario/read/fault.hpp"
+#include "scenario/keys/row.hpp"
 #include "scenario/read/limits.hpp"
 #include "scenario/read/matrix.hpp"
-#include "scenario/read/settings.hpp"
 #include "scenario/read/variables.hpp"
 #include "scenario/yaml/encoding.hpp"
 #include "scenario/yaml/syntax.hpp"
@@ -124,6 +123,7 @@ public:
             problems_.next_combination();
         }
         problems_.raise();
+        for (Scenario& it : scenarios) it.as_read = std::make_shared<const Scenario>(it);
         return scenarios;
     }
 
@@ -142,7 +142,7 @@ private:
 
         reader_.use(&scope);
         problems_.attempt([&] { scenario.name = name(scope); });
-        read_settings(top_, scenario, reader_, files_);
+        read_scenario(top_, scenario, reader_);
         reader_.use(nullptr);
         return scenario;
     }
@@ -184,7 +184,6 @@ private:
     const Fields top_;
     const std::vector<Axis> axes_;
     std::vector<std::pair<std::string, const Node*>> env_;
-    FileCache files_;
 };
 
 }  // namespace

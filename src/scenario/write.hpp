@@ -1,4 +1,4 @@
-// From a Scenario back to a file, for replaying a run.
+// From Scenario and Fault values to text.
 #pragma once
 
 #include <cstdint>
@@ -49,13 +49,16 @@ struct Rewrite {
     std::vector<FaultRewrite> faults;
 };
 
-/// A scenario file that loads as this one run, under the same name, changed as `rewrite` says.
-/// Values are as the author wrote them, with ${NAME} not filled in; comments and anchors are gone.
-/// Relative paths and SCENARIO_DIR will go by the folder of the new file.
-///
-/// Of a scenario from a file, only `faults` is looked at for changes made since it was loaded.
-/// One built in code is written from its members, and each of its faults from Fault::text.
-std::string to_yaml(const Scenario& scenario, const Rewrite& rewrite);
+/// The fault on one line, as `--inject` takes it: "ENOSPC path=out.txt nth=2". Keys that have not
+/// been edited keep their author's spelling. References to the inherited environment, which may
+/// hold secrets, stay unexpanded in them.
+std::string fault_text(const Fault& fault);
+
+/// A scenario file that loads as this one run, with any edits made to its members, and changed as
+/// `rewrite` says. Values that have not been edited are as the author wrote them, with ${NAME} not
+/// filled in. Comments and anchors are gone. Relative paths and SCENARIO_DIR will go by the folder
+/// of the new file.
+std::string to_yaml(const Scenario& scenario, const Rewrite& rewrite = {});
 
 /// What a scenario must say to mean exactly `text`: each `${` becomes `$${`.
 std::string escape_variables(std::string_view text);

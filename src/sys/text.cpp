@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/locale/utf.hpp>
 #include <numeric>
 
 namespace faultrun::sys {
@@ -20,19 +21,11 @@ std::size_t printable_length(std::string_view text) {
 }  // namespace
 
 Character first_character(std::string_view text) {
-    const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
-    if (byte(0) < 0x80) return {byte(0), 1, true};
-    const Character stray{byte(0), 1, false};
-    const std::size_t length = byte(0) < 0xe0 ? 2 : byte(0) < 0xf0 ? 3 : 4;
-    if (byte(0) < 0xc2 || byte(0) > 0xf4 || text.size() < length) return stray;
-    char32_t code = byte(0) & (0xffU >> (length + 1));
-    for (std::size_t i = 1; i < length; ++i) {
-        if ((byte(i) & 0xc0) != 0x80) return stray;
-        code = code << 6 | (byte(i) & 0x3fU);
-    }
-    const char32_t least = length == 2 ? 0x80 : length == 3 ? 0x800 : 0x10000;
-    if (code < least || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) return stray;
-    return {code, length, true};
+    namespace utf = boost::locale::utf;
+    const char* next = text.data();
+    const char32_t code = utf::utf_traits<char>::decode(next, text.data() + text.size());
+    if (!utf::is_valid_codepoint(code)) return {static_cast<unsigned char>(text[0]), 1, false};
+    return {code, static_cast<std::size_t>(next - text.data()), true};
 }
 
 std::string lower(std::string_view text) {

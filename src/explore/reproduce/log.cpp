@@ -85,8 +85,8 @@ std::array<std::string, 3> signs() {
 std::string worth_reading(std::string_view log) {
     static const auto patterns = signs();
     // PowerShell saves what it redirects as UTF-16.
-    const bool is_wide = log.starts_with("\xff\xfe") || log.starts_with("\xfe\xff");
-    return is_wide ? excerpt(scenario::normalise_text(log), patterns) : excerpt(log, patterns);
+    std::string converted;
+    return excerpt(scenario::to_utf8(log, converted), patterns);
 }
 
 std::string cleaned(std::string_view log) {

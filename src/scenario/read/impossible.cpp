@@ -10,11 +10,6 @@ namespace {
 
 using sys::Family;
 
-template <typename... Effects>
-bool is(const Effect& effect) {
-    return (std::holds_alternative<Effects>(effect) || ...);
-}
-
 std::string_view kind_name(Kind kind) {
     return kind_names.at(static_cast<std::size_t>(kind));
 }
@@ -99,10 +94,7 @@ void check_calls(const Selector& selector, const Fields& fields, Problems& probl
     }
 }
 
-void check_event_place(const Fault& fault, const Fields& fields, Problems& problems) {
-    const Kind kind = is<MountLost, DiskFull>(fault.effect) ? Kind::file
-                      : is<ReaderGone>(fault.effect)        ? Kind::pipe
-                                                            : Kind::socket;
+void check_kind(const Fault& fault, Kind kind, const Fields& fields, Problems& problems) {
     const auto refuse = [&](std::string_view key, std::size_t offset, const std::string& hint) {
         problems.add({offset,
                       fmt::format("{} happens to a {}, so with this '{}' it can never fire",
@@ -113,8 +105,11 @@ void check_event_place(const Fault& fault, const Fields& fields, Problems& probl
     if (selector.kind && selector.kind != kind) {
         refuse("kind", fields.place("kind"), "remove 'kind'");
     } else if (!selector.address.empty() && kind != Kind::socket) {
-        refuse("address", fields.place("address"),
-               "a connection ends by peer-reset or peer-closed");
+        std::vector<std::string> names;
+        for (const FaultType& type : fault_types()) {
+            if (type.target == Kind::socket && !type.can_end) names.emplace_back(type.name);
+        }
+        refuse("address", fields.place("address"), "a connection ends by " + alternatives(names));
     } else if (!any_call(selector, has_target) ||
                (kind != Kind::socket && !any_call(selector, works_beyond_sockets))) {
         refuse(fields.find("syscall") != nullptr ? "syscall" : "call", place_of_calls(fields),
@@ -122,27 +117,22 @@ void check_event_place(const Fault& fault, const Fields& fields, Problems& probl
     }
 }
 
-void check_event_timing(const Fault& fault, const Fields& fields, Problems& problems) {
-    const std::string name = effect_name(fault.effect);
+void check_timing(const Fault& fault, const Fields& fields, Problems& problems) {
+    const FaultType& type = fault_type(fault.effect);
     const Timing& timing = fault.timing;
-    if (!is<MountLost, DiskFull>(fault.effect)) {
-        if (!timing.until) return;
-        problems.add({fields.place("until"), fmt::format("{} cannot be undone", name),
+    if (!type.can_end && timing.until) {
+        problems.add({fields.place("until"), fmt::format("{} cannot be undone", type.name),
                       "remove 'until', or inject an errno for a passing failure"});
-    } else if (timing.times != 1 && timing.times != unlimited) {
-        problems.add({fields.place("times"), fmt::format("{} happens once, and lasts", name),
+    }
+    if (type.event && type.can_end && timing.times != 1 && timing.times != unlimited) {
+        problems.add({fields.place("times"), fmt::format("{} happens once, and lasts", type.name),
                       "remove 'times'; 'until' ends it"});
     }
-}
-
-void check_event_path(const Fault& fault, const Fields& fields, Problems& problems) {
-    if (!fault.selector.path.empty()) return;
-    const Timing& timing = fault.timing;
-    if (is<MountLost>(fault.effect)) {
-        problems.add({fields.place("inject"), "mount-lost needs 'path'",
-                      "name the folder that stands for the mount"});
-    } else if (is<DiskFull>(fault.effect) && timing.after && !timing.nth && !timing.last) {
-        problems.add({fields.place("inject"), "disk-full needs 'path' when it begins at 'after'",
+    // With no call to show which disk is meant, only a path can.
+    if (type.event && type.target == Kind::file && fault.selector.path.empty() && timing.after &&
+        !timing.nth && !timing.last) {
+        problems.add({fields.place("inject"),
+                      fmt::format("{} needs 'path' when it begins at 'after'", type.name),
                       "name the folder that stands for the disk, or choose a call with 'nth'"});
     }
 }
@@ -164,12 +154,14 @@ void check_possible(const Fault& fault, const Fields& fields, Problems& problems
     const Selector& selector = fault.selector;
     check_target(selector, fields, problems);
     check_calls(selector, fields, problems);
-    if (is<Short>(fault.effect) && any_call(selector, moves_no_bytes)) {
-        problems.add({place_of_calls(fields), "only reads and writes can be short",
+    const FaultType& type = fault_type(fault.effect);
+    if (type.needs_transfer && any_call(selector, moves_no_bytes)) {
+        problems.add({place_of_calls(fields),
+                      fmt::format("only reads and writes can be {}", type.name),
                       "other calls move no bytes: give them an errno or a delay"});
     }
-    const auto* cancel = std::get_if<Cancel>(&fault.effect);
-    if (cancel != nullptr && cancel->target == Cancel::Target::parent && selector.process == "1") {
+    const auto* signalled = std::get_if<Cancel>(&fault.effect);
+    if (signalled && signalled->target == Cancel::Target::parent && selector.process == "1") {
         problems.add({fields.place("target"), "process 1 has no parent in the run to signal",
                       "choose a child, as in 1.1, or another target"});
     }
@@ -181,11 +173,8 @@ void check_possible(const Fault& fault, const Fields& fields, Problems& problems
                       "a 'time' counts from the start of the program, and one like +3s from the "
                       "start of the fault"});
     }
-    if (is_event(fault.effect)) {
-        check_event_place(fault, fields, problems);
-        check_event_timing(fault, fields, problems);
-        check_event_path(fault, fields, problems);
-    }
+    if (type.target) check_kind(fault, *type.target, fields, problems);
+    check_timing(fault, fields, problems);
 }
 
 void check_possible(const Scenario& scenario, Problems& problems) {
@@ -202,13 +191,13 @@ void check_possible(const Scenario& scenario, Problems& problems) {
                           "start earlier, or raise 'timeout'"});
         }
         const auto& streams = fault.selector.streams;
-        if (is<ReaderGone>(fault.effect) && !streams.empty() &&
+        if (fault_type(fault.effect).target == Kind::pipe && !streams.empty() &&
             fault.selector.descriptors.empty() &&
             std::all_of(streams.begin(), streams.end(), is_file)) {
-            problems.add(
-                {fault.source->find("fd")->offset,
-                 "reader-gone happens to a pipe, and the scenario sends this stream to a file",
-                 "remove the top-level 'stdout' or 'stderr'"});
+            problems.add({fault.source->find("fd")->offset,
+                          effect_name(fault.effect) +
+                              " happens to a pipe, and the scenario sends this stream to a file",
+                          "remove the top-level 'stdout' or 'stderr'"});
         }
     }
 }

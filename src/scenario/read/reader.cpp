@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "scenario/read/files.hpp"
 #include "scenario/read/limits.hpp"
 #include "scenario/read/variables.hpp"
 #include "scenario/yaml/encoding.hpp"
@@ -183,6 +184,13 @@ std::size_t Fields::place(std::string_view key) const {
     return entry != nullptr ? entry->key_offset : map_.offset;
 }
 
+void Fields::refuse_both(std::string_view a, std::string_view b, const std::string& hint,
+                         Problems& problems) const {
+    if (find(a) == nullptr || find(b) == nullptr) return;
+    problems.add({std::max(place(a), place(b)),
+                  fmt::format("'{}' and '{}' cannot be used together", a, b), hint});
+}
+
 Value Reader::value(const Node& node) {
     require_scalar(node);
     Value result =
@@ -195,9 +203,15 @@ void Reader::each(const Fields& fields, std::string_view key,
                   const std::function<void(const Value&)>& take) {
     const Node* node = fields.find(key);
     if (node == nullptr) return;
+    const Shape shape = find_key(fields.level(), key)->shape;
     const Count count = find_key(fields.level(), key)->count;
+    const auto checked = [&](const Node& scalar) {
+        Value given = shape == Shape::shell ? shell(scalar) : value(scalar);
+        if (shape == Shape::regex) require_regex(given);
+        return given;
+    };
     if (count == Count::one || count == Count::optional) {
-        problems_.attempt([&] { take(value(*node)); });
+        problems_.attempt([&] { take(checked(*node)); });
         return;
     }
     if (count == Count::names && node->is_list() && node->children.empty()) {
@@ -206,7 +220,7 @@ void Reader::each(const Fields& fields, std::string_view key,
     }
     for (const Node* item : items(*node)) {
         problems_.attempt([&] {
-            const Value given = value(*item);
+            const Value given = checked(*item);
             if (count == Count::list) return take(given);
             for (const Value& name : split_names(given, *item)) {
                 spend(sizeof(std::string), name.offset);
@@ -216,32 +230,30 @@ void Reader::each(const Fields& fields, std::string_view key,
     }
 }
 
-std::string Reader::regex(const Value& value) {
-    // Far more than an instruction keeps, so that the time to compile them is bounded too.
+void Reader::require_regex(const Value& value) {
+    // This is far more than an instruction keeps, so that the time to compile is bounded too.
     constexpr std::size_t bytes_per_instruction = 128;
-    if (!sound_regexes_.contains(value.text)) {
-        spend(check_regex(value) * bytes_per_instruction, value.offset);
-        sound_regexes_.insert(value.text);
-    }
-    return value.text;
+    if (sound_regexes_.contains(value.text)) return;
+    spend(check_regex(value) * bytes_per_instruction, value.offset);
+    sound_regexes_.insert(value.text);
 }
 
-std::string Reader::shell(const Fields& fields, std::string_view key) {
-    const Node* node = fields.find(key);
-    if (node == nullptr) return {};
-    if (node->is_list()) {
-        problems_.add({node->offset,
-                       fmt::format("{} must be a shell command, not a list", quote(node->key)),
-                       "put a [ test ] in single quotes, and several lines after '|'"});
-        return {};
+Value Reader::shell(const Node& node) {
+    if (node.is_list()) {
+        throw Problem{node.offset,
+                      fmt::format("{} must be a shell command, not a list", quote(node.key)),
+                      "put a [ test ] in single quotes, and several lines after '|'"};
     }
-    if (!problems_.attempt([&] { require_scalar(*node); })) return {};
-    if (const auto at = find_curly_quote(node->text); at != npos && !node->quoted) {
-        problems_.add(
-            curly_quote(problems_.source().find(node->text.substr(at, 3), node->offset + at)));
-    }
-    spend(node->text.size(), node->offset);
-    return node->text;
+    require_scalar(node);
+    if (const auto at = find_curly_quote(node.text); at != npos && !node.quoted)
+        throw curly_quote(problems_.source().find(node.text.substr(at, 3), node.offset + at));
+    spend(node.text.size(), node.offset);
+    return {node.text, node.text, node.offset};
+}
+
+const std::vector<CarriedFile>& Reader::files(const Value& entry, const std::string& directory) {
+    if (!found_files_.contains(entry.text)) found_files_[entry.text] = find_files(entry, directory);
+    return found_files_[entry.text];
 }
 
 void Reader::spend(std::size_t bytes, std::size_t offset) {

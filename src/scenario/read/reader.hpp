@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -33,6 +34,9 @@ public:
     bool mentions(std::string_view key) const;
     /// Where the key is, or else where the mapping is.
     std::size_t place(std::string_view key) const;
+    /// Reports the later of two keys that exclude each other, if both are given.
+    void refuse_both(std::string_view a, std::string_view b, const std::string& hint,
+                     Problems& problems) const;
 
 private:
     void report_unknown(const Node& entry, Problems& problems);
@@ -50,6 +54,7 @@ public:
     Problems& problems() const { return problems_; }
     /// Without a scope, ${NAME} is plain text.
     void use(Scope* scope) { scope_ = scope; }
+    bool has_scope() const { return scope_ != nullptr; }
 
     /// Throws Problem.
     Value value(const Node& node);
@@ -59,32 +64,23 @@ public:
     void each(const Fields& fields, std::string_view key,
               const std::function<void(const Value&)>& take);
 
-    /// Leaves `target` alone unless the key is given and sound.
-    template <typename Target, typename Parse>
-    void read(const Fields& fields, std::string_view key, Target& target, Parse parse) {
-        each(fields, key, [&](const Value& given) { target = parse(given); });
-    }
+    /// A shell command, in which ${NAME} is left for the shell. Throws Problem.
+    Value shell(const Node& node);
 
-    template <typename Item, typename Parse>
-    void read_list(const Fields& fields, std::string_view key, std::vector<Item>& target,
-                   Parse parse) {
-        if (fields.find(key) != nullptr) target.clear();
-        each(fields, key, [&](const Value& given) { target.push_back(parse(given)); });
-    }
-
-    /// Throws Problem. A matrix repeats its regexes, so each is compiled only once.
-    std::string regex(const Value& value);
-
-    /// A shell command, which is never rewritten.
-    std::string shell(const Fields& fields, std::string_view key);
+    /// What an entry of `files` stands for. A matrix searches the disk once. Throws Problem.
+    const std::vector<CarriedFile>& files(const Value& entry, const std::string& directory);
 
     /// Counts memory that the runs of one file take. Throws Mistake past the limit.
     void spend(std::size_t bytes, std::size_t offset);
 
 private:
+    /// A matrix repeats its regexes, so each is compiled only once. Throws Problem.
+    void require_regex(const Value& value);
+
     Problems& problems_;
     Scope* scope_ = nullptr;
     std::set<std::string> sound_regexes_;
+    std::map<std::string, std::vector<CarriedFile>> found_files_;
     std::size_t spent_ = 0;
 };
 

@@ -8,6 +8,7 @@
 #include <climits>
 #include <filesystem>
 
+#include "scenario/read/problems.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::scenario {
@@ -20,6 +21,20 @@ std::optional<unsigned> to_number(std::string_view text) {
     if (result.ec != std::errc() || result.ptr != text.data() + text.size()) return std::nullopt;
     return number;
 }
+
+std::optional<std::string> canonical_host(const std::string& host) {
+    if (host == "*" || host == "localhost") return host;
+    const bool v6 = host.starts_with('[') && host.ends_with(']');
+    const int family = v6 ? AF_INET6 : AF_INET;
+    const std::string bare = v6 ? host.substr(1, host.size() - 2) : host;
+    in6_addr address{};
+    std::array<char, INET6_ADDRSTRLEN> text{};
+    if (::inet_pton(family, bare.c_str(), &address) != 1) return std::nullopt;
+    ::inet_ntop(family, &address, text.data(), text.size());
+    return v6 ? fmt::format("[{}]", text.data()) : text.data();
+}
+
+}  // namespace
 
 sys::Family parse_family(const Value& value) {
     const std::string word = value.word();
@@ -66,18 +81,6 @@ void add_descriptor(Selector& selector, const Value& value) {
         value.unknown("descriptor", "write stdin, stdout, stderr or a number; a file is a 'path'");
     }
     selector.streams.push_back(static_cast<Stream>(parse_choice(value, "stream", stream_names)));
-}
-
-std::optional<std::string> canonical_host(const std::string& host) {
-    if (host == "*" || host == "localhost") return host;
-    const bool v6 = host.starts_with('[') && host.ends_with(']');
-    const int family = v6 ? AF_INET6 : AF_INET;
-    const std::string bare = v6 ? host.substr(1, host.size() - 2) : host;
-    in6_addr address{};
-    std::array<char, INET6_ADDRSTRLEN> text{};
-    if (::inet_pton(family, bare.c_str(), &address) != 1) return std::nullopt;
-    ::inet_ntop(family, &address, text.data(), text.size());
-    return v6 ? fmt::format("[{}]", text.data()) : text.data();
 }
 
 std::string parse_address(const Value& value) {
@@ -129,34 +132,6 @@ std::string parse_program(const Value& value) {
 std::string parse_thread(const Value& value) {
     const std::string word = value.word();
     return word == "main" || word == "other" ? word : parse_text(value);
-}
-
-}  // namespace
-
-Selector read_selector(const Fields& fields, std::vector<sys::Family> defaults, Reader& reader) {
-    Selector selector;
-    reader.read_list(fields, "call", selector.families, parse_family);
-    reader.read_list(fields, "syscall", selector.syscalls, parse_syscall);
-    if (fields.find("call") != nullptr && fields.find("syscall") != nullptr) {
-        reader.problems().add({std::max(fields.place("call"), fields.place("syscall")),
-                               "'call' and 'syscall' cannot be used together",
-                               "keep 'call' for whole families, or 'syscall' for exact names"});
-    }
-    if (selector.families.empty() && selector.syscalls.empty()) {
-        selector.families = std::move(defaults);
-        selector.default_calls = true;
-    }
-    reader.read(fields, "path", selector.path, parse_path);
-    reader.each(fields, "fd", [&](const Value& value) { add_descriptor(selector, value); });
-    reader.read(fields, "kind", selector.kind, [](const Value& value) {
-        return static_cast<Kind>(parse_choice(value, "kind", kind_names));
-    });
-    reader.read(fields, "address", selector.address, parse_address);
-    reader.read(fields, "process", selector.process, parse_lineage);
-    reader.read(fields, "program", selector.program, parse_program);
-    reader.read(fields, "thread", selector.thread, parse_thread);
-    reader.read(fields, "stack", selector.stack, parse_text);
-    return selector;
 }
 
 }  // namespace faultrun::scenario

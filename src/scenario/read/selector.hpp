@@ -1,14 +1,22 @@
-// Reading the keys that choose calls, which faults and triggers share.
+// The values of the keys that choose calls. Each parser throws a Problem.
 #pragma once
 
-#include <vector>
+#include <string>
 
 #include "model/scenario.hpp"
-#include "scenario/read/reader.hpp"
+#include "scenario/read/values.hpp"
 
 namespace faultrun::scenario {
 
-/// `defaults` are the families that count without `call` or `syscall`.
-Selector read_selector(const Fields& fields, std::vector<sys::Family> defaults, Reader& reader);
+sys::Family parse_family(const Value& value);
+int parse_syscall(const Value& value);
+/// Adds a stream's name or a descriptor's number.
+void add_descriptor(Selector& selector, const Value& value);
+/// These give the form that Selector describes.
+std::string parse_path(const Value& value);
+std::string parse_address(const Value& value);
+std::string parse_lineage(const Value& value);
+std::string parse_program(const Value& value);
+std::string parse_thread(const Value& value);
 
 }  // namespace faultrun::scenario

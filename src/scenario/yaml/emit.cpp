@@ -1,9 +1,11 @@
 #include "scenario/yaml/emit.hpp"
 
-#include <fmt/core.h>
+#include <re2/re2.h>
+#include <yaml.h>
 
-#include <algorithm>
 #include <cereal/external/base64.hpp>
+#include <memory>
+#include <stdexcept>
 
 #include "scenario/yaml/encoding.hpp"
 #include "sys/text.hpp"
@@ -12,129 +14,83 @@ namespace faultrun::scenario {
 
 namespace {
 
-using sys::npos;
-constexpr std::size_t line_width = 100;
-
-// Other YAML readers take U+2028 and U+2029 for line breaks, and refuse the last three.
-bool needs_escape(char32_t code) {
-    return code < 0x20 || (code >= 0x7f && code < 0xa0) || code == 0x2028 || code == 0x2029 ||
-           code == 0xfeff || code == 0xfffe || code == 0xffff;
+const yaml_char_t* bytes_of(const char* text) {
+    return reinterpret_cast<const yaml_char_t*>(text);
 }
 
-bool is_visible(std::string_view text, bool line_breaks) {
-    while (!text.empty()) {
-        const sys::Character character = sys::first_character(text);
-        if (!character.valid) return false;
-        if (needs_escape(character.code) && !(line_breaks && character.code == '\n')) return false;
-        text.remove_prefix(character.length);
-    }
-    return true;
+// libyaml takes this as a preference, and adds the quotes that YAML's own syntax needs.
+yaml_scalar_style_t scalar_style(const Node& node) {
+    // libyaml follows YAML 1.1, in which these are line breaks.
+    static const RE2 old_breaks(R"([\x{85}\x{2028}\x{2029}])");
+    // Without quotes, these would read as a merge key or be refused as curly quotes.
+    static const RE2 misread(R"(^<<$|[\x{2018}-\x{201f}])");
+    if (RE2::PartialMatch(node.text, old_breaks)) return YAML_DOUBLE_QUOTED_SCALAR_STYLE;
+    if (node.text.find('\n') != sys::npos) return YAML_LITERAL_SCALAR_STYLE;
+    const bool quoted = node.quoted || node.is_null() || RE2::PartialMatch(node.text, misread);
+    return quoted ? YAML_SINGLE_QUOTED_SCALAR_STYLE : YAML_PLAIN_SCALAR_STYLE;
 }
 
-bool can_be_plain(std::string_view text, bool in_brackets) {
-    if (text.empty() || sys::trim(text) != text || text.ends_with(':')) return false;
-    if (std::string_view("?:,[]{}#&*!|>'\"%@`").find(text[0]) != npos) return false;
-    if (text == "-" || text.starts_with("- ") || text.starts_with("---") || text == "<<")
-        return false;
-    if (text.starts_with("// ") || text.find(": ") != npos || text.find(" #") != npos) return false;
-    if (in_brackets && text.find_first_of(",?[]{}") != npos) return false;
-    for (std::size_t i = 0; i < text.size(); ++i) {
-        if (starts_with_curly_quote(text.substr(i))) return false;
-    }
-    return !Node{.text = std::string(text)}.is_null();
-}
-
-std::string double_quoted(std::string_view text) {
-    std::string result = "\"";
-    while (!text.empty()) {
-        const sys::Character character = sys::first_character(text);
-        if (character.code == '\n' || character.code == '\t') {
-            result += character.code == '\n' ? "\\n" : "\\t";
-        } else if (needs_escape(character.code)) {
-            result += fmt::format("\\u{:04x}", static_cast<unsigned>(character.code));
-        } else {
-            if (character.code == '"' || character.code == '\\') result += '\\';
-            result += text.substr(0, character.length);
-        }
-        text.remove_prefix(character.length);
-    }
-    return result + '"';
-}
-
-std::string scalar(std::string_view text, bool quoted, bool in_brackets) {
-    if (find_invalid_utf8(text) != npos) {
-        const auto* bytes = reinterpret_cast<const unsigned char*>(text.data());
-        return fmt::format("!!binary '{}'", cereal::base64::encode(bytes, text.size()));
-    }
-    if (!is_visible(text, false)) return double_quoted(text);
-    if (!quoted && can_be_plain(text, in_brackets)) return std::string(text);
-    std::string result = "'";
-    for (const char c : text) result.append(c == '\'' ? 2 : 1, c);
-    return result + "'";
-}
-
-// Leading spaces and extra blank lines at either end would need indicators that few people know.
-bool suits_block(std::string_view text) {
-    if (text.find('\n') == npos || !is_visible(text, true)) return false;
-    if (text.ends_with('\n')) text.remove_suffix(1);
-    return !text.empty() && sys::trim(text) == text;
-}
-
-std::string block(std::string_view text, std::size_t indent) {
-    std::string result = text.ends_with('\n') ? "|\n" : "|-\n";
-    while (!text.empty()) {
-        const std::string_view line = text.substr(0, text.find('\n'));
-        result += fmt::format("{:{}}{}\n", "", line.empty() ? 0 : indent, line);
-        text.remove_prefix(std::min(line.size() + 1, text.size()));
-    }
-    return result;
-}
-
-// Short lists go on one line, and so do a fault's triggers. Otherwise empty.
-std::string bracketed(const Node& node, std::size_t indent) {
-    if (node.is_map() && indent <= 2 && !node.children.empty()) return {};
-    std::string text;
-    for (const Node& child : node.children) {
-        if (!child.is_scalar() || suits_block(child.text)) return {};
-        if (!text.empty()) text += ", ";
-        if (node.is_map()) text += scalar(child.key, false, true) + ": ";
-        text += scalar(child.text, child.quoted, true);
-    }
-    if (indent + node.key.size() + text.size() + 2 > line_width && !text.empty()) return {};
-    return node.is_map() ? "{" + text + "}" : "[" + text + "]";
-}
-
-std::string lines(const Node& collection, std::size_t indent);
-
-// What follows a `key:` or a `-`. Further lines are indented by `indent`.
-std::string value(const Node& node, std::size_t indent) {
-    if (node.is_scalar()) {
-        if (suits_block(node.text)) return " " + block(node.text, indent);
-        return " " + scalar(node.text, node.quoted, false) + "\n";
-    }
-    const std::string line = bracketed(node, indent);
-    return line.empty() ? "\n" + lines(node, indent) : " " + line + "\n";
-}
-
-std::string lines(const Node& collection, std::size_t indent) {
-    std::string text;
+bool fits_one_line(const Node& collection) {
+    constexpr std::size_t room = 90;
+    std::size_t width = 0;
     for (const Node& child : collection.children) {
-        text.append(indent, ' ');
-        if (collection.is_map()) {
-            text += scalar(child.key, false, false) + ":" + value(child, indent + 2);
-        } else if (child.is_map() && !child.children.empty()) {
-            text += "- " + lines(child, indent + 2).substr(indent + 2);
+        if (!child.is_scalar() || child.text.find('\n') != sys::npos) return false;
+        width += child.key.size() + child.text.size() + 2;
+    }
+    return width <= room;
+}
+
+// Returns the node's number in the document.
+int add_node(yaml_document_t& document, const Node& node, int depth) {
+    if (node.is_scalar()) {
+        const bool binary = find_invalid_utf8(node.text) != sys::npos;
+        const std::string text =
+            binary ? cereal::base64::encode(bytes_of(node.text.data()), node.text.size())
+                   : node.text;
+        return yaml_document_add_scalar(
+            &document, bytes_of(binary ? "tag:yaml.org,2002:binary" : YAML_STR_TAG),
+            bytes_of(text.data()), static_cast<int>(text.size()), scalar_style(node));
+    }
+    // Short lists go on one line, and so do the mappings inside a fault.
+    const bool flow = fits_one_line(node) && (node.is_list() || depth > 2);
+    const int id =
+        node.is_list()
+            ? yaml_document_add_sequence(&document, nullptr,
+                                         flow ? YAML_FLOW_SEQUENCE_STYLE : YAML_ANY_SEQUENCE_STYLE)
+            : yaml_document_add_mapping(&document, nullptr,
+                                        flow ? YAML_FLOW_MAPPING_STYLE : YAML_ANY_MAPPING_STYLE);
+    for (const Node& child : node.children) {
+        const int value = add_node(document, child, depth + 1);
+        if (node.is_list()) {
+            yaml_document_append_sequence_item(&document, id, value);
         } else {
-            text += "-" + value(child, indent + 2);
+            const int key = add_node(document, {.text = child.key}, depth + 1);
+            yaml_document_append_mapping_pair(&document, id, key, value);
         }
     }
-    return text;
+    return id;
 }
 
 }  // namespace
 
 std::string emit_yaml(const Node& root) {
-    return lines(root, 0);
+    std::string text;
+    const auto write = [](void* to, unsigned char* bytes, std::size_t size) {
+        static_cast<std::string*>(to)->append(bytes, bytes + size);
+        return 1;
+    };
+    yaml_emitter_t emitter;
+    yaml_emitter_initialize(&emitter);
+    const std::unique_ptr<yaml_emitter_t, void (*)(yaml_emitter_t*)> cleanup(&emitter,
+                                                                             yaml_emitter_delete);
+    yaml_emitter_set_output(&emitter, write, &text);
+    yaml_emitter_set_unicode(&emitter, 1);
+    yaml_emitter_set_width(&emitter, -1);
+    yaml_document_t document;
+    yaml_document_initialize(&document, nullptr, nullptr, nullptr, 1, 1);
+    add_node(document, root, 0);
+    if (yaml_emitter_dump(&emitter, &document) == 0) throw std::runtime_error("cannot write YAML");
+    return text;
 }
 
 }  // namespace faultrun::scenario

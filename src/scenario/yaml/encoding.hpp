@@ -7,6 +7,10 @@
 
 namespace faultrun::scenario {
 
+/// UTF-8 comes back as it is, and UTF-16 and UTF-32 are converted into `storage`. A malformed
+/// character becomes a byte that is not UTF-8, so that a message can point at it.
+std::string_view to_utf8(std::string_view bytes, std::string& storage);
+
 void append_utf8(std::string& text, char32_t code);
 
 /// Where the first byte that is not UTF-8 is, or npos.

@@ -33,12 +33,9 @@ public:
 
     Node take() { return root_ ? std::move(*root_) : Node{.offset = base_}; }
 
-    /// Where the unfinished collections start, the outermost first.
-    std::vector<std::size_t> open_offsets() const {
-        std::vector<std::size_t> offsets;
-        offsets.reserve(open_.size());
-        for (const Open& open : open_) offsets.push_back(open.node.offset);
-        return offsets;
+    /// Where the innermost unfinished collection starts.
+    std::optional<std::size_t> innermost() const {
+        return open_.empty() ? std::nullopt : std::optional(open_.back().node.offset);
     }
 
     void add(YamlEvent event) {
@@ -163,10 +160,10 @@ private:
             anchors_[anchor] = node;
         }
         if (open_.empty()) {
-            if (root_)
-                problems_.stop(second_document(source_, source_.substr(document_).starts_with("---")
-                                                            ? document_
-                                                            : node.offset));
+            if (root_) {
+                problems_.stop({document_, "a second YAML document starts here",
+                                "a file holds one scenario: split it, or use 'matrix'"});
+            }
             root_ = std::move(node);
         } else if (Open& parent = open_.back(); parent.node.is_list()) {
             parent.node.children.push_back(std::move(node));
@@ -234,6 +231,20 @@ Node* Node::find(std::string_view name) {
     return const_cast<Node*>(std::as_const(*this).find(name));
 }
 
+void Node::erase(std::string_view name) {
+    std::erase_if(children, [&](const Node& child) { return sys::lower(child.key) == name; });
+}
+
+void Node::append(std::string_view name, Node value) {
+    value.key = name;
+    children.push_back(std::move(value));
+}
+
+void Node::set(std::string_view name, Node value) {
+    erase(name);
+    if (!value.is_empty()) append(name, std::move(value));
+}
+
 std::vector<const Node*> items(const Node& node) {
     if (!node.is_list()) return {&node};
     std::vector<const Node*> all;
@@ -250,7 +261,7 @@ Node parse_yaml(std::string_view text, std::size_t offset, Problems& problems) {
     for (YamlEvent& event : read.events) builder.add(std::move(event));
     if (read.error) {
         problems.stop(explain_syntax_error(problems.source().substr(0, offset + text.size()),
-                                           offset + read.error->offset, builder.open_offsets(),
+                                           offset + read.error->offset, builder.innermost(),
                                            read.error->message));
     }
     return builder.take();

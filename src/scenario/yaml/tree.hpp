@@ -16,6 +16,9 @@ struct Node {
 
     Type type = Type::scalar;
     std::string text;
+    /// The value as reports show it, with the scenario's own variables filled in. Only the keys of
+    /// a fault have it.
+    std::string shown;
     std::vector<Node> children;
     std::size_t offset = 0;
     bool quoted = false;
@@ -32,10 +35,15 @@ struct Node {
     bool is_blank() const { return is_scalar() && !quoted && text.empty(); }
     /// Blank, or one of YAML's words for that.
     bool is_null() const;
+    bool is_empty() const { return text.empty() && children.empty(); }
 
     /// The child with this lower-case key, however the author cased it, or null.
     const Node* find(std::string_view name) const;
     Node* find(std::string_view name);
+    void erase(std::string_view name);
+    void append(std::string_view name, Node value);
+    /// Replaces the child with this key. An empty value only removes it.
+    void set(std::string_view name, Node value);
 };
 
 /// The children of a list, or else the node alone.
