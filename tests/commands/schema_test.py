@@ -115,13 +115,19 @@ def mistakes_of(scenarios):
     return mistakes
 
 
+def read_yaml(file):
+    """YAML tells its encoding as JSON does. Only libyaml's loader takes YAML 1.2's `[a?b]`."""
+    data = file.read_bytes()
+    return yaml.load(data.decode(json.detect_encoding(data)), yaml.CSafeLoader)
+
+
 def main():
     jsonschema.Draft7Validator.check_schema(SCHEMA)
     validator = jsonschema.Draft7Validator(SCHEMA)
     assert "ENOSPC" in offered(SCHEMA["definitions"]["fault"]["properties"]["inject"])
     for file in [*SOURCE.glob("scenarios/*.yaml"), *SOURCE.glob("tests/**/*.yaml")]:
         if "fuzz" not in file.parts:
-            validator.validate(yaml.safe_load(file.read_text()))
+            validator.validate(read_yaml(file))
 
     scenarios = GOOD + BAD + list(generated())
     all_mistakes = mistakes_of(scenarios)
