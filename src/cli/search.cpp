@@ -60,7 +60,7 @@ std::size_t Search::runs() const {
     return count;
 }
 
-std::string Search::save(const explore::RanPtr& ran, const std::string& suffix) {
+std::string Search::save(const explore::RunPtr& ran, const std::string& suffix) {
     saved_.push_back(ran);
     const run::Result result{ran->scenario, ran->seen,
                              ran->baseline ? &ran->baseline->seen : nullptr, ran->judgement,
@@ -68,7 +68,7 @@ std::string Search::save(const explore::RanPtr& ran, const std::string& suffix) 
     return batch_.add_finished(result, suffix).report;
 }
 
-judge::Verdict Search::save_unhealthy(const explore::RanPtr& ran) {
+judge::Verdict Search::save_unhealthy(const explore::RunPtr& ran) {
     save(ran);
     if (!ran->seen.error.empty()) return judge::Verdict::error;
     const std::string errors(sys::trim(ran->errors()));

@@ -23,17 +23,17 @@ public:
     std::size_t runs() const;
     void say(const std::string& text) { batch_.say(text); }
     /// Returns the report's folder.
-    std::string save(const explore::RanPtr& ran, const std::string& suffix = "");
+    std::string save(const explore::RunPtr& ran, const std::string& suffix = "");
     /// Reports a run without faults that did not survive, and returns the verdict that it calls
     /// for.
-    judge::Verdict save_unhealthy(const explore::RanPtr& ran);
+    judge::Verdict save_unhealthy(const explore::RunPtr& ran);
     void finish(report::Summary summary, const std::string& totals);
 
 private:
     const Arguments& arguments_;
     Batch batch_;
     std::list<explore::TrialQueue> queues_;
-    std::vector<explore::RanPtr> saved_;
+    std::vector<explore::RunPtr> saved_;
 };
 
 }  // namespace faultrun::cli

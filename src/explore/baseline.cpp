@@ -30,7 +30,7 @@ Scenario without_faults(Scenario scenario) {
 
 Duration Baseline::longest() const {
     Duration longest{};
-    for (const RanPtr& ran : runs) longest = std::max(longest, ran->seen.program().duration);
+    for (const RunPtr& run : runs) longest = std::max(longest, run->seen.program().duration);
     return longest;
 }
 
@@ -54,41 +54,42 @@ Scenario Baseline::with(const std::vector<std::string>& faults, Duration timeout
     return made;
 }
 
-Baseline run_healthy(TrialQueue& lab, const Scenario& given, Duration budget, bool system_files) {
-    Baseline healthy;
-    healthy.scenario = without_faults(given);
+Baseline run_baseline(TrialQueue& queue, const Scenario& given, Duration budget,
+                      bool system_files) {
+    Baseline baseline;
+    baseline.scenario = without_faults(given);
     std::optional<Time> start;
     const auto add = [&](bool sites) {
         const auto make = [&] {
-            Scenario scenario = healthy.scenario;
+            Scenario scenario = baseline.scenario;
             // Taking a stack at every call slows a program down.
             if (scenario.timeout < forever) scenario.timeout = std::max(scenario.timeout, budget);
             return scenario;
         };
-        const auto done = [&](const RanPtr& ran) {
-            if (!start) start = Clock::now() - ran->seen.program().duration;
-            healthy.runs.push_back(ran);
-            if (!healthy.failed && ran->judgement.findings != std::vector{Outcome::survived})
-                healthy.failed = ran;
+        const auto done = [&](const RunPtr& run) {
+            if (!start) start = Clock::now() - run->seen.program().duration;
+            baseline.runs.push_back(run);
+            if (!baseline.failed && run->judgement.findings != std::vector{Outcome::survived})
+                baseline.failed = run;
         };
-        lab.add(0, {make, {.sites = sites, .system_files = system_files, .outputs = true}, done});
+        queue.add(0, {make, {.sites = sites, .system_files = system_files, .outputs = true}, done});
     };
     const auto goes_on = [&] {
-        lab.work();
-        return !lab.is_closed() && !healthy.failed;
+        queue.work();
+        return !queue.is_closed() && !baseline.failed;
     };
 
     add(true);
     // Side by side, they also show whether the program can bear a twin.
-    if (lab.jobs() > 1) add(true);
-    if (!goes_on()) return healthy;
-    if (lab.jobs() == 1) add(healthy.longest() < budget / 4);
-    if (!goes_on()) return healthy;
-    for (int i = 0; i < further_runs && healthy.longest() < quick; ++i) add(false);
-    if (!goes_on()) return healthy;
-    lab.set_baseline(healthy.runs.front());
-    lab.set_deadline(*start + budget);
-    return healthy;
+    if (queue.jobs() > 1) add(true);
+    if (!goes_on()) return baseline;
+    if (queue.jobs() == 1) add(baseline.longest() < budget / 4);
+    if (!goes_on()) return baseline;
+    for (int i = 0; i < further_runs && baseline.longest() < quick; ++i) add(false);
+    if (!goes_on()) return baseline;
+    queue.set_baseline(baseline.runs.front());
+    queue.set_deadline(*start + budget);
+    return baseline;
 }
 
 Scenario rewritten(const Scenario& scenario, const scenario::Rewrite& rewrite) {
@@ -100,8 +101,8 @@ Scenario rewritten(const Scenario& scenario, const scenario::Rewrite& rewrite) {
     return loaded;
 }
 
-Scenario fit_to_save(const Scenario& scenario, const std::string& name_suffix,
-                     const std::string& description) {
+Scenario for_saving(const Scenario& scenario, const std::string& name_suffix,
+                    const std::string& description) {
     scenario::Rewrite rewrite;
     rewrite.name_suffix = name_suffix;
     rewrite.description = description;

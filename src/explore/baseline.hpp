@@ -10,9 +10,9 @@ struct Baseline {
     /// The user's scenario without its faults, and with no expectations but its checks.
     model::Scenario scenario;
     /// The first has a survey. There are none if the lab closed first.
-    std::vector<RanPtr> runs;
+    std::vector<RunPtr> runs;
     /// One that did not survive, if any.
-    RanPtr failed;
+    RunPtr failed;
 
     Duration longest() const;
     /// The time that a run with faults gets at first.
@@ -23,13 +23,13 @@ struct Baseline {
 
 /// Also sets the lab's baseline, and its deadline: the budget counts from the program's first
 /// start.
-Baseline run_healthy(TrialQueue& lab, const model::Scenario& given, Duration budget,
-                     bool system_files);
+Baseline run_baseline(TrialQueue& queue, const model::Scenario& given, Duration budget,
+                      bool system_files);
 
 /// Written out and loaded again, so that what runs is just what a report will hold.
 model::Scenario rewritten(const model::Scenario& scenario, const scenario::Rewrite& rewrite);
 /// The same for a scenario whose faults, `timeout` and `expect` were set in code.
-model::Scenario fit_to_save(const model::Scenario& scenario, const std::string& name_suffix,
-                            const std::string& description);
+model::Scenario for_saving(const model::Scenario& scenario, const std::string& name_suffix,
+                           const std::string& description);
 
 }  // namespace faultrun::explore

@@ -19,15 +19,15 @@ constexpr std::size_t hits_spelled_out = 200;
 
 // How a run ended. Its signature would not do: that names where each kind of fault landed, which
 // changes as faults are dropped.
-std::string ending_of(const Ran& ran) {
-    if (!ran.judgement.outcome()) return "";
-    std::string text(outcome_name(*ran.judgement.outcome()));
-    if (ran.seen.program().exit) text += ' ' + ran.seen.program().exit->describe();
-    if (ran.is(model::Outcome::crash)) {
-        model::Observation bare = ran.seen;
+std::string ending_of(const FinishedRun& run) {
+    if (!run.judgement.outcome()) return "";
+    std::string text(outcome_name(*run.judgement.outcome()));
+    if (run.seen.program().exit) text += ' ' + run.seen.program().exit->describe();
+    if (run.is(model::Outcome::crash)) {
+        model::Observation bare = run.seen;
         bare.faults.clear();
         bare.program().injections.clear();
-        text += judge::signature(ran.scenario, bare, model::Outcome::crash);
+        text += judge::signature(run.scenario, bare, model::Outcome::crash);
     }
     return text;
 }
@@ -43,8 +43,8 @@ Rewrite dropping(std::size_t count, const std::function<bool(std::size_t)>& goes
 
 // A call that fails is often made again, so with a fault gone, the later ones come that much
 // sooner.
-std::optional<Rewrite> closing_gaps(const Ran& ran, Rewrite rewrite) {
-    const std::vector<model::Fault>& faults = ran.scenario.faults;
+std::optional<Rewrite> closing_gaps(const FinishedRun& run, Rewrite rewrite) {
+    const std::vector<model::Fault>& faults = run.scenario.faults;
     const auto is_dropped = [&](std::size_t i) {
         return std::holds_alternative<scenario::Dropped>(rewrite.faults[i]);
     };
@@ -56,7 +56,7 @@ std::optional<Rewrite> closing_gaps(const Ran& ran, Rewrite rewrite) {
         for (std::size_t other = 0; other < faults.size(); ++other) {
             if (is_dropped(other) && faults[other].selector == faults[i].selector &&
                 faults[other].timing.nth < timing.nth) {
-                gap += ran.seen.faults[other].fired;
+                gap += run.seen.faults[other].fired;
             }
         }
         if (gap == 0 || gap >= *timing.nth) continue;
@@ -67,12 +67,12 @@ std::optional<Rewrite> closing_gaps(const Ran& ran, Rewrite rewrite) {
 }
 
 // Counts each hit within its own file, so that dropping one moves no hit in another.
-Rewrite by_file(const Ran& ran) {
+Rewrite by_file(const FinishedRun& run) {
     Rewrite rewrite;
-    rewrite.faults.resize(ran.scenario.faults.size());
+    rewrite.faults.resize(run.scenario.faults.size());
     for (std::size_t i = 0; i < rewrite.faults.size(); ++i) {
-        const model::Fault& fault = ran.scenario.faults[i];
-        const model::FaultRecord& record = ran.seen.faults[i];
+        const model::Fault& fault = run.scenario.faults[i];
+        const model::FaultRecord& record = run.seen.faults[i];
         if (is_event(fault.effect) || record.hits.size() != record.fired ||
             record.fired > hits_spelled_out)
             continue;
@@ -134,10 +134,10 @@ std::vector<Pin> plainer(const model::Fault& fault) {
 
 class Shrinker {
 public:
-    Shrinker(TrialQueue& lab, RanPtr start)
-        : lab_(lab), best_(std::move(start)), ending_(ending_of(*best_)) {}
+    Shrinker(TrialQueue& queue, RunPtr start)
+        : queue_(queue), best_(std::move(start)), ending_(ending_of(*best_)) {}
 
-    RanPtr run() {
+    RunPtr run() {
         if (count() > 1) try_changes({by_file(*best_)}, false);
         do {
             drop_faults();
@@ -158,20 +158,20 @@ private:
                 continue;  // The fault cannot do without that key.
             }
         }
-        for (std::size_t next = 0; next < scenarios.size() && !lab_.is_closed();) {
-            std::vector<RanPtr> batch(std::min(lab_.jobs(), scenarios.size() - next));
-            for (RanPtr& slot : batch) {
-                lab_.add(0, {[&scenarios, at = next++] { return scenarios[at]; },
-                             {},
-                             [&slot](const RanPtr& ran) { slot = ran; }});
+        for (std::size_t next = 0; next < scenarios.size() && !queue_.is_closed();) {
+            std::vector<RunPtr> batch(std::min(queue_.jobs(), scenarios.size() - next));
+            for (RunPtr& slot : batch) {
+                queue_.add(0, {[&scenarios, at = next++] { return scenarios[at]; },
+                               {},
+                               [&slot](const RunPtr& run) { slot = run; }});
             }
-            lab_.work();
-            for (const RanPtr& ran : batch) {
-                if (!ran || ending_of(*ran) != ending_ ||
-                    (same_place && ran->judgement.signature != best_->judgement.signature)) {
+            queue_.work();
+            for (const RunPtr& run : batch) {
+                if (!run || ending_of(*run) != ending_ ||
+                    (same_place && run->judgement.signature != best_->judgement.signature)) {
                     continue;
                 }
-                best_ = ran;
+                best_ = run;
                 return true;
             }
         }
@@ -182,7 +182,7 @@ private:
     void drop_faults() {
         const auto unfired = [&](std::size_t i) { return best_->seen.faults[i].fired == 0; };
         if (!best_->all_fired()) try_changes({dropping(count(), unfired)}, false);
-        for (std::size_t parts = 2; count() > 1 && !lab_.is_closed();) {
+        for (std::size_t parts = 2; count() > 1 && !queue_.is_closed();) {
             parts = std::min(parts, count());
             std::vector<Rewrite> changes;
             for (const bool alone : {true, false}) {
@@ -219,35 +219,35 @@ private:
         return try_changes(changes, same_place);
     }
 
-    TrialQueue& lab_;
-    RanPtr best_;
+    TrialQueue& queue_;
+    RunPtr best_;
     const std::string ending_;
 };
 
 }  // namespace
 
-Shrunk shrink(TrialQueue& lab, const Scenario& scenario, const std::string& signature) {
+Shrunk shrink(TrialQueue& queue, const Scenario& scenario, const std::string& signature) {
     const auto run = [&](const Scenario& given) {
-        RanPtr result;
-        lab.add(0, {[&] { return given; }, {}, [&](const RanPtr& ran) { result = ran; }});
-        lab.work();
+        RunPtr result;
+        queue.add(0, {[&] { return given; }, {}, [&](const RunPtr& done) { result = done; }});
+        queue.work();
         return result;
     };
-    Scenario healthy = scenario;
-    healthy.faults.clear();
-    const RanPtr baseline = run(healthy);
+    Scenario fault_free = scenario;
+    fault_free.faults.clear();
+    const RunPtr baseline = run(fault_free);
     if (!baseline) return {};
-    if (scenario.baseline) lab.set_baseline(baseline);
+    if (scenario.baseline) queue.set_baseline(baseline);
 
-    // A lab's runs are not counted beforehand, so `last` becomes the number that it stands for.
+    // A queue's runs are not counted beforehand, so `last` becomes the number that it stands for.
     Scenario start = scenario;
     for (std::size_t i = 0; i < start.faults.size(); ++i) {
         if (!start.faults[i].timing.last) continue;
-        Scenario counting = healthy;
+        Scenario counting = fault_free;
         counting.faults = {start.faults[i]};
         counting.faults[0].timing.last = false;
         counting.faults[0].timing.nth = model::unlimited;
-        const RanPtr counted = run(counting);
+        const RunPtr counted = run(counting);
         if (!counted || counted->seen.faults.empty()) return {counted};
         Rewrite rewrite;
         rewrite.faults.resize(i);
@@ -257,10 +257,10 @@ Shrunk shrink(TrialQueue& lab, const Scenario& scenario, const std::string& sign
         start = rewritten(start, rewrite);
     }
     Shrunk shrunk;
-    for (int attempt = 0; attempt < first_attempts && !lab.is_closed(); ++attempt) {
+    for (int attempt = 0; attempt < first_attempts && !queue.is_closed(); ++attempt) {
         shrunk.original = run(start);
         if (!shrunk.original || shrunk.original->judgement.signature != signature) continue;
-        shrunk.smallest = Shrinker(lab, shrunk.original).run();
+        shrunk.smallest = Shrinker(queue, shrunk.original).run();
         break;
     }
     return shrunk;

@@ -6,11 +6,11 @@
 namespace faultrun::explore {
 
 struct Shrunk {
-    RanPtr original;  ///< The scenario's last run as it was given. Null if the lab closed first.
-    RanPtr smallest;  ///< Null unless that run had the `signature`.
+    RunPtr original;  ///< The scenario's last run as it was given. Null if the queue closed first.
+    RunPtr smallest;  ///< Null unless that run had the `signature`.
 };
 
 /// If the lab closes, the result is the smallest so far.
-Shrunk shrink(TrialQueue& lab, const model::Scenario& scenario, const std::string& signature);
+Shrunk shrink(TrialQueue& queue, const model::Scenario& scenario, const std::string& signature);
 
 }  // namespace faultrun::explore

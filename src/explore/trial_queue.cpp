@@ -13,11 +13,11 @@ constexpr Duration between_updates = std::chrono::milliseconds(200);
 
 }  // namespace
 
-bool Ran::all_fired() const {
+bool FinishedRun::all_fired() const {
     return seen.error.empty() && std::ranges::all_of(seen.faults, &model::FaultRecord::took_effect);
 }
 
-std::string Ran::errors() const {
+std::string FinishedRun::errors() const {
     return sys::read_file(run::captured(folder, model::Stream::err)).value_or("");
 }
 
@@ -32,28 +32,28 @@ void TrialQueue::start_jobs() {
     while (running_ < jobs_ && !waiting_.empty() &&
            Clock::now() < deadline_.value_or(Time::max())) {
         Job job = std::move(waiting_.extract(waiting_.begin()).mapped());
-        const auto ran = std::make_shared<Ran>();
-        ran->scenario = job.make();
+        const auto run = std::make_shared<FinishedRun>();
+        run->scenario = job.make();
         ++running_;
-        const auto finish = [this, ran, done = std::move(job.done), started = Clock::now()](
+        const auto finish = [this, run, done = std::move(job.done), started = Clock::now()](
                                 const model::Observation& seen,
                                 const std::filesystem::path& folder) {
             // To go on would make it seem that the faults did no harm.
             if (seen.lacked_space) throw std::runtime_error(seen.error);
             --running_;
             spent_ += Clock::now() - started;
-            ran->seen = seen;
-            ran->folder = kept_.path() / std::to_string(++runs_);
-            if (std::filesystem::exists(folder)) std::filesystem::rename(folder, ran->folder);
-            ran->survey = run::load_call_sites(ran->folder);
-            ran->outputs = run::load_outputs(ran->folder);
-            if (!ran->scenario.faults.empty()) ran->baseline = baseline_;
-            ran->judgement =
-                judge::judge(ran->scenario, seen, ran->baseline ? &ran->baseline->seen : nullptr);
-            done(ran);
+            run->seen = seen;
+            run->folder = kept_.path() / std::to_string(++runs_);
+            if (std::filesystem::exists(folder)) std::filesystem::rename(folder, run->folder);
+            run->call_sites = run::load_call_sites(run->folder);
+            run->outputs = run::load_outputs(run->folder);
+            if (!run->scenario.faults.empty()) run->baseline = baseline_;
+            run->judgement =
+                judge::judge(run->scenario, seen, run->baseline ? &run->baseline->seen : nullptr);
+            done(run);
             start_jobs();
         };
-        runner_->add_probed(ran->scenario, job.probe, finish);
+        runner_->add_probed(run->scenario, job.probe, finish);
     }
 }
 

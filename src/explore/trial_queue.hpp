@@ -10,17 +10,17 @@
 namespace faultrun::explore {
 
 /// A finished run. Its output stays in `folder` for as long as this and its TrialQueue live.
-struct Ran {
-    Ran() = default;
-    Ran(const Ran&) = delete;
-    Ran& operator=(const Ran&) = delete;
-    ~Ran() { sys::remove_tree(folder); }
+struct FinishedRun {
+    FinishedRun() = default;
+    FinishedRun(const FinishedRun&) = delete;
+    FinishedRun& operator=(const FinishedRun&) = delete;
+    ~FinishedRun() { sys::remove_tree(folder); }
 
     model::Scenario scenario;
     model::Observation seen;
-    std::shared_ptr<const Ran> baseline;
+    std::shared_ptr<const FinishedRun> baseline;
     judge::Judgement judgement;
-    model::CallSites survey;
+    model::CallSites call_sites;
     std::vector<model::Output> outputs;
     std::filesystem::path folder;
 
@@ -29,7 +29,7 @@ struct Ran {
     /// Both ends of what it wrote to stderr.
     std::string errors() const;
 };
-using RanPtr = std::shared_ptr<const Ran>;
+using RunPtr = std::shared_ptr<const FinishedRun>;
 
 struct Progress {
     std::size_t runs = 0;
@@ -44,7 +44,7 @@ public:
         /// Called when the job's turn has come.
         std::function<model::Scenario()> make;
         model::Probe probe;
-        std::function<void(const RanPtr&)> done;
+        std::function<void(const RunPtr&)> done;
     };
 
     TrialQueue(const run::Options& options, const sys::Interrupts& interrupts,
@@ -58,7 +58,7 @@ public:
     const std::exception_ptr& interruption() const { return interruption_; }
 
     /// Later runs with faults are judged against this one.
-    void set_baseline(RanPtr baseline) { baseline_ = std::move(baseline); }
+    void set_baseline(RunPtr baseline) { baseline_ = std::move(baseline); }
     void set_deadline(Time deadline) { deadline_ = deadline; }
     /// Lower ranks start first.
     void add(double rank, Job job) { waiting_.emplace(rank, std::move(job)); }
@@ -75,7 +75,7 @@ private:
     const sys::Interrupts& interrupts_;
     std::function<void(const Progress&)> progress_;
     sys::TempFolder kept_;
-    RanPtr baseline_;
+    RunPtr baseline_;
     std::optional<Time> deadline_;
     std::multimap<double, Job> waiting_;
     std::size_t running_ = 0;

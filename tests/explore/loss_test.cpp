@@ -13,18 +13,18 @@ Output text(const std::string& path, std::uint64_t bytes, std::uint64_t lines,
     return {path, bytes, lines, true, hash};
 }
 
-bool is_lost(const std::vector<Outputs>& healthy, const Outputs& outputs,
+bool is_lost(const std::vector<Outputs>& baseline, const Outputs& outputs,
              OutputBaseline::Circumstances how = {}) {
-    return OutputBaseline(healthy, "err.log").check_for_loss(outputs, how).has_value();
+    return OutputBaseline(baseline, "err.log").check_for_loss(outputs, how).has_value();
 }
 
 }  // namespace
 
 TEST_CASE("steady output is lost when it is missing or cut, and not when it grows") {
-    const Outputs healthy{text("a", 1000, 10), text("err.log", 50, 1)};
-    CHECK(is_lost({healthy, healthy}, {}));
-    CHECK(is_lost({healthy, healthy}, {text("a", 999, 10)}));
-    CHECK_FALSE(is_lost({healthy, healthy}, {text("a", 1020, 11, "other")}));
+    const Outputs baseline{text("a", 1000, 10), text("err.log", 50, 1)};
+    CHECK(is_lost({baseline, baseline}, {}));
+    CHECK(is_lost({baseline, baseline}, {text("a", 999, 10)}));
+    CHECK_FALSE(is_lost({baseline, baseline}, {text("a", 1020, 11, "other")}));
 }
 
 TEST_CASE("output that varies is compared only in the ways that held") {
@@ -38,23 +38,23 @@ TEST_CASE("output that varies is compared only in the ways that held") {
 }
 
 TEST_CASE("names that vary are compared by pattern, or not at all") {
-    const std::vector<Outputs> healthy{{text("log.17", 90, 9), text("qwe", 5, 1)},
-                                       {text("log.18", 90, 9), text("rty", 5, 1)}};
-    CHECK_FALSE(is_lost(healthy, {text("log.2031", 90, 9)}));
-    CHECK_THAT(OutputBaseline(healthy, "").check_for_loss({}, {}).value(), has("cat log.* |"));
+    const std::vector<Outputs> baseline{{text("log.17", 90, 9), text("qwe", 5, 1)},
+                                        {text("log.18", 90, 9), text("rty", 5, 1)}};
+    CHECK_FALSE(is_lost(baseline, {text("log.2031", 90, 9)}));
+    CHECK_THAT(OutputBaseline(baseline, "").check_for_loss({}, {}).value(), has("cat log.* |"));
 }
 
 TEST_CASE("data that went to another file is not lost, unless its own never came to be") {
-    const Outputs healthy{text("a", 9000, 90)};
-    CHECK_FALSE(is_lost({healthy, healthy}, {text("a", 3000, 30), text("spool", 6000, 60)}));
-    CHECK(is_lost({healthy, healthy}, {text("a", 3000, 30), text("spool", 1000, 10)}));
-    CHECK(is_lost({healthy, healthy}, {text("a.tmp", 9000, 90)}));
-    CHECK_FALSE(is_lost({healthy, healthy}, {text("a.tmp", 9000, 90)}, {.warned = true}));
+    const Outputs baseline{text("a", 9000, 90)};
+    CHECK_FALSE(is_lost({baseline, baseline}, {text("a", 3000, 30), text("spool", 6000, 60)}));
+    CHECK(is_lost({baseline, baseline}, {text("a", 3000, 30), text("spool", 1000, 10)}));
+    CHECK(is_lost({baseline, baseline}, {text("a.tmp", 9000, 90)}));
+    CHECK_FALSE(is_lost({baseline, baseline}, {text("a.tmp", 9000, 90)}, {.warned = true}));
 }
 
 TEST_CASE("a gone reader excuses stdout, and no file") {
-    const Outputs healthy{text("", 100, 10), text("a", 100, 10)};
-    CHECK(is_lost({healthy, healthy}, {text("a", 100, 10)}));
-    CHECK_FALSE(is_lost({healthy, healthy}, {text("a", 100, 10)}, {.stdout_gone = true}));
-    CHECK(is_lost({healthy, healthy}, {}, {.stdout_gone = true}));
+    const Outputs baseline{text("", 100, 10), text("a", 100, 10)};
+    CHECK(is_lost({baseline, baseline}, {text("a", 100, 10)}));
+    CHECK_FALSE(is_lost({baseline, baseline}, {text("a", 100, 10)}, {.stdout_gone = true}));
+    CHECK(is_lost({baseline, baseline}, {}, {.stdout_gone = true}));
 }

@@ -106,13 +106,13 @@ int explore_program(const Arguments& arguments) {
     std::size_t failures = 0;
     judge::Verdict worst = judge::Verdict::pass;
     for (const Scenario& program : programs) {
-        const auto announce = [&](const explore::Ran& ran) {
+        const auto announce = [&](const explore::FinishedRun& ran) {
             search.say(fmt::format("found {}: {}\n", outcome_name(*ran.judgement.outcome()),
                                    sys::printable(ran.scenario.name)));
         };
         const auto exploration = explore::sweep(search.new_queue(), program, options, announce);
-        if (exploration.unhealthy) {
-            worst = std::max(worst, search.save_unhealthy(exploration.unhealthy));
+        if (exploration.failed_baseline) {
+            worst = std::max(worst, search.save_unhealthy(exploration.failed_baseline));
             continue;
         }
         if (!exploration.findings.empty()) search.say("\n");
@@ -120,7 +120,7 @@ int explore_program(const Arguments& arguments) {
         const std::string suffix =
             options.partition.count > 1 ? fmt::format("-part{}", options.partition.index) : "";
         std::map<std::string, std::string> reports;
-        for (const explore::RanPtr& finding : exploration.findings)
+        for (const explore::RunPtr& finding : exploration.findings)
             reports[finding->judgement.signature] = search.save(finding, suffix);
         failures += reports.size();
         if (!reports.empty()) worst = std::max(worst, judge::Verdict::fail);

@@ -59,7 +59,7 @@ int explain_log(const Arguments& arguments, const explore::Clues& clues) {
     return explanation.text.empty() ? exit_status(judge::Verdict::fail) : 0;
 }
 
-std::string harmless_text(const explore::Ran& ran) {
+std::string harmless_text(const explore::FinishedRun& ran) {
     const std::string text = "The log's message appears with no fault at all";
     if (!ran.is(Outcome::survived)) {
         return fmt::format("{}, and the results are not whole: the outcome is {}.\n", text,
@@ -86,8 +86,8 @@ int reproduce_error(const Arguments& arguments) {
         result = explore::reproduce(search.new_queue(), clues, program, options);
         points += result.points;
         untested += result.untested;
-        if (result.unhealthy)
-            status = std::max(status, exit_status(search.save_unhealthy(result.unhealthy)));
+        if (result.failed_baseline)
+            status = std::max(status, exit_status(search.save_unhealthy(result.failed_baseline)));
         if (result.found || search.is_interrupted()) break;
     }
     const bool needs_fault = result.found && !result.found->scenario.faults.empty();

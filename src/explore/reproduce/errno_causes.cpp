@@ -24,15 +24,15 @@ struct ErrnoCauses {
     int error;
     std::string_view means;
     std::string_view causes;
-    std::string_view fault;    // To start a scenario with.
-    std::string_view mishaps;  // Those that give the error, by name.
+    std::string_view fault;       // To start a scenario with.
+    std::string_view candidates;  // Those that give the error, by name.
     // The calls on files, or on sockets, that may simply return it.
     std::string_view on_files;
     std::string_view on_sockets;
 };
 
 // clang-format off
-constexpr std::array<ErrnoCauses, 17> meanings{{
+constexpr std::array<ErrnoCauses, 17> known_errors{{
     {ENOTCONN, "a FUSE mount has lost its daemon or, on a socket, there is no connection",
      "the daemon of a network or cloud drive crashed, was killed or timed out",
      "mount-lost", "mount-lost,peer-reset"},
@@ -77,9 +77,9 @@ constexpr std::array<ErrnoCauses, 17> meanings{{
 }};
 // clang-format on
 
-ErrnoCauses meaning_of(int error) {
-    const auto* known = std::ranges::find(meanings, error, &ErrnoCauses::error);
-    if (known != meanings.end()) return *known;
+ErrnoCauses causes_of(int error) {
+    const auto* known = std::ranges::find(known_errors, error, &ErrnoCauses::error);
+    if (known != known_errors.end()) return *known;
     return {.error = error, .on_files = "open,read,write", .on_sockets = "connect,read,write"};
 }
 
@@ -89,8 +89,8 @@ bool lists(std::string_view list, std::string_view name) {
 
 // An error with a known cause outside the program says more than those that follow from it.
 int leading_error(const Clues& clues) {
-    for (const ErrnoCauses& meaning : meanings) {
-        if (std::ranges::count(clues.errors, meaning.error) > 0) return meaning.error;
+    for (const ErrnoCauses& row : known_errors) {
+        if (std::ranges::count(clues.errors, row.error) > 0) return row.error;
     }
     return clues.errors.front();
 }
@@ -100,8 +100,8 @@ std::string starting_fault(const Clues& clues) {
         return "cancel" +
                word("signal", sys::signal_name(clues.signals.empty() ? SIGINT : clues.signals[0]));
     }
-    const ErrnoCauses meaning = meaning_of(leading_error(clues));
-    std::string fault(meaning.fault.empty() ? sys::errno_name(meaning.error) : meaning.fault);
+    const ErrnoCauses row = causes_of(leading_error(clues));
+    std::string fault(row.fault.empty() ? sys::errno_name(row.error) : row.fault);
     std::string path = clues.paths.empty() ? "" : sys::glob_escape(clues.paths.back());
     // The log does not say whose home that was.
     if (path.starts_with("~/")) path.replace(0, 1, "/**");
@@ -111,8 +111,7 @@ std::string starting_fault(const Clues& clues) {
                word("path", slash == std::string::npos || slash == 0 ? "." : path.substr(0, slash));
     }
     if (fault == "reader-gone") return fault + (clues.frames.empty() ? " fd=stdout" : " kind=pipe");
-    const bool on_file =
-        fault == "disk-full" || (fault.starts_with('E') && !meaning.on_files.empty());
+    const bool on_file = fault == "disk-full" || (fault.starts_with('E') && !row.on_files.empty());
     return on_file && !path.empty() ? fault + word("path", path) : fault;
 }
 
@@ -126,25 +125,24 @@ Explanation explain(const Clues& clues) {
     if (clues.errors.empty() && clues.signals.empty() && !clues.cancelled) return {};
     std::string text;
     for (const int error : clues.errors) {
-        const ErrnoCauses meaning = meaning_of(error);
+        const ErrnoCauses row = causes_of(error);
         text +=
             section("error", fmt::format("{} ({})", sys::errno_name(error), std::strerror(error)));
-        if (!meaning.means.empty())
-            text += section("means", meaning.means) + section("causes", meaning.causes);
+        if (!row.means.empty()) text += section("means", row.means) + section("causes", row.causes);
     }
     for (const int signal : clues.signals) {
         text += section("signal", sys::signal_name(signal));
         if (signal == SIGKILL)
-            text += section("causes", "the kernel ran out of memory, or a scheduler lost patience");
+            text += section("causes", "the kernel run out of memory, or a scheduler lost patience");
         if (signal == SIGTERM)
             text +=
                 section("causes", "a scheduler, a service manager or a parent asked it to stop");
         if (signal == SIGINT) text += section("causes", "Ctrl-C, or a notebook's stop button");
     }
     if (clues.errors.empty() && clues.signals.empty()) {
-        const ErrnoCauses meaning = meaning_of(ECANCELED);
-        text += section("error", "a cancellation") + section("means", meaning.means) +
-                section("causes", meaning.causes);
+        const ErrnoCauses row = causes_of(ECANCELED);
+        text += section("error", "a cancellation") + section("means", row.means) +
+                section("causes", row.causes);
     }
     if (!clues.exceptions.empty())
         text += section("raised", fmt::format("{}", fmt::join(clues.exceptions, ", ")));
@@ -158,31 +156,33 @@ Explanation explain(const Clues& clues) {
     return {text, scenario::to_yaml(start, {})};
 }
 
-std::vector<CandidateFault> causes_at(const Clues& clues, const Map& map, std::size_t index,
+std::vector<CandidateFault> causes_at(const Clues& clues, const SiteMap& map, std::size_t index,
                                       const model::Scenario& scenario) {
     const CallSite& site = map.sites()[index];
-    std::vector<CandidateFault> usual = mishaps_at(map, index, scenario);
+    std::vector<CandidateFault> usual = candidates_at(map, index, scenario);
     if (clues.errors.empty()) {
-        for (CandidateFault& mishap : usual) {
-            const bool is_named = std::ranges::any_of(
-                clues.signals, [&](int signal) { return mishap.name == sys::signal_name(signal); });
-            if (is_named || (clues.cancelled && mishap.effect.starts_with("cancel")))
-                mishap.rank -= 30;
+        for (CandidateFault& candidate : usual) {
+            const bool is_named = std::ranges::any_of(clues.signals, [&](int signal) {
+                return candidate.name == sys::signal_name(signal);
+            });
+            if (is_named || (clues.cancelled && candidate.effect.starts_with("cancel")))
+                candidate.rank -= 30;
         }
         return usual;
     }
     std::vector<CandidateFault> causes;
     for (const int error : clues.errors) {
-        const ErrnoCauses meaning = meaning_of(error);
+        const ErrnoCauses row = causes_of(error);
         const double bias = error == leading_error(clues) ? 0 : 30;
-        for (const CandidateFault& mishap : usual) {
-            if (lists(meaning.mishaps, mishap.name))
-                causes.push_back({mishap.name, mishap.effect, mishap.rank + bias, mishap.path});
+        for (const CandidateFault& candidate : usual) {
+            if (lists(row.candidates, candidate.name))
+                causes.push_back(
+                    {candidate.name, candidate.effect, candidate.rank + bias, candidate.path});
         }
         const bool on_file =
             site.kind == CallSite::Kind::file || site.kind == CallSite::Kind::directory;
-        const bool returns_it = lists(on_file                               ? meaning.on_files
-                                      : site.kind == CallSite::Kind::socket ? meaning.on_sockets
+        const bool returns_it = lists(on_file                               ? row.on_files
+                                      : site.kind == CallSite::Kind::socket ? row.on_sockets
                                                                             : "",
                                       sys::family_name(site.family));
         const bool interrupted = error == EINTR && site.blocking && site.interrupting != 0;

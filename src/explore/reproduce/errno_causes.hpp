@@ -18,7 +18,7 @@ Explanation explain(const Clues& clues);
 
 /// What could leave the log's error at a site. That is more than explore tries by itself: a log is
 /// proof that the error happens.
-std::vector<CandidateFault> causes_at(const Clues& clues, const Map& map, std::size_t index,
+std::vector<CandidateFault> causes_at(const Clues& clues, const SiteMap& map, std::size_t index,
                                       const model::Scenario& scenario);
 
 }  // namespace faultrun::explore

@@ -52,17 +52,17 @@ double fit(const Clues& clues, const model::CallSite& site) {
            (named ? path_weight : 0);
 }
 
-Clues clues_of(const Ran& ran) {
-    Clues clues = read_log(ran.errors());
+Clues clues_of(const FinishedRun& run) {
+    Clues clues = read_log(run.errors());
     // It is a shell that writes "Killed", and there may be none in the run.
-    for (const model::ProcessRecord& process : ran.seen.program().processes) {
+    for (const model::ProcessRecord& process : run.seen.program().processes) {
         if (process.exit.signal != 0) clues.signals.push_back(process.exit.signal);
     }
     return clues;
 }
 
 // A regex for what the run has in common with the log.
-std::vector<std::string> patterns_for(const Clues& clues, const Ran& ran) {
+std::vector<std::string> patterns_for(const Clues& clues, const FinishedRun& run) {
     std::vector<std::string> candidates;
     for (const int error : clues.errors) {
         candidates.emplace_back(std::strerror(error));
@@ -80,7 +80,7 @@ std::vector<std::string> patterns_for(const Clues& clues, const Ran& ran) {
         }
         if (!longest.empty()) candidates.push_back(longest);
     }
-    const std::string errors = ran.errors();
+    const std::string errors = run.errors();
     for (const std::string& text : candidates) {
         if (errors.find(text) != std::string::npos)
             return {sys::replaced(re2::RE2::QuoteMeta(text), "\\ ", " ")};
@@ -90,94 +90,95 @@ std::vector<std::string> patterns_for(const Clues& clues, const Ran& ran) {
 
 class Search {
 public:
-    Search(TrialQueue& lab, const Clues& clues, const Baseline& healthy)
-        : lab_(lab), clues_(clues), healthy_(healthy) {}
+    Search(TrialQueue& queue, const Clues& clues, const Baseline& baseline)
+        : queue_(queue), clues_(clues), baseline_(baseline) {}
 
     Reproduction run(const Options& options) {
-        for (const RanPtr& ran : healthy_.runs) {
-            if (!ran->seen.error.empty() || likeness(clues_, clues_of(*ran)) < harmless_from)
+        for (const RunPtr& run : baseline_.runs) {
+            if (!run->seen.error.empty() || likeness(clues_, clues_of(*run)) < harmless_from)
                 continue;
-            confirm(*ran, ", without faults", "The error in the log shows with no fault at all.");
-            lab_.work();
+            confirm(*run, ", without faults", "The error in the log shows with no fault at all.");
+            queue_.work();
             if (result_.exact) return result_;
         }
-        if (!result_.found) result_.unhealthy = healthy_.failed;
-        if (healthy_.failed || lab_.is_closed()) return result_;
+        if (!result_.found) result_.failed_baseline = baseline_.failed;
+        if (baseline_.failed || queue_.is_closed()) return result_;
 
-        const Map map(healthy_.runs[0]->survey, healthy_.runs[1]->survey);
+        const SiteMap map(baseline_.runs[0]->call_sites, baseline_.runs[1]->call_sites);
         for (std::size_t site = 0; site < map.sites().size(); ++site) plan(map, site, options);
-        lab_.work();
+        queue_.work();
         return result_;
     }
 
 private:
-    void plan(const Map& map, std::size_t index, const Options& options) {
+    void plan(const SiteMap& map, std::size_t index, const Options& options) {
         const model::CallSite& site = map.sites()[index];
         const double fits = fit(clues_, site);
-        const bool is_ours = options.everything || !is_housekeeping(site, healthy_.scenario);
+        const bool is_ours = options.everything || !is_housekeeping(site, baseline_.scenario);
         if (site.idle || (!is_ours && fits < frames_weight * exact_from)) return;
-        const auto causes = causes_at(clues_, map, index, healthy_.scenario);
+        const auto causes = causes_at(clues_, map, index, baseline_.scenario);
         for (const CandidateFault& cause : causes) {
             for (const Occurrence occurrence : map.occurrences(index)) {
                 const double delay = occurrence == Occurrence::middle ? 0 : 6;
                 ++result_.untested;
                 ++result_.points;
                 attempt(map, {index, cause, occurrence}, cause.rank + delay - fits,
-                        healthy_.allowance());
+                        baseline_.allowance());
             }
         }
     }
 
-    void attempt(const Map& map, const Trial& trial, double rank, Duration timeout) {
+    void attempt(const SiteMap& map, const PlannedTrial& trial, double rank, Duration timeout) {
         const auto make = [this, &map, trial, timeout] {
-            return healthy_.with({trial.fault(map)}, timeout);
+            return baseline_.with({trial.fault(map)}, timeout);
         };
-        const auto done = [this, &map, trial, rank, timeout](const RanPtr& ran) {
-            if (ran->is(Outcome::timeout) && timeout == healthy_.allowance())
+        const auto done = [this, &map, trial, rank, timeout](const RunPtr& run) {
+            if (run->is(Outcome::timeout) && timeout == baseline_.allowance())
                 return attempt(map, trial, rank, timeout * 3);
             --result_.untested;
-            if (!ran->all_fired() || ran->is(Outcome::timeout)) return;
-            const double score = likeness(clues_, clues_of(*ran));
+            if (!run->all_fired() || run->is(Outcome::timeout)) return;
+            const double score = likeness(clues_, clues_of(*run));
             if (score < near_from || score <= best_) return;
             const model::CallSite& site = map.sites()[trial.site];
-            confirm(*ran, fmt::format(", {} at {}", trial.mishap.name, brief_text(site)),
-                    fmt::format("Gives the error in the log: {} at {}.", trial.mishap.name,
+            confirm(*run, fmt::format(", {} at {}", trial.candidate.name, brief_text(site)),
+                    fmt::format("Gives the error in the log: {} at {}.", trial.candidate.name,
                                 place_text(site)));
         };
-        lab_.add(rank, {make, {}, done});
+        queue_.add(rank, {make, {}, done});
     }
 
-    void confirm(const Ran& first, const std::string& suffix, const std::string& description) {
+    void confirm(const FinishedRun& first, const std::string& suffix,
+                 const std::string& description) {
         Scenario scenario = first.scenario;
         scenario.timeout = std::max(scenario.timeout, least_timeout);
         scenario.expect.outcomes = {*first.judgement.outcome()};
         scenario.expect.stderr_patterns = patterns_for(clues_, first);
-        const auto done = [this](const RanPtr& ran) {
-            if (ran->judgement.verdict != judge::Verdict::pass) return;
-            const double score = likeness(clues_, clues_of(*ran));
+        const auto done = [this](const RunPtr& run) {
+            if (run->judgement.verdict != judge::Verdict::pass) return;
+            const double score = likeness(clues_, clues_of(*run));
             if (score < near_from || score <= best_) return;
             best_ = score;
-            result_.found = ran;
+            result_.found = run;
             // One frame that differs makes another place, however many agree.
             result_.exact = clues_.frames.empty() ? score >= exact_from : score >= 1;
-            if (result_.exact) lab_.stop();
+            if (result_.exact) queue_.stop();
         };
-        lab_.add(at_once, {[=] { return fit_to_save(scenario, suffix, description); }, {}, done});
+        queue_.add(at_once, {[=] { return for_saving(scenario, suffix, description); }, {}, done});
     }
 
-    TrialQueue& lab_;
+    TrialQueue& queue_;
     const Clues& clues_;
-    const Baseline& healthy_;
+    const Baseline& baseline_;
     Reproduction result_;
     double best_ = 0;
 };
 
 }  // namespace
 
-Reproduction reproduce(TrialQueue& lab, const Clues& clues, const Scenario& scenario,
+Reproduction reproduce(TrialQueue& queue, const Clues& clues, const Scenario& scenario,
                        const Options& options) {
-    const Baseline healthy = run_healthy(lab, scenario, options.budget, options.everything);
-    return Search(lab, clues, healthy).run(options);
+    const Baseline baseline = run_baseline(queue, scenario, options.budget, options.everything);
+    return Search(queue, clues, baseline).run(options);
 }
 
 }  // namespace faultrun::explore

@@ -8,15 +8,15 @@ namespace faultrun::explore {
 
 struct Reproduction {
     /// A run that shows the log's error, and expects to. It has no faults if it needs none.
-    RanPtr found;
+    RunPtr found;
     bool exact = false;  ///< Else it is the nearest: the same error, from nearly the same place.
     /// A run without faults that neither survived nor showed the error.
-    RanPtr unhealthy;
+    RunPtr failed_baseline;
     std::size_t points = 0;  ///< Faults that could give the error, each at one call.
     std::size_t untested = 0;
 };
 
-Reproduction reproduce(TrialQueue& lab, const Clues& clues, const model::Scenario& scenario,
+Reproduction reproduce(TrialQueue& queue, const Clues& clues, const model::Scenario& scenario,
                        const Options& options);
 
 }  // namespace faultrun::explore

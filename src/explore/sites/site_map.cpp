@@ -161,10 +161,11 @@ std::string word(std::string_view key, std::string_view value) {
     return fmt::format(" {}=$'{}'", key, escaped);
 }
 
-Map::Map(model::CallSites survey, const model::CallSites& again) : survey_(std::move(survey)) {
+SiteMap::SiteMap(model::CallSites call_sites, const model::CallSites& again)
+    : call_sites_(std::move(call_sites)) {
     std::multimap<decltype(identity(CallSite{})), const CallSite*> others;
     for (const CallSite& site : again.sites) others.emplace(identity(site), &site);
-    for (CallSite& site : survey_.sites) {
+    for (CallSite& site : call_sites_.sites) {
         has_children_ = has_children_ || site.process != "1";
         const auto [begin, end] = others.equal_range(identity(site));
         auto twin = std::find_if(begin, end,
@@ -179,7 +180,7 @@ Map::Map(model::CallSites survey, const model::CallSites& again) : survey_(std::
         if (other.mount != site.mount) site.mount = common_glob(site.mount, other.mount);
         others.erase(twin);
     }
-    for (CallSite& site : survey_.sites) {
+    for (CallSite& site : call_sites_.sites) {
         // An address takes `*` for a whole host or a whole port only.
         if (site.kind == CallSite::Kind::socket && !site.target.starts_with("unix:") &&
             site.target.find('*') != std::string::npos) {
@@ -188,14 +189,14 @@ Map::Map(model::CallSites survey, const model::CallSites& again) : survey_(std::
     }
 }
 
-std::vector<Occurrence> Map::occurrences(std::size_t site) const {
+std::vector<Occurrence> SiteMap::occurrences(std::size_t site) const {
     if (counts_[site] < 2) return {Occurrence::first};
     if (counts_[site] == 2) return {Occurrence::first, Occurrence::last};
     return {Occurrence::first, Occurrence::middle, Occurrence::last};
 }
 
-std::string Map::selectors(std::size_t index, Occurrence occurrence,
-                           const std::string& path) const {
+std::string SiteMap::selectors(std::size_t index, Occurrence occurrence,
+                               const std::string& path) const {
     const CallSite& site = sites()[index];
     Aim aim{word("call", sys::family_name(site.family))};
     for (const CallSite& other : sites()) {
@@ -226,7 +227,7 @@ std::string Map::selectors(std::size_t index, Occurrence occurrence,
                          : occurrence == Occurrence::middle ? (count + 1) / 2
                                                             : count;
     std::uint64_t nth = 0;
-    for (const std::uint32_t call : survey_.calls) {
+    for (const std::uint32_t call : call_sites_.calls) {
         nth += matches[call] ? 1 : 0;
         if (call == index && --left == 0) break;
     }

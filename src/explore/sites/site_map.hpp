@@ -11,14 +11,14 @@ namespace faultrun::explore {
 enum class Occurrence : std::uint8_t { first, middle, last };
 std::string_view occurrence_name(Occurrence occurrence);
 
-class Map {
+class SiteMap {
 public:
     /// `again` is of another run, and shows what is steady. It may be empty.
-    Map(model::CallSites survey, const model::CallSites& again);
+    SiteMap(model::CallSites call_sites, const model::CallSites& again);
 
-    const std::vector<model::CallSite>& sites() const { return survey_.sites; }
-    bool overflowed() const { return survey_.overflowed; }
-    std::uint64_t own_signals() const { return survey_.own_signals; }
+    const std::vector<model::CallSite>& sites() const { return call_sites_.sites; }
+    bool overflowed() const { return call_sites_.overflowed; }
+    std::uint64_t own_signals() const { return call_sites_.own_signals; }
     bool has_children() const { return has_children_; }
     /// Whether the other run came by the site too.
     bool is_steady(std::size_t site) const { return counts_[site] > 0; }
@@ -30,7 +30,7 @@ public:
     std::string selectors(std::size_t index, Occurrence occurrence, const std::string& path) const;
 
 private:
-    model::CallSites survey_;
+    model::CallSites call_sites_;
     std::vector<std::uint64_t> counts_;  ///< The lesser of the two runs'.
     bool has_children_ = false;
 };

@@ -16,7 +16,7 @@ namespace faultrun::explore {
 namespace {
 
 using sys::Family;
-using Mishaps = std::vector<CandidateFault>;
+using Candidates = std::vector<CandidateFault>;
 
 // Ranks.
 constexpr double likely = 10;
@@ -50,55 +50,57 @@ CandidateFault cancel(int signal, const std::string& target, double rank) {
 }
 
 // A regular file's transfers are never short but at its end or the disk's, and never interrupted.
-void add_for_file(const CallSite& site, Mishaps& mishaps) {
+void add_for_file(const CallSite& site, Candidates& candidates) {
     const bool is_stderr = site.stream == 2;
     const double bias = is_stderr ? unlikely : 0;
     if (site.family == Family::write)
-        mishaps.push_back(plain("disk-full", likely + bias, site.mount));
+        candidates.push_back(plain("disk-full", likely + bias, site.mount));
     if (!site.mount.empty() && !is_stderr) {
         const double rank = site.mount == "." ? plausible + 5 : likely - 2;
-        mishaps.push_back(plain("mount-lost", site.changes ? rank : rank + 10, site.mount));
+        candidates.push_back(plain("mount-lost", site.changes ? rank : rank + 10, site.mount));
     }
     if (site.kind != CallSite::Kind::file) return;
     if (site.family == Family::read || site.family == Family::sync)
-        mishaps.push_back(plain("EIO", likely + 4));
+        candidates.push_back(plain("EIO", likely + 4));
     if (site.family == Family::write || site.family == Family::rename)
-        mishaps.push_back(plain("EIO", plausible + bias));
+        candidates.push_back(plain("EIO", plausible + bias));
 }
 
-void add_for_channel(const CallSite& site, Mishaps& mishaps) {
+void add_for_channel(const CallSite& site, Candidates& candidates) {
     const bool outside = site.reach == CallSite::Reach::outside;
     const bool writes = site.family == Family::write;
     if (site.family == Family::connect && outside)
-        mishaps.push_back(plain("ECONNREFUSED", plausible));
+        candidates.push_back(plain("ECONNREFUSED", plausible));
     if (!writes && site.family != Family::read) return;
     if (outside && site.kind == CallSite::Kind::socket) {
-        mishaps.push_back(plain("peer-reset", likely));
-        mishaps.push_back(plain("peer-closed", likely + 1));
+        candidates.push_back(plain("peer-reset", likely));
+        candidates.push_back(plain("peer-closed", likely + 1));
     } else if (writes && site.reach != CallSite::Reach::inside) {
-        mishaps.push_back(plain("reader-gone", site.stream == 2 ? remote : likely + 3));
+        candidates.push_back(plain("reader-gone", site.stream == 2 ? remote : likely + 3));
     } else if (writes && site.parent_reads && site.process != "1.*") {
         CandidateFault death = cancel(SIGKILL, "parent", likely + 2);
         death.name = "reader killed";
-        mishaps.push_back(death);
+        candidates.push_back(death);
     }
     // Up to PIPE_BUF bytes are written in one piece, and so arrive in one. Only a network cuts
     // what it carries anywhere.
     const bool from_network = !writes && outside && site.kind == CallSite::Kind::socket &&
                               !site.target.empty() && !site.target.starts_with("unix:");
     if (from_network && site.largest > 1) {
-        mishaps.push_back(plain("short", plausible));
+        candidates.push_back(plain("short", plausible));
     } else if (site.largest > PIPE_BUF) {
-        mishaps.push_back({"short", "short" + word("bytes", std::to_string(PIPE_BUF)), unlikely});
+        candidates.push_back(
+            {"short", "short" + word("bytes", std::to_string(PIPE_BUF)), unlikely});
     }
 }
 
-void add_signals(const Map& map, const CallSite& site, const Scenario& scenario, Mishaps& mishaps) {
+void add_signals(const SiteMap& map, const CallSite& site, const Scenario& scenario,
+                 Candidates& candidates) {
     const bool blocks = site.family == Family::wait || (is_channel(site) && site.blocking);
     const bool leaves_work = site.kind == CallSite::Kind::file && site.family == Family::write;
     if (!blocks && !leaves_work) return;
     if (site.process != "1") {
-        mishaps.push_back(cancel(SIGKILL, "", likely + (site.main_thread ? 0 : 5)));
+        candidates.push_back(cancel(SIGKILL, "", likely + (site.main_thread ? 0 : 5)));
         return;
     }
     // A lone process that a signal simply kills can break nothing but an invariant.
@@ -113,7 +115,7 @@ void add_signals(const Map& map, const CallSite& site, const Scenario& scenario,
         // Ctrl-C reaches the whole job.
         const bool to_all = map.has_children() && (signal == SIGINT || wrapped);
         const double rank = !matters && !handled ? remote : signal == SIGTERM ? likely : plausible;
-        mishaps.push_back(cancel(signal, to_all ? "group" : "", rank + bias));
+        candidates.push_back(cancel(signal, to_all ? "group" : "", rank + bias));
     }
     for (const int signal : {SIGHUP, SIGUSR1, SIGUSR2, SIGWINCH}) {
         if (!blocks || !has(site.handled, signal) || is_reserved(site, signal)) continue;
@@ -123,69 +125,72 @@ void add_signals(const Map& map, const CallSite& site, const Scenario& scenario,
         // A pipe of the program's own may never fill, but one that leads outside can.
         handled.interrupts = is_channel(site) && site.reach == CallSite::Reach::outside &&
                              has(site.interrupting, signal);
-        mishaps.push_back(handled);
+        candidates.push_back(handled);
     }
 }
 
 // The last write is the one that nobody checks. Elsewhere, most is under way in the middle.
-double delay_of(const Trial& trial, const CallSite& site) {
+double delay_of(const PlannedTrial& trial, const CallSite& site) {
     if (trial.occurrence == Occurrence::first) return site.count == 1 ? 2 : 9;
     const bool last_leads = site.kind == CallSite::Kind::file && site.changes && site.main_thread &&
-                            !trial.mishap.effect.starts_with("cancel");
+                            !trial.candidate.effect.starts_with("cancel");
     return (trial.occurrence == Occurrence::last) == last_leads ? 0 : 5;
 }
 
 }  // namespace
 
-std::vector<std::size_t> places_of(const Map& map, const Scenario& scenario, bool everything) {
+std::vector<std::size_t> sites_worth_trying(const SiteMap& map, const Scenario& scenario,
+                                            bool everything) {
     std::vector<std::size_t> places;
     for (std::size_t i = 0; i < map.sites().size(); ++i) {
         const CallSite& site = map.sites()[i];
         const bool by_chance =
             site.syscall == "futex" && (!map.is_steady(i) || site.waited < real_wait);
         if (site.idle || by_chance || (!everything && is_housekeeping(site, scenario))) continue;
-        if (!mishaps_at(map, i, scenario).empty()) places.push_back(i);
+        if (!candidates_at(map, i, scenario).empty()) places.push_back(i);
     }
     return places;
 }
 
-Mishaps mishaps_at(const Map& map, std::size_t index, const Scenario& scenario) {
+Candidates candidates_at(const SiteMap& map, std::size_t index, const Scenario& scenario) {
     const CallSite& site = map.sites()[index];
-    Mishaps mishaps;
+    Candidates candidates;
     if (site.kind == CallSite::Kind::file || site.kind == CallSite::Kind::directory)
-        add_for_file(site, mishaps);
-    if (is_channel(site)) add_for_channel(site, mishaps);
+        add_for_file(site, candidates);
+    if (is_channel(site)) add_for_channel(site, candidates);
     if (!site.main_thread || site.process != "1") {
-        for (CandidateFault& mishap : mishaps) {
-            if (!mishap.effect.starts_with("cancel")) mishap.rank -= background_bonus;
+        for (CandidateFault& candidate : candidates) {
+            if (!candidate.effect.starts_with("cancel")) candidate.rank -= background_bonus;
         }
     }
-    add_signals(map, site, scenario, mishaps);
-    return mishaps;
+    add_signals(map, site, scenario, candidates);
+    return candidates;
 }
 
-std::vector<Trial> plan_trials(const Map& map, const std::vector<std::size_t>& places,
-                               const Scenario& scenario, std::optional<std::uint64_t> seed) {
+std::vector<PlannedTrial> plan_trials(const SiteMap& map, const std::vector<std::size_t>& places,
+                                      const Scenario& scenario, std::optional<std::uint64_t> seed) {
     // Busy places first: a real event is likeliest to strike there.
     std::vector<std::size_t> by_weight = places;
     std::ranges::stable_sort(by_weight, std::greater{},
                              [&](std::size_t site) { return map.sites()[site].count; });
     std::mt19937_64 random(seed.value_or(0));
     std::map<std::string, int> seen;
-    std::vector<Trial> trials;
+    std::vector<PlannedTrial> trials;
     for (const std::size_t site : by_weight) {
-        for (const CandidateFault& mishap : mishaps_at(map, site, scenario)) {
-            const double crowd = crowding * std::log2(++seen[mishap.name]);
+        for (const CandidateFault& candidate : candidates_at(map, site, scenario)) {
+            const double crowd = crowding * std::log2(++seen[candidate.name]);
             for (const Occurrence occurrence : map.occurrences(site)) {
-                Trial& trial = trials.emplace_back(Trial{site, mishap, occurrence});
-                trial.mishap.rank += crowd + delay_of(trial, map.sites()[site]);
+                PlannedTrial& trial =
+                    trials.emplace_back(PlannedTrial{site, candidate, occurrence});
+                trial.candidate.rank += crowd + delay_of(trial, map.sites()[site]);
                 if (seed)
-                    trial.mishap.rank +=
+                    trial.candidate.rank +=
                         shuffled_within * static_cast<double>(random() >> 11) * 0x1p-53;
             }
         }
     }
-    std::ranges::stable_sort(trials, {}, [](const Trial& trial) { return trial.mishap.rank; });
+    std::ranges::stable_sort(trials, {},
+                             [](const PlannedTrial& trial) { return trial.candidate.rank; });
     return trials;
 }
 

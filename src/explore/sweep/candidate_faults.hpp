@@ -21,26 +21,27 @@ struct CandidateFault {
     bool interrupts = false;
 };
 
-struct Trial {
+struct PlannedTrial {
     std::size_t site = 0;
-    CandidateFault mishap;
+    CandidateFault candidate;
     Occurrence occurrence = Occurrence::first;
 
     /// As `--inject` takes it.
-    std::string fault(const Map& map) const {
-        return mishap.effect + map.selectors(site, occurrence, mishap.path);
+    std::string fault(const SiteMap& map) const {
+        return candidate.effect + map.selectors(site, occurrence, candidate.path);
     }
 };
 
 /// The sites worth a fault. With `everything`, the runtime's housekeeping too.
-std::vector<std::size_t> places_of(const Map& map, const model::Scenario& scenario,
-                                   bool everything);
+std::vector<std::size_t> sites_worth_trying(const SiteMap& map, const model::Scenario& scenario,
+                                            bool everything);
 
-std::vector<CandidateFault> mishaps_at(const Map& map, std::size_t index,
-                                       const model::Scenario& scenario);
+std::vector<CandidateFault> candidates_at(const SiteMap& map, std::size_t index,
+                                          const model::Scenario& scenario);
 
-/// Every mishap at every occurrence of the places, likeliest first. `seed` shuffles near equals.
-std::vector<Trial> plan_trials(const Map& map, const std::vector<std::size_t>& places,
-                               const model::Scenario& scenario, std::optional<std::uint64_t> seed);
+/// Every candidate at every occurrence of the places, likeliest first. `seed` shuffles near equals.
+std::vector<PlannedTrial> plan_trials(const SiteMap& map, const std::vector<std::size_t>& places,
+                                      const model::Scenario& scenario,
+                                      std::optional<std::uint64_t> seed);
 
 }  // namespace faultrun::explore

@@ -14,24 +14,24 @@ struct Failure {
 
 class FailureClassifier {
 public:
-    FailureClassifier(const Baseline& healthy, std::vector<model::Outcome> allowed);
+    FailureClassifier(const Baseline& baseline, std::vector<model::Outcome> allowed);
 
     /// The run's faults must have fired.
-    std::optional<Failure> failure_of(const Ran& ran) const;
+    std::optional<Failure> failure_of(const FinishedRun& run) const;
 
     /// Takes another run without faults into account.
     void learn(const Outputs& outputs);
 
 private:
-    OutputBaseline::Circumstances circumstances(const Ran& ran) const;
+    OutputBaseline::Circumstances circumstances(const FinishedRun& run) const;
 
-    const Baseline& healthy_;
+    const Baseline& baseline_;
     std::vector<model::Outcome> allowed_;
     std::vector<Outputs> outputs_;
-    OutputBaseline yardstick_;
+    OutputBaseline output_baseline_;
 };
 
 /// Whether a run crashed with an uncaught error that says what the fault did.
-bool names_its_cause(const Ran& ran);
+bool names_its_cause(const FinishedRun& run);
 
 }  // namespace faultrun::explore

@@ -74,25 +74,25 @@ std::string check_text(const std::string& glob, bool in_lines, std::uint64_t lea
 
 }  // namespace
 
-OutputBaseline::OutputBaseline(const std::vector<Outputs>& healthy, std::string ignored)
+OutputBaseline::OutputBaseline(const std::vector<Outputs>& baseline, std::string ignored)
     : ignored_(std::move(ignored)) {
-    std::vector<std::set<std::string>> names(healthy.size());
-    for (std::size_t i = 0; i < healthy.size(); ++i) {
-        for (const Output& output : healthy[i]) names[i].insert(output.path);
+    std::vector<std::set<std::string>> names(baseline.size());
+    for (std::size_t i = 0; i < baseline.size(); ++i) {
+        for (const Output& output : baseline[i]) names[i].insert(output.path);
     }
     std::set<std::string> globs;
-    for (const Output& output : healthy.front()) {
+    for (const Output& output : baseline.front()) {
         const bool is_cache = output.path.find("__pycache__/") != std::string::npos;
         if (is_cache || (!ignored_.empty() && output.path == ignored_)) continue;
         globs.insert(glob_for(output.path, names));
     }
     for (const std::string& glob : globs) {
-        const Output first = total(glob, healthy.front());
+        const Output first = total(glob, baseline.front());
         Measure measure{glob, first.bytes};
         std::uint64_t most = first.bytes;
         bool same = true;
         bool same_lines = first.is_text && first.lines > 0;
-        for (const Outputs& outputs : healthy) {
+        for (const Outputs& outputs : baseline) {
             const Output other = total(glob, outputs);
             measure.bytes = std::min(measure.bytes, other.bytes);
             most = std::max(most, other.bytes);

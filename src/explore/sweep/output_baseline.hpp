@@ -15,7 +15,7 @@ using Outputs = std::vector<model::Output>;
 class OutputBaseline {
 public:
     /// `ignored` is a file that holds no results, such as the one that takes stderr.
-    OutputBaseline(const std::vector<Outputs>& healthy, std::string ignored);
+    OutputBaseline(const std::vector<Outputs>& baseline, std::string ignored);
 
     struct Circumstances {
         bool stdout_gone = false;  ///< Its reader left, so what it missed is no loss.
@@ -27,7 +27,7 @@ public:
 private:
     struct Measure {
         std::string glob;         ///< Empty for stdout.
-        std::uint64_t bytes = 0;  ///< The fewest that a healthy run wrote.
+        std::uint64_t bytes = 0;  ///< The fewest that a baseline run wrote.
         std::uint64_t least_bytes = 0;
         std::uint64_t least_lines = 0;
         /// For a file that is there from the start, so that its size cannot show a missed update.

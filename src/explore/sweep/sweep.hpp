@@ -1,4 +1,4 @@
-// `explore`: tries each mishap at each place, and keeps the failures that come twice.
+// `explore`: tries each candidate at each place, and keeps the failures that come twice.
 #pragma once
 
 #include <functional>
@@ -35,17 +35,17 @@ struct Cell {
 
 struct Exploration {
     /// A run without faults that did not survive. Nothing else was tried then.
-    RanPtr unhealthy;
-    std::vector<RanPtr> findings;  ///< One for each signature, the worst first.
+    RunPtr failed_baseline;
+    std::vector<RunPtr> findings;  ///< One for each signature, the worst first.
     std::vector<Cell> cells;
     std::size_t places = 0;
     std::size_t left_alone = 0;  ///< Places of the runtime's own.
     std::vector<std::string> notes;
 };
 
-/// `found` hears of each failure as it is confirmed. If the lab closes, the result is what is known
-/// by then.
-Exploration sweep(TrialQueue& lab, const model::Scenario& scenario, const Options& options,
-                  const std::function<void(const Ran&)>& found);
+/// `found` hears of each failure as it is confirmed. If the queue closes, the result is what is
+/// known by then.
+Exploration sweep(TrialQueue& queue, const model::Scenario& scenario, const Options& options,
+                  const std::function<void(const FinishedRun&)>& found);
 
 }  // namespace faultrun::explore
