@@ -1,13 +1,12 @@
 #include "judge/signature.hpp"
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 
 #include "judge/judge.hpp"
+#include "model/name_shapes.hpp"
 #include "sys/hash.hpp"
 #include "sys/lookup.hpp"
 #include "sys/text.hpp"
@@ -17,16 +16,6 @@ namespace faultrun::judge {
 namespace {
 
 constexpr int frames_that_count = 3;
-
-// Leaves out numbers, and the random parts that mkstemp and its kin give to names.
-std::string name_shape(const std::string& target) {
-    static const re2::RE2 changing(
-        R"((?:\btmp[a-z0-9_]{6,}|[A-Za-z0-9]*(?:[0-9*]|[A-Za-z][A-Z])[A-Za-z0-9*]*|\b[A-Z][a-z]{5}$)+)",
-        re2::RE2::Latin1);
-    std::string name(sys::base_name(target));
-    re2::RE2::GlobalReplace(&name, changing, "#");
-    return name;
-}
 
 std::string site(const Stack& stack) {
     std::string text;
@@ -64,25 +53,6 @@ bool lands_by_chance(const Fault& fault) {
 }
 
 }  // namespace
-
-std::string line_shape(std::string_view line) {
-    // Not a regex, which would take most of the time of a program that floods stderr.
-    const auto end_of = [&](std::size_t at, int (*is_digit)(int)) {
-        while (at < line.size() && is_digit(static_cast<unsigned char>(line[at])) != 0) ++at;
-        return at;
-    };
-    std::string shape;
-    for (std::size_t at = 0; at < line.size();) {
-        if (line[at] < '0' || line[at] > '9') {
-            shape += line[at++];
-            continue;
-        }
-        shape += '#';
-        const std::size_t hex_end = line.substr(at, 2) == "0x" ? end_of(at + 2, std::isxdigit) : 0;
-        at = hex_end > at + 2 ? hex_end : end_of(at, std::isdigit);
-    }
-    return shape;
-}
 
 std::string signature(const Scenario& scenario, const Observation& run, Outcome outcome) {
     const Launch& launch = run.program();

@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "model/name_shapes.hpp"
 #include "model/observation.hpp"
 #include "model/scenario.hpp"
 
@@ -13,7 +14,6 @@ namespace faultrun::judge {
 std::string signature(const model::Scenario& scenario, const Observation& run,
                       model::Outcome outcome);
 
-/// A line with each number replaced by `#`, so that it compares equal from run to run.
-std::string line_shape(std::string_view line);
+using model::line_shape;
 
 }  // namespace faultrun::judge

@@ -9,7 +9,7 @@
 #include "explore/baseline.hpp"
 #include "explore/reproduce/errno_causes.hpp"
 #include "explore/sites/runtime_files.hpp"
-#include "run/observers/call_site_collector.hpp"
+#include "model/name_shapes.hpp"
 #include "sys/glob.hpp"
 #include "sys/lookup.hpp"
 #include "sys/names.hpp"
@@ -45,7 +45,7 @@ double fit(const Clues& clues, const model::CallSite& site) {
     const auto depth = std::min(site.stack.frames.size(), clues.frames.size());
     const bool named =
         !site.target.empty() && std::ranges::any_of(clues.paths, [&](const auto& path) {
-            return sys::glob_matches(run::without_numbers(std::string(sys::base_name(site.target))),
+            return sys::glob_matches(without_numbers(std::string(sys::base_name(site.target))),
                                      sys::base_name(path));
         });
     return (depth > 0 ? frames_weight * std::min(1.0, shared / static_cast<double>(depth)) : 0) +

@@ -6,8 +6,7 @@
 #include <set>
 #include <utility>
 
-#include "faults/engine/stable_path.hpp"
-#include "run/observers/call_site_collector.hpp"
+#include "model/name_shapes.hpp"
 #include "sys/glob.hpp"
 #include "sys/text.hpp"
 
@@ -41,9 +40,9 @@ Output total(const std::string& glob, const Outputs& outputs) {
 std::string glob_for(const std::string& path, const std::vector<std::set<std::string>>& names) {
     const std::string exact = sys::glob_escape(path);
     const bool steady =
-        faults::stable_glob(path, {}, "") == exact &&
+        stable_glob(path, {}, "") == exact &&
         std::ranges::all_of(names, [&](const auto& of_run) { return of_run.contains(path); });
-    return steady ? exact : run::without_numbers(exact);
+    return steady ? exact : without_numbers(exact);
 }
 
 std::string shell_glob(const std::string& glob) {

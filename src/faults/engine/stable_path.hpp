@@ -1,18 +1,14 @@
 // Names for files that stay the same from run to run.
 #pragma once
 
-#include <sys/types.h>
-
-#include <set>
 #include <string>
 #include <string_view>
 
+#include "model/name_shapes.hpp"
+
 namespace faultrun::faults {
 
-/// A glob for `path`, with `*` for each number in it that is one of `pids` or looks like a time,
-/// and for the name of the host between dots.
-std::string stable_glob(std::string_view path, const std::set<pid_t>& pids,
-                        const std::string& host);
+using model::stable_glob;
 
 /// The name for a memfd that takes the place of the file at `path`. The name holds the path, so
 /// that selectors still find the file. `id` tells it from other placeholders, and has no slash.

@@ -11,6 +11,7 @@
 
 #include "faults/engine/matcher.hpp"
 #include "faults/engine/stable_path.hpp"
+#include "model/name_shapes.hpp"
 #include "run/batch/observation_codec.hpp"
 #include "sys/glob.hpp"
 #include "trace/core/descriptors.hpp"
@@ -107,15 +108,6 @@ std::string cover_both(const std::string& a, const std::string& b) {
 }
 
 }  // namespace
-
-std::string without_numbers(std::string_view glob) {
-    std::string shape;
-    for (const char c : glob) {
-        const bool varies = (c >= '0' && c <= '9') || c == '*';
-        if (!varies || !shape.ends_with('*')) shape += varies ? '*' : c;
-    }
-    return shape;
-}
 
 CallSiteCollector::CallSiteCollector(LaunchContext& context, const Recorder& recorder)
     : Observer(context), recorder_(recorder) {

@@ -56,7 +56,4 @@ private:
     std::multimap<std::uint64_t, std::pair<std::uint32_t, Time>> in_progress_;
 };
 
-/// With `*` for each number.
-std::string without_numbers(std::string_view glob);
-
 }  // namespace faultrun::run
