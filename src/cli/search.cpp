@@ -30,13 +30,6 @@ explore::Options options_of(const Arguments& arguments) {
     return options;
 }
 
-std::string faults_text(const Scenario& scenario) {
-    std::string text;
-    for (const model::Fault& fault : scenario.faults)
-        text += "  " + sys::printable(fault.text) + '\n';
-    return text;
-}
-
 explore::TrialQueue& Search::new_queue() {
     const auto show = [this](const explore::Progress& now) {
         const auto left = std::chrono::ceil<std::chrono::seconds>(now.left.value_or(Duration{}));
@@ -68,20 +61,10 @@ std::string Search::save(const explore::RunPtr& ran, const std::string& suffix) 
     return batch_.add_finished(result, suffix).report;
 }
 
-judge::Verdict Search::save_unhealthy(const explore::RunPtr& ran) {
+judge::Verdict Search::save_failed_baseline(const explore::RunPtr& ran) {
     save(ran);
     if (!ran->seen.error.empty()) return judge::Verdict::error;
-    const std::string errors(sys::trim(ran->errors()));
-    say(fmt::format(
-        "{} does not survive without faults ({}), so no fault was tried.\n",
-        sys::printable(ran->scenario.name),
-        ran->seen.program().exit ? ran->seen.program().exit->describe() : "it did not end"));
-    if (!errors.empty())
-        say("Its last line on stderr: " + sys::printable(errors.substr(errors.rfind('\n') + 1)) +
-            '\n');
-    say(arguments_.program.empty()
-            ? "If that status means success, list it under `success`.\n"
-            : "It runs in an empty folder: name what it needs with --file.\n");
+    say(story::failed_baseline_text(*ran, ran->errors(), !arguments_.program.empty()));
     return judge::Verdict::inconclusive;
 }
 

@@ -10,9 +10,6 @@ namespace faultrun::cli {
 
 explore::Options options_of(const Arguments& arguments);
 
-/// One indented line for each fault.
-std::string faults_text(const Scenario& scenario);
-
 /// The trial queues of one command, and the reports of the runs that it picks from them.
 class Search {
 public:
@@ -26,7 +23,7 @@ public:
     std::string save(const explore::RunPtr& ran, const std::string& suffix = "");
     /// Reports a run without faults that did not survive, and returns the verdict that it calls
     /// for.
-    judge::Verdict save_unhealthy(const explore::RunPtr& ran);
+    judge::Verdict save_failed_baseline(const explore::RunPtr& ran);
     void finish(report::Summary summary, const std::string& totals);
 
 private:

@@ -1,3 +1,2 @@
-faultrun_library(explore
-  USES faultrun_run)
+faultrun_library(explore USES faultrun_run faultrun_story)
 faultrun_optimise_less(faultrun_explore)

@@ -4,6 +4,7 @@
 
 #include "run/steps/command.hpp"
 #include "scenario/load.hpp"
+#include "scenario/write.hpp"
 
 namespace faultrun::explore {
 
@@ -38,16 +39,13 @@ Duration Baseline::allowance() const {
     return std::chrono::ceil<std::chrono::seconds>(longest() * 2 + 1500ms);
 }
 
-Scenario Baseline::with(const std::vector<std::string>& faults, Duration timeout) const {
+Scenario Baseline::with(std::vector<Fault> faults, Duration timeout) const {
     Scenario made = scenario;
     made.timeout = timeout;
-    for (const std::string& fault : faults) made.faults.push_back(scenario::parse_inject(fault));
-    // The checks may read stdout, and what its reader did not stay for is no loss.
-    const auto ends_stdout = [](const model::Fault& fault) {
-        return std::holds_alternative<model::ReaderGone>(fault.effect) &&
-               fault.selector.streams == std::vector{model::Stream::out};
-    };
-    if (std::ranges::any_of(made.faults, ends_stdout)) {
+    made.faults = std::move(faults);
+    for (Fault& fault : made.faults) fault.text = scenario::fault_text(fault);
+    // The checks may read stdout, and would take its early end for a loss.
+    if (std::ranges::any_of(made.faults, judge::ends_stdout)) {
         made.expect.check.clear();
         made.expect.invariant.clear();
     }
@@ -80,7 +78,7 @@ Baseline run_baseline(TrialQueue& queue, const Scenario& given, Duration budget,
     };
 
     add(true);
-    // Side by side, they also show whether the program can bear a twin.
+    // Two runs at once also show whether the program can run beside a copy of itself.
     if (queue.jobs() > 1) add(true);
     if (!goes_on()) return baseline;
     if (queue.jobs() == 1) add(baseline.longest() < budget / 4);
@@ -92,23 +90,18 @@ Baseline run_baseline(TrialQueue& queue, const Scenario& given, Duration budget,
     return baseline;
 }
 
-Scenario rewritten(const Scenario& scenario, const scenario::Rewrite& rewrite) {
+Scenario reloaded(const Scenario& scenario, const std::string& name_suffix) {
     const std::string file =
         scenario.file.empty() ? scenario.directory + "/command" : scenario.file;
-    Scenario loaded =
-        scenario::load_text(to_yaml(scenario, rewrite), file, run::inherited_environment()).at(0);
+    const std::string text = scenario::to_yaml(scenario, {.name_suffix = name_suffix});
+    Scenario loaded = scenario::load_text(text, file, run::inherited_environment()).at(0);
     loaded.file = scenario.file;
     return loaded;
 }
 
-Scenario for_saving(const Scenario& scenario, const std::string& name_suffix,
-                    const std::string& description) {
-    scenario::Rewrite rewrite;
-    rewrite.name_suffix = name_suffix;
-    rewrite.description = description;
-    rewrite.timeout = scenario.timeout;
-    rewrite.expect = scenario.expect;
-    return rewritten(scenario, rewrite);
+Scenario for_saving(Scenario scenario, const story::Caption& caption) {
+    scenario.description = caption.description;
+    return reloaded(scenario, caption.name_suffix);
 }
 
 }  // namespace faultrun::explore

@@ -10,7 +10,7 @@ struct Shrunk {
     RunPtr smallest;  ///< Null unless that run had the `signature`.
 };
 
-/// If the lab closes, the result is the smallest so far.
+/// If the queue closes, the result is the smallest so far.
 Shrunk shrink(TrialQueue& queue, const model::Scenario& scenario, const std::string& signature);
 
 }  // namespace faultrun::explore

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "explore/reproduce/log.hpp"
 #include "run/batch/observation_codec.hpp"
 #include "run/steps/capture.hpp"
 
@@ -11,11 +12,14 @@ namespace {
 
 constexpr Duration between_updates = std::chrono::milliseconds(200);
 
-}  // namespace
-
-bool FinishedRun::all_fired() const {
-    return seen.error.empty() && std::ranges::all_of(seen.faults, &model::FaultRecord::took_effect);
+std::vector<int> raised_errors(const Launch& launch) {
+    std::string printed;
+    for (const auto& raised : launch.exceptions)
+        printed += raised.exception.type + ": " + raised.exception.message + '\n';
+    return printed.empty() ? std::vector<int>{} : read_log(printed).errors;
 }
+
+}  // namespace
 
 std::string FinishedRun::errors() const {
     return sys::read_file(run::captured(folder, model::Stream::err)).value_or("");
@@ -50,6 +54,7 @@ void TrialQueue::start_jobs() {
             if (!run->scenario.faults.empty()) run->baseline = baseline_;
             run->judgement =
                 judge::judge(run->scenario, seen, run->baseline ? &run->baseline->seen : nullptr);
+            if (run->is(Outcome::crash)) run->raised_errors = raised_errors(seen.program());
             done(run);
             start_jobs();
         };

@@ -1,32 +1,27 @@
-// Runs made-up scenarios, the most promising first, within a budget.
+// Runs generated scenarios, the most promising first, within a budget.
 #pragma once
 
 #include <functional>
 #include <map>
 #include <memory>
 
+#include "judge/trial.hpp"
 #include "run/batch/runner.hpp"
 
 namespace faultrun::explore {
 
 /// A finished run. Its output stays in `folder` for as long as this and its TrialQueue live.
-struct FinishedRun {
+struct FinishedRun : judge::TrialRun {
     FinishedRun() = default;
     FinishedRun(const FinishedRun&) = delete;
     FinishedRun& operator=(const FinishedRun&) = delete;
     ~FinishedRun() { sys::remove_tree(folder); }
 
-    model::Scenario scenario;
-    model::Observation seen;
     std::shared_ptr<const FinishedRun> baseline;
-    judge::Judgement judgement;
-    model::CallSites call_sites;
-    std::vector<model::Output> outputs;
+    CallSites call_sites;
     std::filesystem::path folder;
 
-    bool all_fired() const;
-    bool is(model::Outcome outcome) const { return judgement.outcome() == outcome; }
-    /// Both ends of what it wrote to stderr.
+    /// The beginning and the end of what it wrote to stderr.
     std::string errors() const;
 };
 using RunPtr = std::shared_ptr<const FinishedRun>;
@@ -64,7 +59,7 @@ public:
     void add(double rank, Job job) { waiting_.emplace(rank, std::move(job)); }
     /// Drops all jobs, those under way too, when the current `done` has returned.
     void stop() { deadline_ = Time{}; }
-    /// Returns when no job is left, or the lab has closed.
+    /// Returns when no job is left, or the queue has closed.
     void work();
 
 private:

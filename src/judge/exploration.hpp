@@ -11,10 +11,12 @@ namespace faultrun::judge {
 /// What came of one planned fault. Only a `judged` trial has an outcome.
 enum class TrialState : std::uint8_t { untested, not_reached, unconfirmed, error, judged };
 
-/// `name` is how summary.json spells the state, or the outcome of a judged trial.
+/// How summary.json spells the states. It gives the outcome of a judged trial instead.
+inline constexpr std::array<std::string_view, 4> trial_state_names{"untested", "not-reached",
+                                                                   "unconfirmed", "error"};
 inline TrialState trial_state(std::string_view name) {
-    constexpr std::array names{"untested", "not-reached", "unconfirmed", "error"};
-    return static_cast<TrialState>(std::ranges::find(names, name) - names.begin());
+    return static_cast<TrialState>(std::ranges::find(trial_state_names, name) -
+                                   trial_state_names.begin());
 }
 
 /// The trials of one program.

@@ -2,32 +2,12 @@
 
 #include "scenario/keys/row.hpp"
 #include "scenario/yaml/emit.hpp"
+#include "sys/names.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::scenario {
 
 namespace {
-
-Node pinned(Fault fault, const Pin& pin) {
-    const Timing old = fault.timing;
-    fault.timing = {.nth = pin.nth, .times = pin.times, .after = old.after, .until = old.until};
-    if (!pin.path.empty()) fault.selector.path = pin.path;
-    Node node = fault_node(fault);
-    for (const std::string& key : pin.without) node.erase(key);
-    return node;
-}
-
-Node faults_node(const std::vector<Fault>& faults, const std::vector<FaultRewrite>& rewrites) {
-    Node list{.type = Node::Type::list};
-    for (std::size_t i = 0; i < faults.size(); ++i) {
-        if (i >= rewrites.size() || std::holds_alternative<AsWritten>(rewrites[i])) {
-            list.children.push_back(fault_node(faults[i]));
-        } else if (const auto* pins = std::get_if<std::vector<Pin>>(&rewrites[i])) {
-            for (const Pin& pin : *pins) list.children.push_back(pinned(faults[i], pin));
-        }
-    }
-    return list;
-}
 
 void rewrite_values(Node& node, const Rewrite& rewrite) {
     if (node.is_scalar()) node.text = rewrite.each_value(node.text);
@@ -46,13 +26,27 @@ void set_program(Node& run, const std::string& program) {
 
 }  // namespace
 
+Fault explicit_fault(const Effect& effect) {
+    Fault fault = default_fault(effect);
+    if (const auto* cancel = std::get_if<Cancel>(&effect)) {
+        Node written{.type = Node::Type::map};
+        written.set("signal", literal(sys::signal_name(cancel->signal)));
+        fault.as_read = std::make_shared<const Fault>(fault);
+        fault.source = std::make_shared<const Node>(std::move(written));
+    }
+    return fault;
+}
+
+Fault pinned(Fault fault, std::optional<std::uint64_t> nth, std::uint64_t times,
+             const std::string& path) {
+    const Timing old = fault.timing;
+    fault.timing = {.nth = nth, .times = times, .after = old.after, .until = old.until};
+    if (!path.empty()) fault.selector.path = path;
+    return fault;
+}
+
 std::string to_yaml(const Scenario& scenario, const Rewrite& rewrite) {
-    Scenario edited = scenario;
-    if (rewrite.seed) edited.seed = rewrite.seed;
-    if (rewrite.description) edited.description = *rewrite.description;
-    if (rewrite.timeout) edited.timeout = *rewrite.timeout;
-    if (rewrite.expect) edited.expect = *rewrite.expect;
-    Node root = scenario_node(edited);
+    Node root = scenario_node(scenario);
     if (const Node* name = root.find("name"); name != nullptr && !rewrite.name_suffix.empty())
         root.set("name", verbatim(name->text + escape_variables(rewrite.name_suffix)));
     if (rewrite.files) {
@@ -63,7 +57,7 @@ std::string to_yaml(const Scenario& scenario, const Rewrite& rewrite) {
         root.set("workdir", verbatim(*rewrite.workdir));
         if (!rewrite.workdir->empty()) root.erase("files");
     }
-    root.set("faults", faults_node(scenario.faults, rewrite.faults));
+    root.set("faults", list_of(scenario.faults, fault_node));
     for (Node& child : root.children) {
         const bool is_given = child.key == "files" && rewrite.files;
         if (rewrite.each_value && !is_given && child.key != "name" && child.key != "description")

@@ -6,35 +6,16 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <variant>
 #include <vector>
 
 #include "model/scenario.hpp"
 
 namespace faultrun::scenario {
 
-/// A copy of a fault as it was written, without `probability`, that hits chosen calls.
-struct Pin {
-    /// Empty for no `nth` at all, which an event needs to begin right at its `after`.
-    std::optional<std::uint64_t> nth;
-    std::uint64_t times = 1;  ///< May be `unlimited`.
-    /// Replaces that selector unless it is empty. ${NAME} in it is plain text.
-    std::string path;
-    /// Keys to leave out.
-    std::vector<std::string> without;
-};
-
-struct AsWritten {};
-struct Dropped {};
-using FaultRewrite = std::variant<AsWritten, Dropped, std::vector<Pin>>;
-
-/// What to change. An empty optional changes nothing.
+/// Changes to a scenario's text that no edit of its values can express. An empty member changes
+/// nothing.
 struct Rewrite {
-    std::optional<std::uint64_t> seed;
-    std::string name_suffix;
-    std::optional<std::string> description;
-    std::optional<Duration> timeout;
-    std::optional<Expectation> expect;
+    std::string name_suffix;  ///< It goes before the values of the matrix.
     /// These two are written as given, so they may use ${SCENARIO_DIR}: see `escape_variables`.
     /// An empty list or text removes the key. Any other value removes the other key, since a
     /// scenario cannot have both.
@@ -45,9 +26,15 @@ struct Rewrite {
     std::optional<std::string> stdin_file;
     /// Gives the new text of each value as its author wrote it, but for the name and description.
     std::function<std::string(const std::string&)> each_value;
-    /// By position in Scenario::faults. Faults past the end are kept as written.
-    std::vector<FaultRewrite> faults;
 };
+
+/// As default_fault, but a signal is written out even where it is the default.
+Fault explicit_fault(const Effect& effect);
+
+/// The fault with `times` hits from its `nth` call on, and none by chance. An event needs an empty
+/// `nth` to begin right at its `after`. A `path` that is not empty replaces that selector.
+Fault pinned(Fault fault, std::optional<std::uint64_t> nth, std::uint64_t times = 1,
+             const std::string& path = "");
 
 /// The fault on one line, as `--inject` takes it: "ENOSPC path=out.txt nth=2". Keys that have not
 /// been edited keep their author's spelling. References to the inherited environment, which may

@@ -1,9 +1,9 @@
-#include "explore/sweep/output_baseline.hpp"
+#include "judge/output_baseline.hpp"
 
 #include "support/catch.hpp"
 
-using faultrun::explore::OutputBaseline;
-using faultrun::explore::Outputs;
+using faultrun::judge::OutputBaseline;
+using faultrun::judge::Outputs;
 using faultrun::model::Output;
 
 namespace {

@@ -14,8 +14,8 @@ TEST_CASE("a plus sign in until counts from the fault's start, and is written ba
             load("run: a\nfaults: [{inject: EIO, after: {time: 5s}, " + until + "}]");
         CHECK(scenario.faults[0].timing.until == relative);
         CHECK(parse_inject(scenario.faults[0].text).timing.until == relative);
-        const Rewrite pinned{.faults = {std::vector{Pin{.nth = 2, .without = {"after"}}}}};
-        CHECK(load(to_yaml(scenario, pinned)).faults[0].timing.until == relative);
+        scenario.faults[0].timing.after.reset();
+        CHECK(load(to_yaml(scenario)).faults[0].timing.until == relative);
 
         scenario.faults = {parse_inject("EIO until.time=+3s"),
                            parse_inject("EIO until={time: +3s}")};

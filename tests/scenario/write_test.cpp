@@ -127,10 +127,11 @@ faults:
 expect: {exit: 0, check: test -s out}
 )",
                                "/a/my run.yaml");
-    Rewrite rewrite{.seed = 7};
-    rewrite.faults = {std::vector<Pin>{{.nth = 3, .times = 2, .path = "logs/a"}, {.nth = 9}},
-                      Dropped{}};
-    const std::string text = to_yaml(runs.at(2), rewrite);
+    Scenario edited = runs.at(2);
+    edited.seed = 7;
+    edited.faults = {pinned(edited.faults[0], 3, 2, "logs/a"), pinned(edited.faults[0], 9),
+                     edited.faults[2]};
+    const std::string text = to_yaml(edited);
     CHECK(text == R"(name: my run
 run: [app, '${SECRET}', '010']
 setup: |

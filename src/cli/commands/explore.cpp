@@ -1,99 +1,33 @@
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <map>
 
 #include "cli/commands.hpp"
 #include "cli/scenarios.hpp"
 #include "cli/search.hpp"
+#include "sys/lookup.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::cli {
 
 namespace {
 
-using explore::Cell;
-using judge::TrialState;
-
-constexpr std::size_t examples_shown = 5;
-
-std::string line(std::string_view label, const std::string& text) {
-    return fmt::format("  {:<9} {}\n", label, sys::printable(text));
-}
-
-std::string examples(const std::vector<Cell>& cells, TrialState state) {
-    std::vector<std::string> all;
-    for (const Cell& cell : cells) {
-        if (judge::trial_state(cell.outcome) != state) continue;
-        const std::string text = cell.text.empty() ? cell.fault + " at " + cell.place : cell.text;
-        if (std::ranges::count(all, text) == 0) all.push_back(text);
-        if (all.size() > examples_shown) break;
-    }
-    if (all.size() > examples_shown) all.back() = "and more, in summary.json";
-    std::string text;
-    for (const std::string& example : all) text += line("", "  " + example);
-    return text;
-}
-
 // `reports` gives each signature's folder.
 void add_to_tally(report::Exploration& tally, const std::string& program,
                   const explore::Exploration& exploration,
                   std::map<std::string, std::string>& reports) {
-    tally.points += exploration.cells.size();
+    tally.points += exploration.trials.size();
     *tally.places += exploration.places;
     for (const std::string& note : exploration.notes) {
-        if (std::ranges::count(tally.notes, note) == 0) tally.notes.push_back(note);
+        if (!sys::contains(tally.notes, note)) tally.notes.push_back(note);
     }
-    for (const Cell& cell : exploration.cells) {
-        tally.grid->push_back({program, cell.place, cell.after, cell.fault, cell.occurrence,
-                               cell.outcome, cell.suspected, reports[cell.signature]});
-        if (tally.grid->back().state() == TrialState::untested) ++tally.untested;
+    for (const story::TrialEntry& trial : exploration.trials) {
+        const std::string suspected(trial.suspected ? outcome_name(*trial.suspected) : "");
+        tally.grid->push_back({program, trial.place, trial.after, trial.fault, trial.occurrence,
+                               std::string(trial.name()), suspected, reports[trial.signature]});
+        if (trial.state == judge::TrialState::untested) ++tally.untested;
     }
-}
-
-// `cut_short` names what ended the search, if anything did.
-std::string coverage_text(const explore::Exploration& exploration, const std::string& cut_short) {
-    const std::vector<Cell>& cells = exploration.cells;
-    std::map<std::string, std::size_t> counts;
-    for (const Cell& cell : cells) ++counts[cell.outcome];
-    const auto take = [&](const char* outcome) {
-        const auto entry = counts.extract(outcome);
-        return entry ? entry.mapped() : 0;
-    };
-    const std::size_t untested = take("untested");
-    const std::size_t unconfirmed = take("unconfirmed");
-    const std::size_t unreached = take("not-reached");
-    const std::size_t slow = take("timeout");
-
-    std::vector<std::string> parts;
-    parts.reserve(counts.size());
-    for (const auto& [outcome, count] : counts)
-        parts.push_back(fmt::format("{} {}", count, outcome));
-    std::string text =
-        line("tried", fmt::format("{} of {} at {}{}{}", cells.size() - untested,
-                                  sys::counted(cells.size(), "fault"),
-                                  sys::counted(exploration.places, "place"),
-                                  parts.empty() ? "" : ": ", fmt::join(parts, ", ")));
-    if (unconfirmed > 0) {
-        text +=
-            line("unsure", fmt::format("{} failed, but no second run confirmed it:", unconfirmed)) +
-            examples(cells, TrialState::unconfirmed);
-    }
-    if (slow > 0)
-        text += line("slow", fmt::format("{} ran out of time, and may only need more", slow));
-    if (unreached > 0)
-        text +=
-            line("missed", fmt::format("{} never fired: the call did not come again", unreached));
-    if (untested > 0) {
-        text += line("not tried",
-                     fmt::format("{}, since {}; the next would be:", untested, cut_short)) +
-                examples(cells, TrialState::untested);
-    }
-    if (exploration.left_alone > 0) {
-        text += line("not tried", sys::counted(exploration.left_alone, "place") +
-                                      " of the runtime's own (--everything adds such places)");
-    }
-    for (const std::string& note : exploration.notes) text += line("note", note);
-    return text;
 }
 
 int explore_program(const Arguments& arguments) {
@@ -112,7 +46,7 @@ int explore_program(const Arguments& arguments) {
         };
         const auto exploration = explore::sweep(search.new_queue(), program, options, announce);
         if (exploration.failed_baseline) {
-            worst = std::max(worst, search.save_unhealthy(exploration.failed_baseline));
+            worst = std::max(worst, search.save_failed_baseline(exploration.failed_baseline));
             continue;
         }
         if (!exploration.findings.empty()) search.say("\n");
@@ -126,8 +60,7 @@ int explore_program(const Arguments& arguments) {
         if (!reports.empty()) worst = std::max(worst, judge::Verdict::fail);
         add_to_tally(tally, program.name, exploration, reports);
         search.say(sys::printable(program.name) + '\n' +
-                   coverage_text(exploration, search.is_interrupted() ? "it was interrupted"
-                                                                      : "the budget ran out"));
+                   story::coverage_text(exploration, search.is_interrupted()));
         if (search.is_interrupted()) break;
     }
     tally.runs = search.runs();

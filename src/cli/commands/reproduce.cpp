@@ -59,17 +59,6 @@ int explain_log(const Arguments& arguments, const explore::Clues& clues) {
     return explanation.text.empty() ? exit_status(judge::Verdict::fail) : 0;
 }
 
-std::string harmless_text(const explore::FinishedRun& ran) {
-    const std::string text = "The log's message appears with no fault at all";
-    if (!ran.is(Outcome::survived)) {
-        return fmt::format("{}, and the results are not whole: the outcome is {}.\n", text,
-                           outcome_name(*ran.judgement.outcome()));
-    }
-    return text + (ran.seen.check ? ", and the results are whole: the check passes.\n"
-                                  : ". The program claims success; add a `check` to learn whether "
-                                    "the results are whole.\n");
-}
-
 int reproduce_error(const Arguments& arguments) {
     const explore::Options options = options_of(arguments);
     const explore::Clues clues = clues_in(arguments.log);
@@ -87,19 +76,14 @@ int reproduce_error(const Arguments& arguments) {
         points += result.points;
         untested += result.untested;
         if (result.failed_baseline)
-            status = std::max(status, exit_status(search.save_unhealthy(result.failed_baseline)));
+            status =
+                std::max(status, exit_status(search.save_failed_baseline(result.failed_baseline)));
         if (result.found || search.is_interrupted()) break;
     }
     const bool needs_fault = result.found && !result.found->scenario.faults.empty();
     if (result.found) {
         const std::string folder = search.save(result.found);
-        search.say(!needs_fault ? harmless_text(*result.found)
-                                : fmt::format("This gives the log's error, {}:\n{}",
-                                              clues.frames.empty()
-                                                  ? "though the log has no frames to tell its place"
-                                              : result.exact ? "from the same place"
-                                                             : "though not all of its place agrees",
-                                              faults_text(result.found->scenario)));
+        search.say(story::reproduction_text(*result.found, !clues.frames.empty(), result.exact));
         search.say("The scenario is " + sys::printable(folder) + "/replay.yaml\n");
     } else {
         search.say(

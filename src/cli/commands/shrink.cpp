@@ -38,9 +38,7 @@ int shrink_run(const Arguments& arguments) {
     }
     search.save(shrunk.smallest, "-shrunk");
     const Scenario& smallest = shrunk.smallest->scenario;
-    search.say(fmt::format("{} the failure:\n{}",
-                           smallest.faults.size() == 1 ? "This keeps" : "These keep",
-                           faults_text(smallest)));
+    search.say(story::shrunk_text(smallest));
     search.finish(
         {.shrink =
              report::Summary::Shrink{scenario.faults.size(), smallest.faults.size(), queue.runs()}},

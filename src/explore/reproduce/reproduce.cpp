@@ -1,6 +1,5 @@
 #include "explore/reproduce/reproduce.hpp"
 
-#include <fmt/core.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -97,7 +96,7 @@ public:
         for (const RunPtr& run : baseline_.runs) {
             if (!run->seen.error.empty() || likeness(clues_, clues_of(*run)) < harmless_from)
                 continue;
-            confirm(*run, ", without faults", "The error in the log shows with no fault at all.");
+            confirm(*run, story::no_fault_caption);
             queue_.work();
             if (result_.exact) return result_;
         }
@@ -139,16 +138,13 @@ private:
             if (!run->all_fired() || run->is(Outcome::timeout)) return;
             const double score = likeness(clues_, clues_of(*run));
             if (score < near_from || score <= best_) return;
-            const model::CallSite& site = map.sites()[trial.site];
-            confirm(*run, fmt::format(", {} at {}", trial.candidate.name, brief_text(site)),
-                    fmt::format("Gives the error in the log: {} at {}.", trial.candidate.name,
-                                place_text(site)));
+            confirm(*run,
+                    story::reproduction_caption(trial.candidate.name(), map.sites()[trial.site]));
         };
         queue_.add(rank, {make, {}, done});
     }
 
-    void confirm(const FinishedRun& first, const std::string& suffix,
-                 const std::string& description) {
+    void confirm(const FinishedRun& first, const story::Caption& caption) {
         Scenario scenario = first.scenario;
         scenario.timeout = std::max(scenario.timeout, least_timeout);
         scenario.expect.outcomes = {*first.judgement.outcome()};
@@ -163,7 +159,7 @@ private:
             result_.exact = clues_.frames.empty() ? score >= exact_from : score >= 1;
             if (result_.exact) queue_.stop();
         };
-        queue_.add(at_once, {[=] { return for_saving(scenario, suffix, description); }, {}, done});
+        queue_.add(at_once, {[=] { return for_saving(scenario, caption); }, {}, done});
     }
 
     TrialQueue& queue_;

@@ -9,7 +9,6 @@
 #include <tuple>
 
 #include "run/observers/frame_names.hpp"
-#include "scenario/keys.hpp"
 #include "sys/glob.hpp"
 #include "sys/text.hpp"
 
@@ -36,46 +35,35 @@ bool covers(const std::string& glob, const CallSite& site) {
            sys::glob_matches(site.target, glob);
 }
 
-// The selectors so far, and the other sites that they would still match.
-struct Aim {
-    std::string words;
-    Sites rivals;
+// `rivals` are the other sites that the selector matches so far. Returns whether any was removed.
+template <class Test>
+bool keep_matching(Sites& rivals, Test matches) {
+    return std::erase_if(rivals, [&](const CallSite* other) { return !matches(*other); }) > 0;
+}
 
-    template <class Test>
-    void require(const std::string& selector, Test matches) {
-        words += selector;
-        std::erase_if(rivals, [&](const CallSite* other) { return !matches(*other); });
-    }
-    template <class Test>
-    void require_if_useful(const std::string& selector, Test matches) {
-        if (!std::ranges::all_of(rivals, [&](const CallSite* other) { return matches(*other); }))
-            require(selector, matches);
-    }
-};
-
-void aim_at_target(Aim& aim, const CallSite& site, const std::string& path) {
-    if (!path.empty())
-        aim.require(word("path", path), [&](const CallSite& it) { return covers(path, it); });
+void select_target(Selector& selector, const CallSite& site, Sites& rivals) {
+    using Kind = CallSite::Kind;
     if (site.stream >= 0) {
-        aim.require(word("fd", model::stream_names.at(site.stream)),
-                    [&](const CallSite& it) { return it.stream == site.stream; });
+        selector.streams = {static_cast<Stream>(site.stream)};
+        keep_matching(rivals, [&](const CallSite& it) { return it.stream == site.stream; });
     } else if (has_path(site)) {
-        if (!path.empty()) return;
-        aim.require(word("path", site.target),
-                    [&](const CallSite& it) { return covers(site.target, it); });
-    } else if (site.kind == CallSite::Kind::socket && !site.target.empty()) {
-        aim.require(word("address", site.target), [&](const CallSite& it) {
+        if (selector.path.empty()) selector.path = site.target;
+    } else if (site.kind == Kind::socket && !site.target.empty()) {
+        selector.address = site.target;
+        keep_matching(rivals, [&](const CallSite& it) {
             return it.kind == site.kind && sys::glob_matches(site.target, it.target);
         });
-    } else if (site.kind == CallSite::Kind::socket || site.kind == CallSite::Kind::pipe) {
-        aim.require(word("kind", site.kind == CallSite::Kind::pipe ? "pipe" : "socket"),
-                    [&](const CallSite& it) { return it.kind == site.kind && it.stream < 1; });
-    } else if (site.kind != CallSite::Kind::none) {
-        // With no word on the target, only faultrun's own pipes are left out.
-        std::erase_if(aim.rivals, [](const CallSite* it) {
-            return it->kind == CallSite::Kind::pipe && it->stream > 0;
-        });
+    } else if (site.kind == Kind::socket || site.kind == Kind::pipe) {
+        selector.kind = site.kind == Kind::pipe ? model::Kind::pipe : model::Kind::socket;
+        keep_matching(rivals,
+                      [&](const CallSite& it) { return it.kind == site.kind && it.stream < 1; });
+    } else if (site.kind != Kind::none) {
+        // A selector without a target leaves out only faultrun's own pipes.
+        keep_matching(rivals,
+                      [](const CallSite& it) { return it.kind != Kind::pipe || it.stream < 1; });
     }
+    if (!selector.path.empty())
+        keep_matching(rivals, [&](const CallSite& it) { return covers(selector.path, it); });
 }
 
 bool passes_through(const CallSite& site, const std::string& name) {
@@ -128,15 +116,6 @@ std::string common_name(std::string_view a, std::string_view b) {
     return sys::replaced(glob, "**", "*");
 }
 
-std::string action_text(const CallSite& site) {
-    const std::string target = site.stream >= 0 ? std::string(model::stream_names.at(site.stream))
-                               : !site.target.empty()                ? site.target
-                               : site.kind == CallSite::Kind::pipe   ? "pipe"
-                               : site.kind == CallSite::Kind::socket ? "socket"
-                                                                     : "";
-    return fmt::format("{}{}{}", sys::family_name(site.family), target.empty() ? "" : " ", target);
-}
-
 }  // namespace
 
 std::string_view occurrence_name(Occurrence occurrence) {
@@ -151,14 +130,6 @@ std::string common_glob(const std::string& a, const std::string& b) {
     for (std::size_t i = 0; i < std::min(left.size(), right.size()); ++i)
         glob += (i > 0 ? "/" : "") + common_name(left[i], right[i]);
     return glob;
-}
-
-std::string word(std::string_view key, std::string_view value) {
-    if (value.find_first_of(" \"'") == std::string_view::npos && sys::printable(value) == value)
-        return fmt::format(" {}={}", key, value);
-    std::string escaped;
-    for (const char c : value) escaped += fmt::format("\\x{:02x}", static_cast<unsigned char>(c));
-    return fmt::format(" {}=$'{}'", key, escaped);
 }
 
 SiteMap::SiteMap(model::CallSites call_sites, const model::CallSites& again)
@@ -195,33 +166,37 @@ std::vector<Occurrence> SiteMap::occurrences(std::size_t site) const {
     return {Occurrence::first, Occurrence::middle, Occurrence::last};
 }
 
-std::string SiteMap::selectors(std::size_t index, Occurrence occurrence,
-                               const std::string& path) const {
+void SiteMap::aim(Fault& fault, std::size_t index, Occurrence occurrence) const {
     const CallSite& site = sites()[index];
-    Aim aim{word("call", sys::family_name(site.family))};
+    Selector& selector = fault.selector;
+    selector.families = {site.family};
+    selector.default_calls = false;
+    Sites rivals;
     for (const CallSite& other : sites()) {
-        if (&other != &site && other.family == site.family) aim.rivals.push_back(&other);
+        if (&other != &site && other.family == site.family) rivals.push_back(&other);
     }
-    aim_at_target(aim, site, path);
-    // Who gets a signal must not be left to the order of calls.
+    select_target(selector, site, rivals);
+    // The order of calls must not decide which process gets a signal.
     if (has_children_) {
-        aim.require(word("process", site.process),
-                    [&](const CallSite& it) { return it.process == site.process; });
+        selector.process = site.process;
+        keep_matching(rivals, [&](const CallSite& it) { return it.process == site.process; });
     }
-    aim.require_if_useful(word("program", sys::glob_escape(site.program)),
-                          [&](const CallSite& it) { return it.program == site.program; });
-    aim.require_if_useful(word("thread", site.main_thread ? "main" : "other"),
-                          [&](const CallSite& it) { return it.main_thread == site.main_thread; });
+    if (keep_matching(rivals, [&](const CallSite& it) { return it.program == site.program; }))
+        selector.program = sys::glob_escape(site.program);
+    if (keep_matching(rivals,
+                      [&](const CallSite& it) { return it.main_thread == site.main_thread; }))
+        selector.thread = site.main_thread ? "main" : "other";
     // Where calls come in a fixed order, a count outlasts a rebuild and an address does not.
     const bool in_order = site.process == "1" && site.main_thread &&
                           (site.kind == CallSite::Kind::file || site.stream >= 0);
-    if (const std::string name = best_frame(site, aim.rivals, !in_order); !name.empty())
-        aim.require(word("stack", name),
-                    [&](const CallSite& it) { return passes_through(it, name); });
+    selector.stack = best_frame(site, rivals, !in_order);
+    if (!selector.stack.empty())
+        keep_matching(rivals,
+                      [&](const CallSite& it) { return passes_through(it, selector.stack); });
 
     std::vector<bool> matches(sites().size());
     matches[index] = true;
-    for (const CallSite* rival : aim.rivals) matches[rival - sites().data()] = true;
+    for (const CallSite* rival : rivals) matches[rival - sites().data()] = true;
     const std::uint64_t count = std::max<std::uint64_t>(counts_[index], 1);
     std::uint64_t left = occurrence == Occurrence::first    ? 1
                          : occurrence == Occurrence::middle ? (count + 1) / 2
@@ -231,23 +206,7 @@ std::string SiteMap::selectors(std::size_t index, Occurrence occurrence,
         nth += matches[call] ? 1 : 0;
         if (call == index && --left == 0) break;
     }
-    return nth > 1 ? aim.words + word("nth", std::to_string(nth)) : aim.words;
-}
-
-std::string brief_text(const CallSite& site) {
-    const model::Frame* frame = model::leading_frame(site.stack);
-    if (site.stream >= 0 || !site.target.empty() || frame == nullptr || frame->line == 0)
-        return action_text(site);
-    return fmt::format("{} ({})", action_text(site), run::line_name(*frame));
-}
-
-std::string place_text(const CallSite& site) {
-    std::string text = action_text(site);
-    if (const model::Frame* frame = model::leading_frame(site.stack))
-        text += ", at " + model::describe(*frame);
-    if (!site.main_thread) text += ", in a thread";
-    if (site.process != "1") text += fmt::format(", in {} {}", site.program, site.process);
-    return text;
+    if (nth > 1) fault.timing.nth = nth;
 }
 
 }  // namespace faultrun::explore

@@ -1,6 +1,7 @@
 #include "explore/sweep/candidate_faults.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <climits>
 #include <cmath>
 #include <csignal>
@@ -9,6 +10,7 @@
 
 #include "explore/sites/runtime_files.hpp"
 #include "run/steps/command.hpp"
+#include "scenario/write.hpp"
 #include "sys/names.hpp"
 
 namespace faultrun::explore {
@@ -16,6 +18,7 @@ namespace faultrun::explore {
 namespace {
 
 using sys::Family;
+using Target = Cancel::Target;
 using Candidates = std::vector<CandidateFault>;
 
 // Ranks.
@@ -25,7 +28,7 @@ constexpr double unlikely = 35;
 constexpr double remote = 60;
 // An error away from the main thread has to be carried to it, and often is not.
 constexpr double background_bonus = 10;
-// Each further place for one kind of mishap waits, so that every kind gets an early turn.
+// Each further place for one kind of fault waits, so that every kind gets an early turn.
 constexpr double crowding = 8;
 constexpr double shuffled_within = 4;
 // A lock that two threads happened to want at once is no place to come back to.
@@ -39,58 +42,44 @@ bool is_channel(const CallSite& site) {
     return site.kind == CallSite::Kind::pipe || site.kind == CallSite::Kind::socket;
 }
 
-CandidateFault plain(const std::string& name, double rank, const std::string& path = "") {
-    return {name, name, rank, path};
-}
-
-CandidateFault cancel(int signal, const std::string& target, double rank) {
-    const std::string name = sys::signal_name(signal);
-    return {name, "cancel" + word("signal", name) + (target.empty() ? "" : word("target", target)),
-            rank};
-}
-
 // A regular file's transfers are never short but at its end or the disk's, and never interrupted.
 void add_for_file(const CallSite& site, Candidates& candidates) {
     const bool is_stderr = site.stream == 2;
     const double bias = is_stderr ? unlikely : 0;
-    if (site.family == Family::write)
-        candidates.push_back(plain("disk-full", likely + bias, site.mount));
+    if (site.family == Family::write) candidates.push_back({DiskFull{}, likely + bias, site.mount});
     if (!site.mount.empty() && !is_stderr) {
         const double rank = site.mount == "." ? plausible + 5 : likely - 2;
-        candidates.push_back(plain("mount-lost", site.changes ? rank : rank + 10, site.mount));
+        candidates.push_back({MountLost{}, site.changes ? rank : rank + 10, site.mount});
     }
     if (site.kind != CallSite::Kind::file) return;
     if (site.family == Family::read || site.family == Family::sync)
-        candidates.push_back(plain("EIO", likely + 4));
+        candidates.push_back({Errno{EIO}, likely + 4});
     if (site.family == Family::write || site.family == Family::rename)
-        candidates.push_back(plain("EIO", plausible + bias));
+        candidates.push_back({Errno{EIO}, plausible + bias});
 }
 
 void add_for_channel(const CallSite& site, Candidates& candidates) {
     const bool outside = site.reach == CallSite::Reach::outside;
     const bool writes = site.family == Family::write;
     if (site.family == Family::connect && outside)
-        candidates.push_back(plain("ECONNREFUSED", plausible));
+        candidates.push_back({Errno{ECONNREFUSED}, plausible});
     if (!writes && site.family != Family::read) return;
     if (outside && site.kind == CallSite::Kind::socket) {
-        candidates.push_back(plain("peer-reset", likely));
-        candidates.push_back(plain("peer-closed", likely + 1));
+        candidates.push_back({PeerReset{}, likely});
+        candidates.push_back({PeerClosed{}, likely + 1});
     } else if (writes && site.reach != CallSite::Reach::inside) {
-        candidates.push_back(plain("reader-gone", site.stream == 2 ? remote : likely + 3));
+        candidates.push_back({ReaderGone{}, site.stream == 2 ? remote : likely + 3});
     } else if (writes && site.parent_reads && site.process != "1.*") {
-        CandidateFault death = cancel(SIGKILL, "parent", likely + 2);
-        death.name = "reader killed";
-        candidates.push_back(death);
+        candidates.push_back({kill_reader, likely + 2});
     }
     // Up to PIPE_BUF bytes are written in one piece, and so arrive in one. Only a network cuts
     // what it carries anywhere.
     const bool from_network = !writes && outside && site.kind == CallSite::Kind::socket &&
                               !site.target.empty() && !site.target.starts_with("unix:");
     if (from_network && site.largest > 1) {
-        candidates.push_back(plain("short", plausible));
+        candidates.push_back({Short{}, plausible});
     } else if (site.largest > PIPE_BUF) {
-        candidates.push_back(
-            {"short", "short" + word("bytes", std::to_string(PIPE_BUF)), unlikely});
+        candidates.push_back({Short{PIPE_BUF}, unlikely});
     }
 }
 
@@ -100,7 +89,7 @@ void add_signals(const SiteMap& map, const CallSite& site, const Scenario& scena
     const bool leaves_work = site.kind == CallSite::Kind::file && site.family == Family::write;
     if (!blocks && !leaves_work) return;
     if (site.process != "1") {
-        candidates.push_back(cancel(SIGKILL, "", likely + (site.main_thread ? 0 : 5)));
+        candidates.push_back({Cancel{SIGKILL}, likely + (site.main_thread ? 0 : 5)});
         return;
     }
     // A lone process that a signal simply kills can break nothing but an invariant.
@@ -115,13 +104,15 @@ void add_signals(const SiteMap& map, const CallSite& site, const Scenario& scena
         // Ctrl-C reaches the whole job.
         const bool to_all = map.has_children() && (signal == SIGINT || wrapped);
         const double rank = !matters && !handled ? remote : signal == SIGTERM ? likely : plausible;
-        candidates.push_back(cancel(signal, to_all ? "group" : "", rank + bias));
+        candidates.push_back(
+            {Cancel{signal, to_all ? Target::group : Target::process}, rank + bias});
     }
     for (const int signal : {SIGHUP, SIGUSR1, SIGUSR2, SIGWINCH}) {
         if (!blocks || !has(site.handled, signal) || is_reserved(site, signal)) continue;
         // A signal by which its processes talk to each other does not come from outside.
         if (has(map.own_signals(), signal)) continue;
-        CandidateFault handled = cancel(signal, site.main_thread ? "" : "thread", plausible);
+        CandidateFault handled{Cancel{signal, site.main_thread ? Target::process : Target::thread},
+                               plausible};
         // A pipe of the program's own may never fill, but one that leads outside can.
         handled.interrupts = is_channel(site) && site.reach == CallSite::Reach::outside &&
                              has(site.interrupting, signal);
@@ -133,11 +124,28 @@ void add_signals(const SiteMap& map, const CallSite& site, const Scenario& scena
 double delay_of(const PlannedTrial& trial, const CallSite& site) {
     if (trial.occurrence == Occurrence::first) return site.count == 1 ? 2 : 9;
     const bool last_leads = site.kind == CallSite::Kind::file && site.changes && site.main_thread &&
-                            !trial.candidate.effect.starts_with("cancel");
+                            trial.candidate.signal() == 0;
     return (trial.occurrence == Occurrence::last) == last_leads ? 0 : 5;
 }
 
 }  // namespace
+
+int CandidateFault::signal() const {
+    const auto* cancel = std::get_if<Cancel>(&effect);
+    return cancel != nullptr ? cancel->signal : 0;
+}
+
+std::string CandidateFault::name() const {
+    if (effect == Effect{kill_reader}) return "reader killed";
+    return signal() != 0 ? sys::signal_name(signal()) : effect_name(effect);
+}
+
+Fault PlannedTrial::fault(const SiteMap& map) const {
+    Fault made = scenario::explicit_fault(candidate.effect);
+    made.selector.path = candidate.path;
+    map.aim(made, site, occurrence);
+    return made;
+}
 
 std::vector<std::size_t> sites_worth_trying(const SiteMap& map, const Scenario& scenario,
                                             bool everything) {
@@ -160,7 +168,7 @@ Candidates candidates_at(const SiteMap& map, std::size_t index, const Scenario& 
     if (is_channel(site)) add_for_channel(site, candidates);
     if (!site.main_thread || site.process != "1") {
         for (CandidateFault& candidate : candidates) {
-            if (!candidate.effect.starts_with("cancel")) candidate.rank -= background_bonus;
+            if (candidate.signal() == 0) candidate.rank -= background_bonus;
         }
     }
     add_signals(map, site, scenario, candidates);
@@ -178,7 +186,7 @@ std::vector<PlannedTrial> plan_trials(const SiteMap& map, const std::vector<std:
     std::vector<PlannedTrial> trials;
     for (const std::size_t site : by_weight) {
         for (const CandidateFault& candidate : candidates_at(map, site, scenario)) {
-            const double crowd = crowding * std::log2(++seen[candidate.name]);
+            const double crowd = crowding * std::log2(++seen[candidate.name()]);
             for (const Occurrence occurrence : map.occurrences(site)) {
                 PlannedTrial& trial =
                     trials.emplace_back(PlannedTrial{site, candidate, occurrence});

@@ -1,6 +1,7 @@
 // What can really happen at each place, and how likely it is to show a bug.
 #pragma once
 
+#include <csignal>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -13,23 +14,25 @@ namespace faultrun::explore {
 
 /// Something that can happen at a site.
 struct CandidateFault {
-    std::string name;    ///< For people: "disk-full", "SIGTERM".
-    std::string effect;  ///< For `--inject`: "cancel signal=SIGTERM".
-    double rank = 0;     ///< Lower is likelier to show a bug.
-    std::string path;    ///< The mount or the disk, for those events.
+    Effect effect;
+    double rank = 0;   ///< Lower is likelier to show a bug.
+    std::string path;  ///< The mount or the disk, for those events.
     /// It is a signal that could make the call fail with EINTR, if its handler proves harmless.
     bool interrupts = false;
+
+    /// The signal that it sends, or 0.
+    int signal() const;
+    /// Its kind, such as "disk-full" or "SIGTERM". Partitions and summary.json depend on these.
+    std::string name() const;
 };
+inline constexpr Cancel kill_reader{SIGKILL, Cancel::Target::parent};
 
 struct PlannedTrial {
     std::size_t site = 0;
     CandidateFault candidate;
     Occurrence occurrence = Occurrence::first;
 
-    /// As `--inject` takes it.
-    std::string fault(const SiteMap& map) const {
-        return candidate.effect + map.selectors(site, occurrence, candidate.path);
-    }
+    Fault fault(const SiteMap& map) const;
 };
 
 /// The sites worth a fault. With `everything`, the runtime's housekeeping too.

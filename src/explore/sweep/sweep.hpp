@@ -2,11 +2,11 @@
 #pragma once
 
 #include <functional>
-#include <string>
 #include <vector>
 
 #include "explore/sweep/partition.hpp"
 #include "explore/trial_queue.hpp"
+#include "story/search.hpp"
 
 namespace faultrun::explore {
 
@@ -20,27 +20,10 @@ struct Options {
     bool everything = false;
 };
 
-/// One trial, and what came of it.
-struct Cell {
-    std::string place;
-    std::string after;  ///< At depth 2: the first fault.
-    std::string fault;
-    std::string occurrence;
-    /// An outcome; or "untested", "not-reached", "unconfirmed" or "error".
-    std::string outcome = "untested";
-    std::string suspected;  ///< The outcome of a failure that was neither confirmed nor dismissed.
-    std::string signature;  ///< Of the finding that it belongs to, if any.
-    std::string text;       ///< Its faults as `--inject` takes them, once it has been tried.
-};
-
-struct Exploration {
+struct Exploration : story::SweepAccount {
     /// A run without faults that did not survive. Nothing else was tried then.
     RunPtr failed_baseline;
     std::vector<RunPtr> findings;  ///< One for each signature, the worst first.
-    std::vector<Cell> cells;
-    std::size_t places = 0;
-    std::size_t left_alone = 0;  ///< Places of the runtime's own.
-    std::vector<std::string> notes;
 };
 
 /// `found` hears of each failure as it is confirmed. If the queue closes, the result is what is

@@ -191,27 +191,15 @@ Run OutFolder::fill_run(const story::JudgedRun& judged, const fs::path& draft,
     run.inputs = {{secrets.hidden(program), judged.run.program().executable_hash},
                   inputs.put_into(draft)};
 
-    scenario::Rewrite rewrite{.faults = pin_faults(judged)};
-    for (std::size_t i = 0; i < rewrite.faults.size(); ++i) {
-        const auto* pins = std::get_if<std::vector<scenario::Pin>>(&rewrite.faults[i]);
-        const auto shows_secret = [&secrets = secrets](const scenario::Pin& pin) {
-            return secrets.hidden(pin.path) != pin.path;
-        };
-        if (pins != nullptr && std::ranges::any_of(*pins, shows_secret))
-            rewrite.faults[i] = scenario::AsWritten{};
-        if (scenario.faults[i].timing.probability &&
-            std::holds_alternative<scenario::AsWritten>(rewrite.faults[i])) {
-            rewrite.seed = judged.run.seed;
-        }
-    }
+    scenario::Rewrite rewrite;
     if (!scenario.workdir.empty())
         rewrite.workdir = secrets.hidden(scenario::escape_variables(scenario.workdir));
     sys::replace_file(
         draft / "replay.yaml",
         "# This brings back the run's faults. It does not replay the scheduling of threads.\n" +
-            secrets.to_yaml(scenario, [&, &inputs = inputs](const auto& it) {
-                return inputs.replay_yaml(it, rewrite);
-            }));
+            secrets.to_yaml(
+                with_fixed_hits(judged, secrets),
+                [&, &inputs = inputs](const auto& it) { return inputs.replay_yaml(it, rewrite); }));
     for (const auto& [name, left_out] : {std::pair("stdout.txt", &run.left_out.stdout_bytes),
                                          std::pair("stderr.txt", &run.left_out.stderr_bytes)}) {
         sys::Ends output = sys::read_ends(capture_folder / name, sys::captured_end_bytes);

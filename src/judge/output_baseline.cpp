@@ -1,4 +1,4 @@
-#include "explore/sweep/output_baseline.hpp"
+#include "judge/output_baseline.hpp"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@
 #include "sys/glob.hpp"
 #include "sys/text.hpp"
 
-namespace faultrun::explore {
+namespace faultrun::judge {
 
 namespace {
 
@@ -150,4 +150,4 @@ std::optional<std::string> OutputBaseline::check_for_loss(const Outputs& outputs
     return std::nullopt;
 }
 
-}  // namespace faultrun::explore
+}  // namespace faultrun::judge

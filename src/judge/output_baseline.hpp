@@ -7,11 +7,11 @@
 
 #include "model/call_sites.hpp"
 
-namespace faultrun::explore {
+namespace faultrun::judge {
 
 using Outputs = std::vector<model::Output>;
 
-/// What every healthy run wrote at least.
+/// What every baseline run wrote at least.
 class OutputBaseline {
 public:
     /// `ignored` is a file that holds no results, such as the one that takes stderr.
@@ -38,4 +38,4 @@ private:
     std::vector<Measure> measures_;
 };
 
-}  // namespace faultrun::explore
+}  // namespace faultrun::judge

@@ -1,0 +1,114 @@
+#include "judge/trial.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "judge/signature.hpp"
+#include "sys/lookup.hpp"
+
+namespace faultrun::judge {
+
+bool TrialRun::all_fired() const {
+    return seen.error.empty() && std::ranges::all_of(seen.faults, &FaultRecord::took_effect);
+}
+
+bool TrialRun::may_be_backing_off() const {
+    const Launch& launch = seen.program();
+    return is_stuck() && std::ranges::any_of(launch.blocked, [&](const BlockedThread& thread) {
+               // An event loop backs off in a timed wait. A runtime's helper threads are always in
+               // one.
+               const bool was_hit =
+                   std::ranges::count(launch.injections, thread.thread, &Injection::thread) > 0;
+               return thread.wait.what == Wait::For::timer ||
+                      ((was_hit || thread.thread == ThreadId{}) && thread.wait.has_timeout);
+           });
+}
+
+bool TrialRun::names_its_cause() const {
+    if (!is(Outcome::crash) || seen.program().exceptions.empty()) return false;
+    bool has_error = false;
+    for (const Injection& injection : seen.program().injections) {
+        const int error = error_of(injection.result);
+        if (sys::contains(raised_errors, error)) return true;
+        has_error = has_error || error != 0;
+    }
+    // A killed process or a closed connection has no errno to name, so any exception counts.
+    return !has_error && std::ranges::none_of(scenario.faults, [](const Fault& fault) {
+        return std::holds_alternative<Short>(fault.effect);
+    });
+}
+
+bool TrialRun::ends_like(const TrialRun& other) const {
+    const auto crash_signature = [](const TrialRun& run) {
+        Observation bare = run.seen;
+        bare.faults.clear();
+        bare.program().injections.clear();
+        return signature(run.scenario, bare, Outcome::crash);
+    };
+    return judgement.outcome() == other.judgement.outcome() &&
+           seen.program().exit == other.seen.program().exit &&
+           (!is(Outcome::crash) || crash_signature(*this) == crash_signature(other));
+}
+
+FailureClassifier::FailureClassifier(const TrialRun& baseline, std::vector<Outcome> allowed)
+    : baseline_(baseline), allowed_(std::move(allowed)) {
+    learn(baseline.outputs);
+}
+
+void FailureClassifier::learn(const Outputs& outputs) {
+    usual_outputs_.push_back(outputs);
+    output_baseline_.emplace(
+        usual_outputs_, std::filesystem::path(baseline_.scenario.stderr_file).lexically_normal());
+}
+
+std::optional<Failure> FailureClassifier::failure_of(const TrialRun& run) const {
+    const auto check = check_for_loss(run);
+    const Outcome outcome = check ? Outcome::silent_loss : *run.judgement.outcome();
+    const bool allowed =
+        sys::contains(allowed_, outcome) && (outcome != Outcome::crash || run.names_its_cause());
+    if (allowed || outcome == Outcome::survived || outcome == Outcome::clean_failure)
+        return std::nullopt;
+    return Failure{outcome, signature(run.scenario, run.seen, outcome), check.value_or("")};
+}
+
+// Outputs are compared only if the program claims success and the user gave no check.
+std::optional<std::string> FailureClassifier::check_for_loss(const TrialRun& run) const {
+    const Launch& launch = run.seen.program();
+    if (!sys::contains(run.judgement.findings, Outcome::survived) ||
+        run.is(Outcome::broken_invariant) || !baseline_.scenario.expect.check.empty() ||
+        launch.injections.empty())
+        return std::nullopt;
+    const auto hits_stderr = [](const Fault& fault) {
+        return fault.selector.streams == std::vector{Stream::err};
+    };
+    const bool warned = launch.error_lines.size() > baseline_.seen.program().error_lines.size() ||
+                        std::ranges::any_of(run.scenario.faults, hits_stderr);
+    return output_baseline_->check_for_loss(
+        run.outputs, {std::ranges::any_of(run.scenario.faults, ends_stdout), warned});
+}
+
+Rerun judge_rerun(const Failure& failure, const TrialRun& first, const TrialRun& second) {
+    if (second.all_fired() && second.is(failure.outcome)) return Rerun::repeated;
+    const bool ended =
+        failure.outcome == Outcome::orphans || (first.is_stuck() && !second.is_stuck());
+    return ended ? Rerun::was_slow : Rerun::differed;
+}
+
+bool ends_stdout(const Fault& fault) {
+    return std::holds_alternative<ReaderGone>(fault.effect) &&
+           fault.selector.streams == std::vector{Stream::out};
+}
+
+void TrialResult::leave_unconfirmed() {
+    suspected = outcome;
+    signature.clear();
+    outcome = Outcome::timeout;
+    if (!may_be_slow) state = TrialState::unconfirmed;
+}
+
+std::string_view TrialResult::name() const {
+    return state == TrialState::judged ? outcome_name(outcome)
+                                       : trial_state_names.at(static_cast<std::size_t>(state));
+}
+
+}  // namespace faultrun::judge

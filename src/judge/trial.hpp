@@ -1,0 +1,82 @@
+// The rules by which explore and shrink judge the runs that they make.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "judge/exploration.hpp"
+#include "judge/output_baseline.hpp"
+
+namespace faultrun::judge {
+
+struct TrialRun {
+    Scenario scenario;
+    Observation seen;
+    Judgement judgement;
+    Outputs outputs;
+    std::vector<int> raised_errors;  ///< The errnos that the exceptions of a crash name.
+
+    bool is(Outcome outcome) const { return judgement.outcome() == outcome; }
+    bool all_fired() const;
+    bool is_stuck() const { return seen.program().ending == Ending::timeout; }
+    /// Whether it is stuck with a thread that may only be waiting to try again.
+    bool may_be_backing_off() const;
+    /// Whether it crashed with an uncaught error that says what the fault did.
+    bool names_its_cause() const;
+    /// The worst finding has the lowest value.
+    Outcome severity() const {
+        return names_its_cause() ? Outcome::survived : *judgement.outcome();
+    }
+    /// Unlike a comparison of signatures, this ignores where the faults landed.
+    bool ends_like(const TrialRun& other) const;
+};
+
+struct Failure {
+    Outcome outcome;
+    std::string signature;
+    std::string check;  ///< A command that shows the loss, if comparing outputs found one.
+};
+
+/// Decides which runs with faults are failures.
+class FailureClassifier {
+public:
+    /// `baseline` is a run without faults, and must outlive this.
+    FailureClassifier(const TrialRun& baseline, std::vector<Outcome> allowed);
+
+    /// Takes the outputs of another run without faults into account.
+    void learn(const Outputs& outputs);
+    /// The run's faults must have fired.
+    std::optional<Failure> failure_of(const TrialRun& run) const;
+
+private:
+    std::optional<std::string> check_for_loss(const TrialRun& run) const;
+
+    const TrialRun& baseline_;
+    std::vector<Outcome> allowed_;
+    std::vector<Outputs> usual_outputs_;
+    std::optional<OutputBaseline> output_baseline_;
+};
+
+/// What a second run, which had more time, says of the failure of the first.
+enum class Rerun : std::uint8_t { repeated, was_slow, differed };
+Rerun judge_rerun(const Failure& failure, const TrialRun& first, const TrialRun& second);
+
+/// Whether the fault ends the reader of stdout. What that reader misses is no loss.
+bool ends_stdout(const Fault& fault);
+
+/// What is known of one trial.
+struct TrialResult {
+    TrialState state = TrialState::untested;
+    Outcome outcome{};                 ///< It has a meaning only in the state `judged`.
+    std::string signature;             ///< It is empty unless the trial failed.
+    bool may_be_slow = false;          ///< A run was stuck, and no longer run has shown why.
+    std::optional<Outcome> suspected;  ///< A failure that was neither confirmed nor dismissed.
+
+    /// The search has ended, and no second run showed this failure.
+    void leave_unconfirmed();
+    /// The state, or the outcome of a judged trial, as summary.json spells it.
+    std::string_view name() const;
+};
+
+}  // namespace faultrun::judge

@@ -1,0 +1,253 @@
+#include "story/search.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <utility>
+
+#include "model/scenario.hpp"
+#include "sys/lookup.hpp"
+#include "sys/names.hpp"
+#include "sys/text.hpp"
+
+namespace faultrun::story {
+
+namespace {
+
+using judge::TrialState;
+
+constexpr std::size_t examples_shown = 5;
+
+struct ErrnoText {
+    int error;
+    std::string_view means;
+    std::string_view causes;
+};
+
+// clang-format off
+constexpr std::array<ErrnoText, 17> errno_texts{{
+    {ENOTCONN, "a FUSE mount has lost its daemon or, on a socket, there is no connection",
+     "the daemon of a network or cloud drive crashed, was killed or timed out"},
+    {ECONNABORTED, "a request was under way when its mount or connection ended",
+     "a FUSE daemon died in the middle of a call, or a client left before it was accepted"},
+    {EPIPE, "the program wrote to a pipe or socket that nobody reads any more",
+     "the reader ended first: `head` had enough, a parent was killed or ended its workers, or a "
+     "peer closed. The error is the echo of that end, so look for what ended"},
+    {ENOSPC, "the file system has no room for the write",
+     "the disk, a tmpfs such as /dev/shm, or the table of inodes filled up"},
+    {EDQUOT, "the user's quota is used up", "a limit on a shared or network disk was reached"},
+    {EFBIG, "the file would grow past a limit", "`ulimit -f`, or the file system's largest size"},
+    {EIO, "the device or file system could not do the transfer",
+     "a failing disk, or a network file system whose server did not answer"},
+    {ESTALE, "the server no longer knows the file",
+     "an NFS file was removed or its export changed"},
+    {EROFS, "the file system takes no writes", "the kernel remounted it read-only after an error"},
+    {ECONNRESET, "the other end dropped the connection",
+     "the peer died or closed with data unread, or a proxy or firewall cut an idle connection"},
+    {ECONNREFUSED, "nothing listens at that address", "the server is down, or not up yet"},
+    {ETIMEDOUT, "the other end did not answer in time", "a host or a network went away"},
+    {EINTR, "a signal arrived while the call was waiting",
+     "a handler was installed without SA_RESTART, and the call is not tried again"},
+    {ECANCELED, "the operation was called off", "the program was asked to stop, or closed a queue"},
+    {EMFILE, "the process has used up its descriptors", "a leak, or a low `ulimit -n`"},
+    {EACCES, "the file's permissions forbid it", "another owner, or a mount for another user"},
+    {ENOENT, "a part of the path does not exist", "it was removed, or its mount is not there"},
+}};
+// clang-format on
+
+std::string log_section(std::string_view label, std::string_view text) {
+    return fmt::format("  {:<8} {}\n", label, sys::printable(text));
+}
+
+std::string errno_sections(int error) {
+    const auto* known = std::ranges::find(errno_texts, error, &ErrnoText::error);
+    if (known == errno_texts.end()) return "";
+    return log_section("means", known->means) + log_section("causes", known->causes);
+}
+
+std::string site_action(const CallSite& site) {
+    const std::string target = site.stream >= 0       ? std::string(stream_names.at(site.stream))
+                               : !site.target.empty() ? site.target
+                               : site.kind == CallSite::Kind::pipe   ? "pipe"
+                               : site.kind == CallSite::Kind::socket ? "socket"
+                                                                     : "";
+    return fmt::format("{}{}{}", sys::family_name(site.family), target.empty() ? "" : " ", target);
+}
+
+// "write out.txt"; or, where the target says little, "wait (pool.py:81)".
+std::string brief_site_text(const CallSite& site) {
+    const Frame* frame = leading_frame(site.stack);
+    if (site.stream >= 0 || !site.target.empty() || frame == nullptr || frame->line == 0)
+        return site_action(site);
+    return fmt::format("{} ({}:{})", site_action(site), sys::base_name(frame->file), frame->line);
+}
+
+std::string site_text(const CallSite& site) {
+    std::string text = site_action(site);
+    if (const Frame* frame = leading_frame(site.stack)) text += ", at " + describe(*frame);
+    if (!site.main_thread) text += ", in a thread";
+    if (site.process != "1") text += fmt::format(", in {} {}", site.program, site.process);
+    return text;
+}
+
+std::string coverage_line(std::string_view label, const std::string& text) {
+    return fmt::format("  {:<9} {}\n", label, sys::printable(text));
+}
+
+std::string trial_examples(const std::vector<TrialEntry>& trials, TrialState state) {
+    std::vector<std::string> all;
+    for (const TrialEntry& trial : trials) {
+        if (trial.state != state) continue;
+        const std::string text = trial.faults.empty()
+                                     ? trial.fault + " at " + trial.place
+                                     : fmt::to_string(fmt::join(trial.faults, "; "));
+        if (!sys::contains(all, text)) all.push_back(text);
+        if (all.size() > examples_shown) break;
+    }
+    if (all.size() > examples_shown) all.back() = "and more, in summary.json";
+    std::string text;
+    for (const std::string& example : all) text += coverage_line("", "  " + example);
+    return text;
+}
+
+std::string fault_lines(const Scenario& scenario) {
+    std::string text;
+    for (const Fault& fault : scenario.faults) text += "  " + sys::printable(fault.text) + '\n';
+    return text;
+}
+
+}  // namespace
+
+std::string coverage_text(const SweepAccount& sweep, bool interrupted) {
+    std::map<TrialState, std::size_t> states;
+    std::map<std::string_view, std::size_t> outcomes;
+    std::size_t slow = 0;
+    for (const TrialEntry& trial : sweep.trials) {
+        ++states[trial.state];
+        if (trial.state == TrialState::judged || trial.state == TrialState::error)
+            ++(trial.state == TrialState::judged && trial.outcome == Outcome::timeout
+                   ? slow
+                   : outcomes[trial.name()]);
+    }
+    std::string tried = fmt::format(
+        "{} of {} at {}", sweep.trials.size() - states[TrialState::untested],
+        sys::counted(sweep.trials.size(), "fault"), sys::counted(sweep.places, "place"));
+    const char* separator = ": ";
+    for (const auto& [name, count] : outcomes)
+        tried += fmt::format("{}{} {}", std::exchange(separator, ", "), count, name);
+
+    std::string text = coverage_line("tried", tried);
+    const auto add = [&](std::string_view label, std::size_t count, const std::string& what) {
+        if (count > 0) text += coverage_line(label, std::to_string(count) + what);
+    };
+    add("unsure", states[TrialState::unconfirmed], " failed, but no second run confirmed it:");
+    text += trial_examples(sweep.trials, TrialState::unconfirmed);
+    add("slow", slow, " ran out of time, and may only need more");
+    add("missed", states[TrialState::not_reached], " never fired: the call did not come again");
+    add("not tried", states[TrialState::untested],
+        fmt::format(", since {}; the next would be:",
+                    interrupted ? "it was interrupted" : "the budget ran out"));
+    text += trial_examples(sweep.trials, TrialState::untested);
+    if (sweep.left_alone > 0) {
+        text +=
+            coverage_line("not tried", sys::counted(sweep.left_alone, "place") +
+                                           " of the runtime's own (--everything adds such places)");
+    }
+    for (const std::string& note : sweep.notes) text += coverage_line("note", note);
+    return text;
+}
+
+std::string failed_baseline_text(const judge::TrialRun& run, std::string_view errors,
+                                 bool is_bare_command) {
+    const auto& exit = run.seen.program().exit;
+    std::string text =
+        fmt::format("{} does not survive without faults ({}), so no fault was tried.\n",
+                    sys::printable(run.scenario.name), exit ? exit->describe() : "it did not end");
+    errors = sys::trim(errors);
+    if (!errors.empty())
+        text +=
+            "Its last line on stderr: " + sys::printable(errors.substr(errors.rfind('\n') + 1)) +
+            '\n';
+    return text + (is_bare_command ? "It runs in an empty folder: name what it needs with --file.\n"
+                                   : "If that status means success, list it under `success`.\n");
+}
+
+std::string reproduction_text(const judge::TrialRun& run, bool log_has_frames, bool exact) {
+    if (!run.scenario.faults.empty()) {
+        return fmt::format("This gives the log's error, {}:\n{}",
+                           !log_has_frames ? "though the log has no frames to tell its place"
+                           : exact         ? "from the same place"
+                                           : "though not all of its place agrees",
+                           fault_lines(run.scenario));
+    }
+    const std::string text = "The log's message appears with no fault at all";
+    if (!run.is(Outcome::survived)) {
+        return fmt::format("{}, and the results are not whole: the outcome is {}.\n", text,
+                           outcome_name(*run.judgement.outcome()));
+    }
+    return text + (run.seen.check ? ", and the results are whole: the check passes.\n"
+                                  : ". The program claims success; add a `check` to learn whether "
+                                    "the results are whole.\n");
+}
+
+std::string shrunk_text(const Scenario& smallest) {
+    return fmt::format("{} the failure:\n{}",
+                       smallest.faults.size() == 1 ? "This keeps" : "These keep",
+                       fault_lines(smallest));
+}
+
+std::string PlaceNames::name(const CallSite& site) {
+    const std::string text = site_text(site);
+    std::vector<std::uint64_t>& stacks = stacks_[text];
+    const auto position = std::ranges::find(stacks, site.code) - stacks.begin();
+    if (position == std::ssize(stacks)) stacks.push_back(site.code);
+    return position == 0 ? text : fmt::format("{} ({})", text, position + 1);
+}
+
+Caption finding_caption(const std::string& earlier, const std::string& fault,
+                        const CallSite& site) {
+    const std::string faults = earlier.empty() ? fault : earlier + ", then " + fault;
+    return {fmt::format(", {} at {}", faults, brief_site_text(site)),
+            fmt::format("Found by explore: {} at {}.", faults, site_text(site))};
+}
+
+Caption reproduction_caption(const std::string& fault, const CallSite& site) {
+    return {fmt::format(", {} at {}", fault, brief_site_text(site)),
+            fmt::format("Gives the error in the log: {} at {}.", fault, site_text(site))};
+}
+
+std::string unmade_run_note(const std::string& error) {
+    return "a run could not be made: " + error;
+}
+
+std::string explain_log(const std::vector<int>& errors, const std::vector<int>& signals,
+                        const std::vector<std::string>& exceptions,
+                        const std::vector<std::string>& paths) {
+    std::string text;
+    for (const int error : errors) {
+        text += log_section("error",
+                            fmt::format("{} ({})", sys::errno_name(error), std::strerror(error)));
+        text += errno_sections(error);
+    }
+    for (const int signal : signals) {
+        text += log_section("signal", sys::signal_name(signal));
+        const std::string_view causes =
+            signal == SIGKILL   ? "the kernel ran out of memory, or a scheduler lost patience"
+            : signal == SIGTERM ? "a scheduler, a service manager or a parent asked it to stop"
+            : signal == SIGINT  ? "Ctrl-C, or a notebook's stop button"
+                                : "";
+        if (!causes.empty()) text += log_section("causes", causes);
+    }
+    if (text.empty()) text = log_section("error", "a cancellation") + errno_sections(ECANCELED);
+    if (!exceptions.empty())
+        text += log_section("raised", fmt::to_string(fmt::join(exceptions, ", ")));
+    for (const std::string& path : paths) text += log_section("path", path);
+    return text;
+}
+
+}  // namespace faultrun::story
