@@ -73,7 +73,7 @@ TEST_CASE("without a program, reproduce explains the error and prints a scenario
         "reproduce -");
     CHECK(ran.status == 0);
     CHECK_THAT(ran.out, has("FUSE mount"));
-    CHECK_THAT(ran.out, has("inject: mount-lost\n    path: drive\n"));
+    CHECK_THAT(ran.out, has("inject: mount-lost\n  path: drive\n"));
 
     const Ran empty = here.shell("echo step 5 of 9 | faultrun reproduce - -- true");
     CHECK(empty.status == 1);

@@ -143,17 +143,17 @@ matrix:
   N: [2]
   M: [a]
 faults:
-  - inject: EIO
-    path: logs/a
-    nth: 3
-    times: 2
-    after: {output: 'step ${N}'}
-  - inject: EIO
-    path: 'logs/*'
-    nth: 9
-    after: {output: 'step ${N}'}
-  - inject: EPIPE
-    nth: '${N}'
+- inject: EIO
+  path: logs/a
+  nth: 3
+  times: 2
+  after: {output: 'step ${N}'}
+- inject: EIO
+  path: 'logs/*'
+  nth: 9
+  after: {output: 'step ${N}'}
+- inject: EPIPE
+  nth: '${N}'
 expect:
   exit: 0
   check: test -s out
