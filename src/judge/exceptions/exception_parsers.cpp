@@ -4,8 +4,6 @@
 #include <optional>
 #include <utility>
 
-#include "judge/exceptions/rich_tracebacks.hpp"
-#include "judge/exceptions/sanitizer_reports.hpp"
 #include "judge/exceptions/trace_text.hpp"
 #include "sys/lookup.hpp"
 #include "sys/names.hpp"

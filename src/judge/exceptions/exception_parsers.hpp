@@ -11,4 +11,8 @@ namespace faultrun::judge {
 /// through the recent lines for their header.
 void open_exception(Scan& scan, std::string_view line);
 
+/// These two return whether the line begins a traceback in a box, or a sanitizer's report.
+bool open_rich_traceback(Scan& scan, std::string_view line);
+bool open_sanitizer_report(Scan& scan, std::string_view line);
+
 }  // namespace faultrun::judge

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "judge/exceptions/exception_parsers.hpp"
-#include "judge/exceptions/parser_state.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::judge {
@@ -36,56 +35,36 @@ void drop_colours(std::string& line) {
 
 }  // namespace
 
-class ExceptionReader::Lines {
-public:
-    std::vector<Exception> feed(Text bytes) {
-        while (!bytes.empty()) {
-            const Text piece = bytes.substr(0, line_end_bytes);
-            const std::size_t end = piece.find('\n');
-            line_ += piece.substr(0, end);
-            drop_middle(line_);
-            bytes.remove_prefix(end == npos ? piece.size() : end + 1);
-            if (end != npos) end_line();
-        }
-        return scan_.take();
+std::vector<Exception> ExceptionReader::feed(Text bytes) {
+    if (!scan_) scan_ = std::make_unique<Scan>();
+    while (!bytes.empty()) {
+        const Text piece = bytes.substr(0, line_end_bytes);
+        const std::size_t end = piece.find('\n');
+        line_ += piece.substr(0, end);
+        drop_middle(line_);
+        bytes.remove_prefix(end == npos ? piece.size() : end + 1);
+        if (end != npos) end_line();
     }
-
-    std::vector<Exception> finish() {
-        if (!line_.empty()) end_line();
-        scan_.settle();
-        return scan_.take();
-    }
-
-private:
-    void end_line() {
-        drop_colours(line_);
-        // What a progress bar draws between carriage returns are lines of their own.
-        Text rest = line_;
-        do {
-            const std::size_t end = rest.find('\r');
-            scan_.read(rest.substr(0, end), open_exception);
-            rest.remove_prefix(end == npos ? rest.size() : end + 1);
-        } while (!rest.empty());
-        line_.clear();
-    }
-
-    std::string line_;
-    Scan scan_;
-};
-
-ExceptionReader::ExceptionReader() = default;
-ExceptionReader::ExceptionReader(ExceptionReader&& other) noexcept = default;
-ExceptionReader& ExceptionReader::operator=(ExceptionReader&& other) noexcept = default;
-ExceptionReader::~ExceptionReader() = default;
-
-std::vector<Exception> ExceptionReader::feed(std::string_view bytes) {
-    if (!lines_) lines_ = std::make_unique<Lines>();
-    return lines_->feed(bytes);
+    return scan_->take();
 }
 
 std::vector<Exception> ExceptionReader::finish() {
-    const std::unique_ptr<Lines> lines = std::move(lines_);
-    return lines ? lines->finish() : std::vector<Exception>();
+    if (!scan_) return {};
+    if (!line_.empty()) end_line();
+    scan_->settle();
+    return std::exchange(scan_, nullptr)->take();
+}
+
+void ExceptionReader::end_line() {
+    drop_colours(line_);
+    // What a progress bar draws between carriage returns are lines of their own.
+    Text rest = line_;
+    do {
+        const std::size_t end = rest.find('\r');
+        scan_->read(rest.substr(0, end), open_exception);
+        rest.remove_prefix(end == npos ? rest.size() : end + 1);
+    } while (!rest.empty());
+    line_.clear();
 }
 
 }  // namespace faultrun::judge

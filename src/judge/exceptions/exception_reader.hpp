@@ -1,13 +1,12 @@
 // Recognising exceptions and panics in what a program writes to stderr.
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "model/exception.hpp"
+#include "judge/exceptions/parser_state.hpp"
 
 namespace faultrun::judge {
 
@@ -19,11 +18,6 @@ namespace faultrun::judge {
 /// group is one, and so is a Java or Node exception with its causes.
 class ExceptionReader {
 public:
-    ExceptionReader();
-    ExceptionReader(ExceptionReader&& other) noexcept;
-    ExceptionReader& operator=(ExceptionReader&& other) noexcept;
-    ~ExceptionReader();
-
     /// The exceptions that `bytes` complete. How the stream is cut into pieces makes no difference.
     std::vector<Exception> feed(std::string_view bytes);
 
@@ -31,8 +25,10 @@ public:
     std::vector<Exception> finish();
 
 private:
-    class Lines;
-    std::unique_ptr<Lines> lines_;  ///< Made at the first byte: most threads never write any.
+    void end_line();
+
+    std::string line_;
+    std::unique_ptr<Scan> scan_;  ///< Made at the first byte: most threads never write any.
 };
 
 }  // namespace faultrun::judge

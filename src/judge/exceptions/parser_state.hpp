@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "judge/exceptions/exception_reader.hpp"
+#include "model/exception.hpp"
 
 namespace faultrun::judge {
 

@@ -1,9 +1,10 @@
-#include "judge/exceptions/rich_tracebacks.hpp"
+// Python tracebacks that the library `rich` draws in a box.
 
 #include <re2/re2.h>
 
 #include <string>
 
+#include "judge/exceptions/exception_parsers.hpp"
 #include "judge/exceptions/trace_text.hpp"
 #include "sys/lookup.hpp"
 #include "sys/text.hpp"

@@ -1,7 +1,8 @@
-#include "judge/exceptions/sanitizer_reports.hpp"
+// How the sanitizers and Go's race detector word their reports.
 
 #include <string>
 
+#include "judge/exceptions/exception_parsers.hpp"
 #include "judge/exceptions/trace_text.hpp"
 #include "sys/lookup.hpp"
 

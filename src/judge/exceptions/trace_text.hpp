@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "judge/exceptions/exception_reader.hpp"
+#include "model/exception.hpp"
 
 namespace faultrun::judge {
 
