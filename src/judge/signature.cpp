@@ -49,7 +49,7 @@ std::string script_of(const Scenario& scenario) {
 bool lands_by_chance(const Fault& fault) {
     const Timing& timing = fault.timing;
     if (timing.after && std::holds_alternative<TimeTrigger>(*timing.after)) return true;
-    return begins_at_trigger(fault);
+    return begins_at_trigger(fault, false);
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ std::span<const FaultType> fault_types() {
         {.name = "short", .defaults = Short{}, .options = {"bytes"}, .needs_transfer = true},
         {.name = "delay", .defaults = Delay{}, .options = {"for"},
          .required = "for", .required_hint = "say how long: a duration like 2s, or forever"},
-        {.name = "cancel", .defaults = Cancel{.signal = SIGTERM}, .options = {"signal", "target", "blocked"},
+        {.name = "cancel", .defaults = Cancel{.signal = SIGTERM}, .options = {"signal", "target", "blocked", "kill_after"},
          .families = default_families(Errno{EINTR})},
         {.name = "mount-lost", .defaults = MountLost{},
          .required = "path", .required_hint = "name the folder that stands for the mount",
@@ -27,6 +27,13 @@ std::span<const FaultType> fault_types() {
          .families = {F::write}, .target = Kind::pipe, .event = true, .can_end = false},
         {.name = "peer-reset", .defaults = PeerReset{}, .target = Kind::socket, .event = true, .can_end = false},
         {.name = "peer-closed", .defaults = PeerClosed{}, .target = Kind::socket, .event = true, .can_end = false},
+        {.name = "stale-handle", .defaults = StaleHandle{},
+         .required = "path", .required_hint = "name the files whose descriptors go stale",
+         .families = {F::read, F::write, F::sync}, .target = Kind::file, .event = true, .can_end = false},
+        {.name = "fd-limit", .defaults = FdLimit{}, .families = {F::open, F::accept}, .event = true},
+        {.name = "service-down", .defaults = ServiceDown{}, .options = {"service", "signal"},
+         .required = "service", .required_hint = "name one of the scenario's services",
+         .families = {F::connect, F::read, F::write}, .event = true},
     }};
     // clang-format on
     return rows;

@@ -73,13 +73,22 @@ struct Activity {
     bool slowed = false;  ///< It moved data, held back by `short` or `delay`.
     /// It got further: it left new files, ran children to success, or computed between outputs.
     bool advancing = false;
-    bool left_files = false;  ///< It made several files that are still there.
+    bool left_files = false;    ///< It made several files that are still there.
+    bool used_sockets = false;  ///< It moved data over a socket.
     std::optional<RepeatedFailure> repeating;
 };
 
 enum class Ending : std::uint8_t { exited, timeout, deadlock };
 
+/// What a launch is waiting for. A server's goes through these in order, though its checks are in
+/// the recovery's launch if there is one. Any other program's only waits for its `end`.
+enum class Stage : std::uint8_t { ready, workload, checks, end };
+
 struct Launch {
+    Duration start{};                 ///< From the start of the run's first launch.
+    Stage stage = Stage::end;         ///< In which the program ended, or was ended.
+    std::optional<Duration> ready;    ///< When it got ready, if it is a server or has a `ready`.
+    std::optional<Duration> stopped;  ///< When a server was sent `stop`.
     std::string executable;
     /// Empty for a program in the run directory, which is made there.
     std::string executable_hash;
@@ -92,7 +101,7 @@ struct Launch {
     std::vector<int> fault_signals;  ///< Those that a fault sent or raised.
     std::vector<Injection> injections;
     std::uint64_t injections_left_out = 0;
-    std::vector<ProcessRecord> processes;  ///< The root first.
+    std::vector<ProcessRecord> processes;  ///< First the one whose end is the program's.
     std::vector<std::string> orphans;
     std::vector<TimelineEvent> timeline;
     std::uint64_t timeline_left_out = 0;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "model/helper.hpp"
 #include "model/launch.hpp"
 #include "model/scenario.hpp"
 
@@ -68,8 +69,12 @@ struct Observation {
     std::string directory;
     bool kept = false;  ///< The directory is still there, because of --keep.
 
-    /// One for each traced launch of a program, in order. There is always a first.
+    /// The program's, which is always there, and then the recovery's if it was started.
     std::vector<Launch> launches = std::vector<Launch>(1);
+    Printed recovery_printed;
+    std::vector<HelperRecord> services;    ///< Those that were started.
+    std::optional<HelperRecord> workload;  ///< If it was started.
+    /// Each is from the launch of the fault's phase, and its times count from that launch's start.
     std::vector<FaultRecord> faults;
     std::vector<CallCount> calls;
     std::vector<std::string> notes;
@@ -86,6 +91,7 @@ struct Observation {
 
     Launch& program() { return launches.front(); }
     const Launch& program() const { return launches.front(); }
+    const Launch* recovery() const { return launches.size() > 1 ? &launches[1] : nullptr; }
 };
 
 }  // namespace faultrun::inline model

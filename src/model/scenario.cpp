@@ -18,10 +18,11 @@ bool is_event(const Effect& effect) {
     return fault_type(effect).event;
 }
 
-bool begins_at_trigger(const Fault& fault) {
-    const Timing& timing = fault.timing;
-    return is_event(fault.effect) && timing.after && !timing.nth && !timing.last &&
-           !timing.probability;
+bool begins_at_trigger(const Fault& fault, bool is_server) {
+    if (!fault.timing.after || fault.timing.picks_calls()) return false;
+    const auto* cancel = std::get_if<Cancel>(&fault.effect);
+    if (cancel == nullptr) return is_event(fault.effect);
+    return is_server && !cancel->blocked && fault.selector == default_fault(fault.effect).selector;
 }
 
 }  // namespace faultrun::inline model

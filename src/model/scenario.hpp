@@ -1,7 +1,9 @@
-// A scenario as values: checked, with one matrix combination chosen and every ${NAME} filled in.
+// A scenario as values: checked, with one matrix combination chosen, and with every ${NAME}
+// filled in that is not a port.
 #pragma once
 
 #include <array>
+#include <csignal>
 #include <cstdint>
 #include <limits>
 #include <memory>
@@ -30,11 +32,13 @@ enum class Outcome : std::uint8_t {
     hang,
     busy_loop,
     timeout,
+    unrecoverable,
     broken_invariant,
     silent_loss,
     crash,
     orphans,
     clean_failure,
+    recovered,
     survived,
 };
 
@@ -61,6 +65,7 @@ struct Selector {
     /// "HOST:PORT", where HOST is `*`, `localhost`, an IPv4 address or a bracketed IPv6 address
     /// as inet_ntop writes it, and PORT is `*` or a number; or "unix:GLOB".
     std::string address;
+    std::string local;    ///< The socket's own address, in the same form.
     std::string process;  ///< "1", "1.2", "1.*.*", "1.**"
     std::string program;
     std::string thread;  ///< "main" and "other" in lower case, or a glob on the name.
@@ -68,7 +73,8 @@ struct Selector {
 
     bool has_fd() const { return !streams.empty() || !descriptors.empty(); }
     /// Whether it says anything about what a call acts on.
-    bool has_target() const { return !path.empty() || has_fd() || kind || !address.empty(); }
+    bool has_target() const { return !path.empty() || has_fd() || kind || has_address(); }
+    bool has_address() const { return !address.empty() || !local.empty(); }
     bool operator==(const Selector&) const = default;
 };
 
@@ -107,6 +113,7 @@ struct Cancel {
     int signal;
     Target target = Target::process;
     std::optional<Duration> blocked;
+    std::optional<Duration> kill_after;
     bool operator==(const Cancel&) const = default;
 };
 struct MountLost {
@@ -125,8 +132,19 @@ struct PeerReset {
 struct PeerClosed {
     bool operator==(const PeerClosed&) const = default;
 };
+struct StaleHandle {
+    bool operator==(const StaleHandle&) const = default;
+};
+struct FdLimit {
+    bool operator==(const FdLimit&) const = default;
+};
+struct ServiceDown {
+    std::string service;
+    int signal = SIGKILL;
+    bool operator==(const ServiceDown&) const = default;
+};
 using Effect = std::variant<Errno, Short, Delay, Cancel, MountLost, DiskFull, ReaderGone, PeerReset,
-                            PeerClosed>;
+                            PeerClosed, StaleHandle, FdLimit, ServiceDown>;
 
 /// What `inject` says, in its usual spelling: "ENOSPC", "short", "mount-lost".
 std::string effect_name(const Effect& effect);
@@ -136,13 +154,23 @@ bool is_event(const Effect& effect);
 
 inline constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
 
+/// Which launch of a run: the program's, or the recovery's.
+enum class Phase : std::uint8_t { run, recover };
+
 struct Timing {
-    std::optional<std::uint64_t> nth;  ///< Empty when not given, and when it is `last`.
+    std::optional<std::uint64_t> nth;  ///< Empty when not given, and when it is a word.
     bool last = false;
+    bool each = false;        ///< It stands for one run for each matching call.
     std::uint64_t times = 1;  ///< May be `unlimited`.
     std::optional<double> probability;
     std::optional<Trigger> after;
     std::optional<Trigger> until;
+    std::optional<Duration> duration;  ///< `for`, on any fault but a delay.
+    Phase during = Phase::run;
+
+    /// Whether it chooses among the matching calls.
+    bool picks_calls() const { return nth || last || each || probability; }
+    bool has_end() const { return until || (duration && *duration < forever); }
     bool operator==(const Timing&) const = default;
 };
 
@@ -158,11 +186,12 @@ struct Fault {
     std::shared_ptr<const Fault> as_read;
 };
 
-/// Whether it is an event that begins the moment its `after` is met, not at a matching call.
-bool begins_at_trigger(const Fault& fault);
+/// Whether it begins the moment its `after` is met, and not at a matching call. Events do, and so
+/// does a server's `cancel` with no selector, since an idle server may make no call.
+bool begins_at_trigger(const Fault& fault, bool is_server);
 
 struct Expectation {
-    std::vector<Outcome> outcomes{Outcome::survived, Outcome::clean_failure};
+    std::vector<Outcome> outcomes{Outcome::survived, Outcome::clean_failure, Outcome::recovered};
     std::vector<sys::Exit> exits;  ///< Any of these; empty when `exit` is not given.
     /// Regexes that must all be found.
     std::vector<std::string> stdout_patterns;
@@ -178,6 +207,7 @@ struct ShellCommand {
     std::string text;
     bool operator==(const ShellCommand&) const = default;
 };
+using CommandLine = std::variant<Argv, ShellCommand>;
 using Variables = std::vector<std::pair<std::string, std::string>>;
 
 /// A file, folder or link that goes into the run directory.
@@ -187,14 +217,42 @@ struct CarriedFile {
     bool operator==(const CarriedFile&) const = default;
 };
 
+/// How to tell that a program or a service is ready. At most one member is given.
+struct Readiness {
+    std::string port;    ///< A number, or the reference to one of the scenario's `ports`.
+    std::string output;  ///< A regex for a line of stdout or stderr.
+    std::string check;   ///< A shell command.
+
+    bool is_given() const { return *this != Readiness{}; }
+    bool operator==(const Readiness&) const = default;
+};
+
+/// Something that the program depends on. It is not traced.
+struct Service {
+    std::string name;
+    CommandLine run;
+    Readiness ready;
+    int stop = SIGTERM;
+    Variables env;
+    std::string user;  ///< If empty, the scenario's.
+    bool operator==(const Service&) const = default;
+};
+
+/// `recover: true`
+struct RunAgain {
+    bool operator==(const RunAgain&) const = default;
+};
+using Recovery = std::variant<RunAgain, CommandLine>;
+
 struct Scenario {
     std::string file;       ///< As the user named it. Empty for `--inject`.
     std::string directory;  ///< Absolute: the value of SCENARIO_DIR.
     std::string name;       ///< With the matrix values, as in "jq [N=3]".
     std::string description;
 
-    std::variant<Argv, ShellCommand> run;
+    CommandLine run;
     std::vector<CarriedFile> files;  ///< Globs are already expanded.
+    std::vector<CarriedFile> links;  ///< The same, but they become symbolic links.
     std::string workdir;             ///< Absolute, or empty for a fresh directory.
     std::string build;
     std::string setup;
@@ -210,6 +268,15 @@ struct Scenario {
     std::string stderr_file;
     bool callers_streams = false;  ///< For `--inject`.
 
+    /// Names of variables. Each run gives them values: see model/ports.hpp.
+    std::vector<std::string> ports;
+    std::vector<Service> services;
+    Readiness ready;
+    std::string workload;
+    int stop = SIGTERM;
+    std::optional<Recovery> recover;
+    std::string user;
+
     Duration timeout = std::chrono::seconds(60);
     std::optional<std::uint64_t> seed;
     std::vector<int> success{0};
@@ -221,12 +288,15 @@ struct Scenario {
     std::shared_ptr<const scenario::Node> source;
     std::shared_ptr<const Scenario> as_read;
     std::size_t combination = 0;  ///< Its place among the runs of that file.
+
+    bool is_server() const { return !workload.empty(); }
 };
 
 /// Each in the order of its enumeration.
-inline constexpr std::array<std::string_view, 9> outcome_names{
-    "hang",  "busy-loop", "timeout",       "broken-invariant", "silent-loss",
-    "crash", "orphans",   "clean-failure", "survived"};
+inline constexpr std::array<std::string_view, 11> outcome_names{
+    "hang",  "busy-loop", "timeout",       "unrecoverable", "broken-invariant", "silent-loss",
+    "crash", "orphans",   "clean-failure", "recovered",     "survived"};
+inline constexpr std::array<std::string_view, 2> phase_names{"run", "recover"};
 inline constexpr std::array<std::string_view, 3> stream_names{"stdin", "stdout", "stderr"};
 inline constexpr std::array<std::string_view, 3> kind_names{"file", "pipe", "socket"};
 inline constexpr std::array<std::string_view, 5> target_names{"process", "thread", "parent", "root",

@@ -22,6 +22,7 @@ struct Sender {
         process,
         ended_process,
         outside,
+        stop,  ///< The scenario's `stop`.
     };
     Kind kind = Kind::unknown;
     std::string process;  ///< For Kind::process.

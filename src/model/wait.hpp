@@ -17,6 +17,7 @@ struct AwaitedFile {
     int fd = -1;
     Pipe pipe = Pipe::none;
     std::vector<std::string> other_end;  ///< The processes that hold the pipe's other end.
+    bool listens = false;                ///< It is a socket that waits for connections.
 
     bool operator==(const AwaitedFile&) const = default;
 };

@@ -132,6 +132,8 @@ Lines can_it_be_ignored(const JudgedRun& judged) {
                           : "no: the program crashes"};
         case Outcome::orphans: return {"no: processes are left behind, with whatever they hold"};
         case Outcome::clean_failure: return {of_clean_failure(judged, whole)};
+        case Outcome::unrecoverable:
+        case Outcome::recovered:
         case Outcome::survived: break;
     }
     return {of_survival(judged, whole)};

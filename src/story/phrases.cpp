@@ -121,6 +121,7 @@ std::string phrase(const Sender& sender) {
         case process: return "process " + sender.process;
         case ended_process: return "a process that has ended";
         case outside: return "outside";
+        case stop: return "`stop`";
     }
     return "";
 }

@@ -50,7 +50,7 @@ double nearness(const Selector& selector, const CallCount& call) {
 
 std::string why_none_matched(const JudgedRun& judged, const Fault& fault,
                              const FaultRecord& record) {
-    if (begins_at_trigger(fault)) {
+    if (begins_at_trigger(fault, false)) {
         return record.closed ? "its `until` came first, or nothing that matches was open"
                              : "nothing that matches was open at its `after`";
     }

@@ -122,8 +122,9 @@ std::vector<Syscall> syscall_rows() {
         {.name = "execve",     .family = F::spawn, .paths = path()},
         {.name = "execveat",   .family = F::spawn, .paths = path_at(unless_flag), .flags = 4},
 
-        {.name = "getdents",   .fd = 0},
-        {.name = "getdents64", .fd = 0},
+        {.name = "getdents",   .family = F::list, .fd = 0},
+        {.name = "getdents64", .family = F::list, .fd = 0},
+
         {.name = "lseek",      .fd = 0},
         {.name = "ioctl",      .fd = 0},
         {.name = "fcntl",      .fd = 0},

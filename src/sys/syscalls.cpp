@@ -89,6 +89,7 @@ std::vector<std::string> syscall_names() {
 }
 
 bool in_family(const Syscall& syscall, Family family) {
+    if (family == Family::thread) return syscall.name == "clone" || syscall.name == "clone3";
     return syscall.family == family || (family == Family::read && syscall.source != no_arg);
 }
 

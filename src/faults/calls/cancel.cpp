@@ -1,7 +1,9 @@
-// `cancel`: a signal arrives as the call starts, and the kernel decides the rest.
+// `cancel`: a signal arrives as the call starts, or at a server's trigger, and the kernel decides
+// the rest.
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "faults/engine/fault_handler.hpp"
@@ -35,17 +37,51 @@ public:
         return firing;
     }
 
-    void after_recording(const Call& call) override {
-        for (const Caller& victim : victims(call.caller)) {
+    void after_recording(const Call& call) override { send(call.caller); }
+
+    // With no call to go by, the program's first process stands for the caller.
+    bool begin() override {
+        const std::vector<Caller> processes = context_.world.processes();
+        const auto root =
+            std::ranges::find(processes, context_.host.main_process(), &Caller::process);
+        if (root == processes.end() || victims(*root).empty()) return false;
+        context_.host.caused_signal(spec_.signal);
+        context_.host.event_began(context_.fault, nullptr);
+        context_.host.touched(context_.fault);
+        send(*root);
+        return true;
+    }
+
+private:
+    void send(const Caller& caller) {
+        const std::vector<Caller> targets = victims(caller);
+        if (spec_.kill_after && *spec_.kill_after < forever) {
+            context_.world.at(
+                Clock::now() + *spec_.kill_after,
+                [this, targets, group = ::getpgid(caller.pid)] { kill_survivors(targets, group); });
+        }
+        for (const Caller& victim : targets) {
             if (spec_.target == Aim::thread) {
                 context_.world.signal_thread(victim, spec_.signal);
             } else {
-                context_.world.signal_process(victim.pid, spec_.signal, call.caller.tid);
+                context_.world.signal_process(victim.pid, spec_.signal, caller.tid);
             }
         }
     }
 
-private:
+    // A process id may be in use again, but a lineage never is. A group may have gained members.
+    void kill_survivors(const std::vector<Caller>& targets, pid_t group) {
+        for (const Caller& process : context_.world.processes()) {
+            const bool is_target =
+                spec_.target == Aim::group
+                    ? ::getpgid(process.pid) == group
+                    : std::ranges::count(targets, process.process, &Caller::process) > 0;
+            if (!is_target) continue;
+            context_.host.caused_signal(SIGKILL);
+            context_.world.signal_process(process.pid, SIGKILL, process.tid);
+        }
+    }
+
     // Only ever traced processes: never faultrun, nor the rest of its caller's job.
     std::vector<Caller> victims(const Caller& caller) const {
         if (spec_.target == Aim::process || spec_.target == Aim::thread) return {caller};

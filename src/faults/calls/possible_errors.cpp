@@ -196,7 +196,9 @@ std::optional<Obstacle> obstacle_to(int error, const Call& call, const Target* t
         return unless(!contains(infallible_calls, syscall.name), Obstacle::call);
     }
     if (syscall.family == Family::spawn && syscall.paths[0].path == sys::no_arg) {
-        return unless(contains(std::array{EAGAIN, ENOMEM, ENOSPC, EPERM, ENOSYS}, error),
+        // ENOSPC is for too many namespaces, and a thread gets none of its own.
+        return unless(contains(std::array{EAGAIN, ENOMEM, EPERM, ENOSYS}, error) ||
+                          (error == ENOSPC && !call.starts_thread()),
                       Obstacle::call);
     }
     if (target == nullptr) {
@@ -211,6 +213,8 @@ std::optional<Obstacle> obstacle_to(int error, const Call& call, const Target* t
         if (target->type != Type::socket) return Obstacle::invalid;
         return obstacle_on_socket(error, call, *target, world);
     }
+    if (syscall.family == Family::list)
+        return unless(target->type == Type::directory, Obstacle::invalid);
     return unless(target->is_file(), Obstacle::descriptor);
 }
 

@@ -1,9 +1,6 @@
 // `mount-lost`: what a FUSE mount does once its daemon is gone, and after it is mounted again.
 
 #include <fcntl.h>
-#include <fmt/core.h>
-#include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -11,54 +8,18 @@
 #include <algorithm>
 #include <cerrno>
 #include <filesystem>
-#include <map>
 
 #include "faults/disk/file_system_event.hpp"
 #include "faults/disk/lost_mappings.hpp"
+#include "faults/disk/placeholders.hpp"
 #include "faults/engine/fault_handler.hpp"
-#include "faults/engine/stable_path.hpp"
 #include "sys/files.hpp"
-#include "sys/lookup.hpp"
-#include "trace/core/descriptors.hpp"
-#include "trace/decode/buffers.hpp"
+#include "trace/core/remote.hpp"
 #include "trace/decode/paths.hpp"
 
 namespace faultrun::faults {
 
 namespace {
-
-// Calls on a descriptor that the kernel answers without the daemon.
-bool is_local(const sys::Syscall& syscall) {
-    constexpr std::array<std::string_view, 19> names{
-        "close",      "dup",      "dup2",        "dup3",       "fcntl",
-        "flock",      "syncfs",   "fadvise64",   "readahead",  "sync_file_range",
-        "listen",     "shutdown", "accept",      "accept4",    "getsockopt",
-        "setsockopt", "vmsplice", "getsockname", "getpeername"};
-    return sys::contains(names, syscall.name);
-}
-
-bool skips_daemon(const Call& call) {
-    return call.is("statx") && (call.flags() & AT_STATX_DONT_SYNC) != 0;
-}
-
-// Whether a call on an open file gets as far as the daemon, or is answered or refused before.
-bool reaches_daemon(const Call& call, const Target& file, bool is_directory) {
-    const Family family = call.syscall->family;
-    if (is_local(*call.syscall) || skips_daemon(call) || call.is("mmap")) return false;
-    const int flags = proc::fd_info(call.caller.tid, file.fd).flags;
-    if ((flags & O_PATH) != 0) return family == Family::stat || call.is("fchdir");
-    if (call.is("lseek")) return call.int_arg(2) != SEEK_SET && call.int_arg(2) != SEEK_CUR;
-    if (call.is("ioctl")) {
-        const auto request = static_cast<unsigned>(call.args[1]);
-        return request != FIOCLEX && request != FIONCLEX && request != FIONBIO &&
-               request != FIONREAD;
-    }
-    if (call.is("fchdir") || call.syscall->name.starts_with("getdents")) return is_directory;
-    if (call.is("fallocate") && static_cast<long>(call.args[3]) <= 0) return false;
-    if (family == Family::truncate) return (flags & O_ACCMODE) != O_RDONLY;
-    if (family != Family::read && family != Family::write) return true;
-    return trace::takes_files(call) && !is_directory && *call.bytes > 0 && has_access(call);
-}
 
 // O_PATH asks nothing of a folder, and the kernel itself refuses to write or create one.
 bool opens_to_list(const Call& call) {
@@ -74,7 +35,7 @@ int error_at_mount_point(const Call& call) {
     const std::string_view name = call.syscall->name;
     const bool only_looks = family == Family::mkdir || family == Family::remove ||
                             name.starts_with("readlink") || name.starts_with("symlink") ||
-                            name.starts_with("mknod") || skips_daemon(call) ||
+                            name.starts_with("mknod") || skips_server(call) ||
                             (family == Family::open && !opens_to_list(call)) || call.is("truncate");
     return only_looks ? 0 : ENOTCONN;
 }
@@ -84,18 +45,12 @@ public:
     using FileSystemEvent::FileSystemEvent;
 
     Plan lasting_plan() const override {
-        trace::Interest interest{
-            trace::Interest::Among::paths, trace::syscalls_of({}, {"getcwd", "msync"}),
-            [this](const Target& target) {
-                return mount().covers(target.path) || replaced_file(target.path) != nullptr;
-            }};
-        for (const sys::Syscall& syscall : sys::syscalls()) {
-            const bool has_path = syscall.paths[0].path != sys::no_arg;
-            if (has_path || (syscall.fd != sys::no_arg && !is_local(syscall))) {
-                interest.syscalls.push_back(syscall.number);
-            }
-        }
-        return lasting_plan_for(std::move(interest));
+        std::vector<int> syscalls = file_system_calls();
+        syscalls.push_back(SYS_getcwd);
+        return lasting_plan_for(
+            {trace::Interest::Among::paths, std::move(syscalls), [this](const Target& target) {
+                 return mount().covers(target.path) || replaced_file(target.path) != nullptr;
+             }});
     }
 
     Plan mapping_plan() const override { return {.watches = {{SYS_mremap}}}; }
@@ -129,11 +84,7 @@ public:
         remounted_ = Clock::now();
         context_.world.pause();
         for (const Caller& process : context_.world.processes()) {
-            for (const Target& file : context_.world.descriptors(process)) {
-                if (!file.is_file() || !mount().covers(file.path)) continue;
-                context_.world.in_process(
-                    process.pid, [this, file](auto& remote) { replace_file(remote, file); });
-            }
+            placeholders_.replace_descriptors(process);
             const std::string cwd = working_directory(process);
             if (!mount().covers(cwd)) continue;
             context_.world.in_process(process.pid,
@@ -191,10 +142,7 @@ private:
     // What was on the old mount in the place of a placeholder that `path` is, or starts from.
     const Target* replaced_file(std::string_view path) const {
         if (const Target* mapped = mappings_.original(path)) return mapped;
-        auto found = placeholders_.upper_bound(path);
-        if (found == placeholders_.begin()) return nullptr;
-        --found;
-        return path.starts_with(found->first) ? &found->second : nullptr;
+        return placeholders_.original(path);
     }
 
     bool is_dead(std::string_view path) const {
@@ -230,22 +178,10 @@ private:
                mount().covers(target.path);
     }
 
-    // The kernel knows a source's size, and stops at its end without asking.
-    bool transfers_nothing(const Call& call) const {
-        Target source = call.targets->back();
-        if (!source.is_source || source.type != Target::Type::regular) return false;
-        if (const Target* original = replaced_file(source.path)) source.size = original->size;
-        return trace::bytes_left_in(call, source) == 0;
-    }
-
     int error_for(const Call& call, const Target& target) {
         if (target.fd >= 0 && target.is_file()) {
             if (!is_dead(target.path) && !was_overtaken(call, target)) return 0;
-            const Target* original = replaced_file(target.path);
-            const Target& file = original != nullptr ? *original : target;
-            if (transfers_nothing(call)) return 0;
-            const bool is_directory = file.type == Target::Type::directory;
-            return reaches_daemon(call, target, is_directory) ? ENOTCONN : 0;
+            return placeholders_.reaches_server(call, target) ? ENOTCONN : 0;
         }
         // An open FIFO lives on without the daemon; a socket's path is what connect or bind names.
         if (target.fd >= 0 && target.type != Target::Type::socket) return 0;
@@ -266,33 +202,17 @@ private:
         return {trace::Return{static_cast<long>(text.size())}};
     }
 
-    void replace_file(Remote& remote, const Target& file) {
-        const std::string id = fmt::format("{}-{}", context_.fault, placeholders_.size());
-        const long memory = remote.call(
-            SYS_memfd_create, remote.put_string(placeholder_name(id, file.path)), MFD_CLOEXEC);
-        trace::checked(memory, "mount-lost cannot make a descriptor inside the program");
-        const proc::FdInfo info = proc::fd_info(remote.tid(), file.fd);
-        const long reopened = remote.call(
-            SYS_openat, AT_FDCWD, remote.put_string(fmt::format("/proc/thread-self/fd/{}", memory)),
-            (info.flags & (O_ACCMODE | O_APPEND | O_NONBLOCK | O_PATH)) | O_CLOEXEC);
-        const long placeholder = reopened >= 0 ? reopened : memory;
-        remote.call(SYS_lseek, placeholder, info.position, SEEK_SET);
-        trace::replace_descriptor(remote, file.fd, static_cast<int>(placeholder));
-        for (const long fd : {memory, reopened}) remote.call(SYS_close, fd);
-        placeholders_["/memfd:" + placeholder_name(id, "")] = file;
-    }
-
     // The process is left in a folder that no longer exists.
     void replace_cwd(Remote& remote, const std::string& cwd) {
         const sys::TempFolder folder(std::filesystem::temp_directory_path(), "faultrun-lost-");
         ::chmod(folder.path().c_str(), 0755);
         remote.call(SYS_chdir, remote.put_string(folder.path().native()));
-        placeholders_[folder.path()] = {.type = Target::Type::directory, .path = cwd};
+        placeholders_.add(folder.path(), {.type = Target::Type::directory, .path = cwd});
     }
 
     std::optional<Time> remounted_;
     LostMappings mappings_{context_};
-    std::map<std::string, Target, std::less<>> placeholders_;
+    Placeholders placeholders_{context_};
     std::optional<std::pair<std::uint64_t, Target>> failed_;
 };
 

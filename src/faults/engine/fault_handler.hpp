@@ -41,6 +41,8 @@ struct Amended {
     std::optional<CallResult> report;
     /// The call that was hit turned out the same as without the fault.
     bool no_change = false;
+    /// If an event began at this call, the call itself was not affected.
+    bool unaffected = false;
 };
 
 struct Held {
@@ -71,7 +73,8 @@ public:
     /// What must wait until the hit is on record, because it may end the thread.
     virtual void after_recording(const Call& /*call*/) {}
 
-    /// For an event: begins at this moment, wherever the selectors point. False if that is nowhere.
+    /// For a fault that needs no call: begins at this moment, wherever the selectors point. False
+    /// if that is nowhere.
     virtual bool begin() { return false; }
     virtual void end() {}
     /// The run is over.

@@ -27,11 +27,21 @@ public:
     virtual void caused_signal(int signal) = 0;
     /// A call or store met an event's path while the event lasted. An injection is such a call.
     virtual void touched(std::size_t /*fault*/) {}
+    /// An event that began at a call has changed nothing yet, not even for that call.
+    virtual void untouched(std::size_t /*fault*/) {}
     /// Something that the reader of the report should know.
     virtual void notice(const std::string& text) = 0;
     /// The same, for something that the real event would have changed and the fault could not. The
     /// run can then be no pass.
     virtual void cannot_imitate(const std::string& text) { notice(text); }
+
+    /// The lineage of the process whose end is the program's: the first, unless it is a server
+    /// that has daemonised.
+    virtual std::string main_process() const { return "1"; }
+    /// Sends the signal to one of the scenario's services.
+    virtual void signal_service(const std::string& /*name*/, int /*signal*/) {}
+    /// Continues that service if it is stopped, and starts it again if it has ended.
+    virtual void revive_service(const std::string& /*name*/) {}
 
     /// Closes faultrun's end of a pipe that it drains.
     virtual void stop_draining(FileId pipe) = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <random>
+#include <utility>
 
 #include "faults/engine/fault_handler.hpp"
 #include "faults/engine/trigger_monitor.hpp"
@@ -16,13 +17,14 @@ public:
                const Setting& setting, World& world, Host& host)
         : timing_(fault.timing),
           is_event_(model::is_event(fault.effect)),
-          begins_at_trigger_(model::begins_at_trigger(fault)),
+          begins_at_trigger_(model::begins_at_trigger(fault, setting.is_server)),
           dry_(setting.dry),
           matcher_(fault.selector, setting.directory),
           context_{index, setting.directory, timing_, matcher_, world, host, mapping_plan},
           handler_(make_handler(fault.effect, context_)),
           first_(timing_.nth.value_or(1)),
-          firings_left_(timing_.times) {
+          firings_left_(timing_.times),
+          awaits_ready_(setting.awaits_ready && !timing_.after) {
         if (timing_.after) after_.emplace(*timing_.after, setting.directory);
         if (timing_.until) until_.emplace(*timing_.until, setting.directory);
         if (timing_.last && !dry_) first_ = std::max<std::uint64_t>(setting.totals.at(index), 1);
@@ -31,6 +33,7 @@ public:
         tally_.opened = !after_;
     }
 
+    std::size_t index() const { return context_.fault; }
     const Tally& tally() const { return tally_; }
     bool is_event() const { return is_event_; }
 
@@ -55,11 +58,18 @@ public:
         const Time now = Clock::now();
         if (after_ && after_->time()) context_.world.at(now + *after_->time(), [this] { open(); });
         if (until_ && until_->time() && !until_->is_relative()) close_in(*until_->time());
-        if (tally_.opened && !begins_when_fired()) begin_lasting();
+    }
+
+    void program_is_ready() { awaits_ready_ = false; }
+
+    void pause(Pause what) {
+        paused_ = what;
+        if (what != Pause::all && std::exchange(opens_after_pause_, false)) open();
     }
 
     // `taken` says that an earlier fault has hit the call.
     std::optional<trace::Action> select(const Call& call, bool taken, bool& wants_result) {
+        if (paused_ != Pause::none) return std::nullopt;
         if (!tally_.opened && after_->call_started(call, context_.host)) wants_result = true;
         if (!tally_.closed && until_ && until_->call_started(call, context_.host))
             wants_result = true;
@@ -94,7 +104,7 @@ public:
         if (amended.no_change) {
             --tally_.fired;
             if (firings_left_ != model::unlimited) ++firings_left_;
-        } else if (firing) {
+        } else if (firing && !amended.unaffected) {
             record(call, firing.mapped().target, result_of(call, amended.result),
                    firing.mapped().nth);
         } else if (amended.report) {
@@ -109,8 +119,9 @@ public:
 
     template <class... Occurrence>
     void try_triggers(const Occurrence&... occurrence) {
+        if (paused_ == Pause::all) return;
         // An `until` ends nothing that has not begun.
-        const bool begun = begins_when_fired() ? tally_.fired > 0 : tally_.opened;
+        const bool begun = is_event_ && !dry_ ? tally_.fired > 0 : is_open();
         if (!tally_.closed && until_ && until_->met_by(occurrence...) && begun) close();
         if (!tally_.opened && after_->met_by(occurrence...)) open();
     }
@@ -121,17 +132,23 @@ private:
         std::uint64_t nth;
     };
 
-    bool is_open() const { return tally_.opened && !tally_.closed; }
+    bool is_open() const {
+        return tally_.opened && !tally_.closed && !awaits_ready_ && paused_ != Pause::all;
+    }
 
-    // An event begins when it first fires, and any other fault when its `after` is met.
-    bool begins_when_fired() const { return is_event_ && !dry_; }
+    // Whether `for` and a relative `until` count from the first firing, and not from `after`. An
+    // event that begins at its trigger fires there.
+    bool begins_when_fired() const {
+        return !timing_.after || timing_.picks_calls() || (is_event_ && !dry_);
+    }
 
     void close_in(Duration time) {
-        context_.world.at(Clock::now() + time, [this] { close(); });
+        if (time < forever) context_.world.at(Clock::now() + time, [this] { close(); });
     }
 
     void begin_lasting() {
         if (until_ && until_->is_relative()) close_in(*until_->time());
+        if (timing_.duration) close_in(*timing_.duration);
     }
 
     void count_firing() {
@@ -139,6 +156,8 @@ private:
     }
 
     void open() {
+        opens_after_pause_ = paused_ == Pause::all;
+        if (opens_after_pause_) return;
         tally_.opened = true;
         if (!begins_when_fired()) begin_lasting();
         if (begins_at_trigger_ && is_open() && !dry_) begin_event();
@@ -151,8 +170,7 @@ private:
     }
 
     void close() {
-        tally_.closed = true;
-        if (!is_event_ || tally_.fired == 0) return;
+        if (std::exchange(tally_.closed, true) || !is_event_ || tally_.fired == 0) return;
         handler_->end();
         context_.host.event_ended(context_.fault);
     }
@@ -215,6 +233,9 @@ private:
     const std::unique_ptr<FaultHandler> handler_;
     std::uint64_t first_;
     std::uint64_t firings_left_;
+    bool awaits_ready_;
+    Pause paused_ = Pause::none;
+    bool opens_after_pause_ = false;
     std::optional<TriggerMonitor> after_;
     std::optional<TriggerMonitor> until_;
     std::mt19937_64 random_;
@@ -223,10 +244,12 @@ private:
 };
 
 Injector::Injector(const std::vector<model::Fault>& faults, const Setting& setting, World& world,
-                   Host& host) {
-    for (const model::Fault& fault : faults) {
-        faults_.push_back(std::make_unique<ArmedFault>(
-            faults_.size(), faults.size() + faults_.size(), fault, setting, world, host));
+                   Host& host)
+    : count_(faults.size()) {
+    for (std::size_t i = 0; i < count_; ++i) {
+        if (faults[i].timing.during != setting.phase) continue;
+        faults_.push_back(
+            std::make_unique<ArmedFault>(i, count_ + i, faults[i], setting, world, host));
     }
 }
 
@@ -239,10 +262,11 @@ Plan Injector::plan() const {
 }
 
 std::vector<Plan> Injector::lasting_plans() const {
-    std::vector<Plan> plans;
-    plans.reserve(2 * faults_.size());
-    for (const auto& fault : faults_) plans.push_back(fault->lasting_plan());
-    for (const auto& fault : faults_) plans.push_back(fault->mapping_plan());
+    std::vector<Plan> plans(2 * count_);
+    for (const auto& fault : faults_) {
+        plans[fault->index()] = fault->lasting_plan();
+        plans[count_ + fault->index()] = fault->mapping_plan();
+    }
     return plans;
 }
 
@@ -252,6 +276,14 @@ bool Injector::needs_output() const {
 
 void Injector::start() {
     for (const auto& fault : faults_) fault->start();
+}
+
+void Injector::program_is_ready() {
+    for (const auto& fault : faults_) fault->program_is_ready();
+}
+
+void Injector::pause(Pause what) {
+    for (const auto& fault : faults_) fault->pause(what);
 }
 
 Decision Injector::call_started(const Call& call) {
@@ -297,9 +329,8 @@ void Injector::output_line(std::string_view line) {
 
 std::vector<Tally> Injector::tallies() {
     for (const auto& fault : faults_) fault->finish();
-    std::vector<Tally> list;
-    list.reserve(faults_.size());
-    for (const auto& fault : faults_) list.push_back(fault->tally());
+    std::vector<Tally> list(count_);
+    for (const auto& fault : faults_) list[fault->index()] = fault->tally();
     return list;
 }
 

@@ -18,15 +18,23 @@ struct Setting {
     bool dry = false;  ///< Count calls, and hit none.
     /// What each fault matched in a dry run, for `nth: last`.
     std::vector<std::uint64_t> totals;
+    model::Phase phase = model::Phase::run;  ///< Only the faults of this phase are armed.
+    bool is_server = false;
+    /// Faults without `after` count from Injector::program_is_ready.
+    bool awaits_ready = false;
 };
 
 struct Tally {
     std::uint64_t matched = 0;
     std::uint64_t fired = 0;
     bool opened = false;     ///< Its `after` was met, or it has none.
-    bool closed = false;     ///< Its `until` was met.
+    bool closed = false;     ///< Its `until` was met, or its `for` ran out.
     bool outranked = false;  ///< An earlier fault took a call that it would have hit.
 };
+
+/// What the faults pass over while faultrun itself makes the program work. A time that comes in a
+/// pause of `all` waits for its end. Events that have begun go on, and timers still end them.
+enum class Pause : std::uint8_t { none, calls, all };
 
 class Injector {
 public:
@@ -42,16 +50,20 @@ public:
 
     /// The program starts now.
     void start();
+    void program_is_ready();
+    void pause(Pause what);
     Decision call_started(const Call& call);
     long call_returned(const Call& call, long result);
     void amend_signal(const Caller& thread, siginfo_t& info);
     void output_line(std::string_view line);
 
     /// For the end of the run. The faults first tell the host what only the end can show.
+    /// There is one for each fault, and it is empty for a fault of another phase.
     std::vector<Tally> tallies();
 
 private:
     class ArmedFault;
+    std::size_t count_;  ///< Of the scenario's faults, armed or not.
     std::vector<std::unique_ptr<ArmedFault>> faults_;
 };
 

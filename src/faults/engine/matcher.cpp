@@ -30,6 +30,19 @@ bool is_kind(const Target& target, model::Kind kind) {
     return false;
 }
 
+std::string_view host_of(std::string_view address) {
+    return address.substr(0, address.rfind(':'));
+}
+
+bool is_any_host(std::string_view address) {
+    return host_of(address) == "0.0.0.0" || host_of(address) == "[::]";
+}
+
+bool has_port_of(std::string_view pattern, std::string_view address) {
+    const std::string_view port = pattern.substr(host_of(pattern).size());
+    return port == ":*" || address.ends_with(port);
+}
+
 }  // namespace
 
 PathPattern::PathPattern(std::string_view glob, const std::string& directory) {
@@ -57,6 +70,30 @@ std::optional<std::string_view> PathPattern::root_of(std::string_view path) cons
     return std::nullopt;
 }
 
+AddressPattern::AddressPattern(std::string pattern, const std::string& directory)
+    : pattern_(std::move(pattern)),
+      socket_path_(pattern_.starts_with("unix:") ? pattern_.substr(5) : "", directory) {}
+
+bool AddressPattern::matches(std::string_view address) const {
+    if (address.empty() || address.starts_with("unix:") != pattern_.starts_with("unix:"))
+        return false;
+    if (address.starts_with("unix:@")) return sys::glob_matches(pattern_, address);
+    if (address.starts_with("unix:")) return socket_path_.covers(address.substr(5));
+
+    const std::string_view wanted = host_of(pattern_);
+    const std::string_view host = host_of(address);
+    const bool is_loopback = host == "127.0.0.1" || host == "[::1]";
+    return (wanted == "*" || wanted == host || (wanted == "localhost" && is_loopback)) &&
+           has_port_of(pattern_, address);
+}
+
+bool AddressPattern::matches_local(std::string_view address) const {
+    if (address.empty() || address.starts_with("unix:") || pattern_.starts_with("unix:"))
+        return matches(address);
+    return is_any_host(address) || is_any_host(pattern_) ? has_port_of(pattern_, address)
+                                                         : matches(address);
+}
+
 bool lineage_matches(std::string_view pattern, std::string_view lineage) {
     if (pattern.empty() || lineage.empty()) return pattern.empty() && lineage.empty();
     const auto take = [](std::string_view& text) {
@@ -75,10 +112,9 @@ Matcher::Matcher(model::Selector selector, const std::string& directory)
     : selector_(std::move(selector)),
       path_(selector_.path, directory),
       only_writable_(!path_.empty() && selector_.syscalls.empty() &&
-                     selector_.families == std::vector{Family::write}) {
-    if (selector_.address.starts_with("unix:")) {
-        socket_path_ = PathPattern(std::string_view(selector_.address).substr(5), directory);
-    }
+                     selector_.families == std::vector{Family::write}),
+      peer_(selector_.address, directory),
+      local_(selector_.local, directory) {
     const auto select = [&](int number) {
         syscalls_.resize(std::max<std::size_t>(syscalls_.size(), number + 1));
         syscalls_[number] = true;
@@ -97,7 +133,7 @@ bool Matcher::selects_syscall(const sys::Syscall& syscall) const {
 
 bool Matcher::names_call_or_descriptor() const {
     return !selector_.default_calls || selector_.has_fd() || !selector_.path.empty() ||
-           !selector_.address.empty();
+           !selector_.address.empty() || !selector_.local.empty();
 }
 
 bool Matcher::selects_process(const Caller& caller) const {
@@ -117,18 +153,11 @@ bool Matcher::selects_thread(const Call& call) const {
            thread.substr(0, 15) == *call.thread_name;
 }
 
-bool Matcher::selects_peer(const std::string& peer) const {
-    const std::string_view wanted = selector_.address;
-    if (peer.empty() || peer.starts_with("unix:") != wanted.starts_with("unix:")) return false;
-    if (peer.starts_with("unix:@")) return sys::glob_matches(wanted, peer);
-    if (peer.starts_with("unix:")) return socket_path_.covers(std::string_view(peer).substr(5));
-
-    const std::string_view wanted_host = wanted.substr(0, wanted.rfind(':'));
-    const std::string_view wanted_port = wanted.substr(wanted_host.size());
-    const std::string_view host = std::string_view(peer).substr(0, peer.rfind(':'));
-    const bool local = host == "127.0.0.1" || host == "[::1]";
-    return (wanted_host == "*" || wanted_host == host || (wanted_host == "localhost" && local)) &&
-           (wanted_port == ":*" || peer.ends_with(wanted_port));
+// A family takes only some forms of a call: a clone is a `spawn` or a `thread`.
+bool Matcher::selects_form(const Call& call) const {
+    if (!selector_.syscalls.empty()) return true;
+    if (call.syscall->family != Family::spawn) return call.is_typical();
+    return contains(selector_.families, call.starts_thread() ? Family::thread : Family::spawn);
 }
 
 bool Matcher::selects_target(const Target& target) const {
@@ -142,7 +171,8 @@ bool Matcher::selects_target(const Target& target) const {
     }
     if (selector_.kind && !is_kind(target, *selector_.kind)) return false;
     if (!path_.empty() && !path_.covers(former_path(target.path))) return false;
-    return selector_.address.empty() || selects_peer(*target.peer);
+    if (!selector_.local.empty() && !local_.matches_local(*target.local)) return false;
+    return selector_.address.empty() || peer_.matches(*target.peer);
 }
 
 // A transfer is a read of one target and a write of the other.
@@ -153,7 +183,7 @@ bool Matcher::selects_side(const Call& call, const Target& target) const {
 
 std::optional<Matcher::Match> Matcher::match(const Call& call, Host& host) const {
     if (call.by_loader || !selects_syscall(*call.syscall) || !selects_process(call.caller) ||
-        (selector_.syscalls.empty() && !call.is_typical())) {
+        !selects_form(call)) {
         return std::nullopt;
     }
     Match found{nullptr};
@@ -201,7 +231,7 @@ trace::Interest Matcher::interest_in(std::vector<int> syscalls) const {
             interest.streams.push_back(static_cast<int>(stream));
         return interest;
     }
-    if (!path_.empty() && selector_.address.empty()) {
+    if (!path_.empty() && selector_.address.empty() && selector_.local.empty()) {
         return {.among = paths,
                 .syscalls = std::move(syscalls),
                 .wants =

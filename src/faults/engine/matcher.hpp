@@ -28,6 +28,21 @@ private:
     std::vector<std::string> globs_;  ///< As written, and with links resolved.
 };
 
+/// A scenario's `address` or `local`.
+class AddressPattern {
+public:
+    AddressPattern(std::string pattern, const std::string& directory);
+
+    bool matches(std::string_view address) const;
+    /// For a socket's own address. A listener on all of the machine's addresses has each of them,
+    /// and its address also stands for those of the connections that it accepts.
+    bool matches_local(std::string_view address) const;
+
+private:
+    std::string pattern_;
+    PathPattern socket_path_;
+};
+
 /// Whether "1.2.1" fits "1.*.*" or "1.**".
 bool lineage_matches(std::string_view pattern, std::string_view lineage);
 
@@ -58,13 +73,14 @@ public:
 private:
     trace::Interest interest_in(std::vector<int> syscalls) const;
     bool selects_thread(const Call& call) const;
-    bool selects_peer(const std::string& peer) const;
+    bool selects_form(const Call& call) const;
 
     model::Selector selector_;
     std::vector<bool> syscalls_;
     PathPattern path_;
     bool only_writable_;
-    PathPattern socket_path_;
+    AddressPattern peer_;
+    AddressPattern local_;
 };
 
 }  // namespace faultrun::faults

@@ -43,7 +43,7 @@ template <class Archive>
 void serialize(Archive& /*archive*/, ThreadEnded& /*value*/) {}
 FAULTRUN_MEMBERS(ProcessEnded, exit, sender)
 FAULTRUN_MEMBERS(TimelineEvent, time, thread, what, count)
-FAULTRUN_MEMBERS(AwaitedFile, target, fd, pipe, other_end)
+FAULTRUN_MEMBERS(AwaitedFile, target, fd, pipe, other_end, listens)
 FAULTRUN_MEMBERS(Wait, what, has_timeout, thread, processes, files, files_left_out)
 FAULTRUN_MEMBERS(Injection, fault, time, thread, thread_name, syscall, target, place, temporary,
                  result, nth, stack)
@@ -52,17 +52,21 @@ FAULTRUN_MEMBERS(RaisedException, time, thread, exception, worked_on)
 FAULTRUN_MEMBERS(ErrorLine, time, thread, text)
 FAULTRUN_MEMBERS(BlockedThread, thread, thread_name, syscall, wait, stack)
 FAULTRUN_MEMBERS(RepeatedFailure, syscall, target, error, times)
-FAULTRUN_MEMBERS(Activity, idle, burning, slowed, advancing, left_files, repeating)
-FAULTRUN_MEMBERS(Launch, executable, executable_hash, ending, duration, overhead, exit, activity,
-                 fault_signals, injections, injections_left_out, processes, orphans, timeline,
-                 timeline_left_out, exceptions, error_lines, blocked)
+FAULTRUN_MEMBERS(Activity, idle, burning, slowed, advancing, left_files, used_sockets, repeating)
+FAULTRUN_MEMBERS(Launch, start, stage, ready, stopped, executable, executable_hash, ending,
+                 duration, overhead, exit, activity, fault_signals, injections, injections_left_out,
+                 processes, orphans, timeline, timeline_left_out, exceptions, error_lines, blocked)
+FAULTRUN_MEMBERS(HelperEvent, time, kind, signal, exit)
+FAULTRUN_MEMBERS(Printed, out, err)
+FAULTRUN_MEMBERS(HelperRecord, name, events, printed, exit, stuck)
 FAULTRUN_MEMBERS(Hit, nth, path, nth_on_path)
 FAULTRUN_MEMBERS(FaultRecord, matched, fired, opened, closed, outranked, concurrent, began,
                  began_on, untouched, hits, paths)
 FAULTRUN_MEMBERS(CallCount, thread, program, syscall, target, kind, stream, fd, drained, count)
 FAULTRUN_MEMBERS(CheckResult, passed, said)
-FAULTRUN_MEMBERS(Observation, error, lacked_space, seed, directory, kept, launches, faults, calls,
-                 notes, unimitated, files, check, invariant, missing_in_stdout, missing_in_stderr)
+FAULTRUN_MEMBERS(Observation, error, lacked_space, seed, directory, kept, launches,
+                 recovery_printed, services, workload, faults, calls, notes, unimitated, files,
+                 check, invariant, missing_in_stdout, missing_in_stderr)
 FAULTRUN_MEMBERS(CallSite, family, syscall, process, program, started_as, main_thread, stack, code,
                  kind, stream, target, mount, reach, parent_reads, blocking, changes, idle, handled,
                  interrupting, count, largest, waited, after_fault)

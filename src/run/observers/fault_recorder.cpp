@@ -163,7 +163,8 @@ void FaultRecorder::event_began(std::size_t fault, const trace::Target* place) {
     follow_aftermath();
     const Fault& spec = context_.scenario.faults[fault];
     // One that begins at a call has been touched by that call.
-    set_untouched(fault, place == nullptr && begins_at_trigger(spec));
+    set_untouched(fault,
+                  place == nullptr && begins_at_trigger(spec, context_.scenario.is_server()));
     const std::string where =
         place != nullptr ? target_text(*place, context_.directory) : spec.selector.path;
     if (FaultRecord& record = context_.seen.faults[fault]; !record.began) {

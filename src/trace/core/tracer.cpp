@@ -60,7 +60,9 @@ std::string limit_of(const Process& process) {
 Tracer::Tracer(Invocation invocation, Listener& listener)
     : invocation_(std::move(invocation)),
       listener_(listener),
-      decoder_(invocation_.streams, [this](pid_t pid, int fd) { return peer_of(pid, fd); }) {}
+      decoder_(
+          invocation_.streams, [this](pid_t pid, int fd) { return peer_of(pid, fd); },
+          [this](pid_t pid, int fd) { return own_name_of(pid, fd); }) {}
 
 Tracer::~Tracer() {
     kill_all();

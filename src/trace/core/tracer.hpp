@@ -92,6 +92,7 @@ private:
     void dispatch(const Report& report);
     void resume(Task& task, int signal = 0);
     std::string peer_of(pid_t pid, int fd);
+    std::string own_name_of(pid_t pid, int fd);
     void stop_a_thread(pid_t pid);
     void pause_threads(std::optional<pid_t> only);
     void on_clone(Task& task, const Report& report);

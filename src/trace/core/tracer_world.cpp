@@ -169,6 +169,14 @@ std::string Tracer::peer_of(pid_t pid, int fd) {
     return name;
 }
 
+std::string Tracer::own_name_of(pid_t pid, int fd) {
+    std::string name;
+    in_process_now(pid, [&](Remote& remote) {
+        if (!tasks_.find(remote.tid())->has_own_filter()) name = own_name(remote, fd);
+    });
+    return name;
+}
+
 void Tracer::in_process(pid_t pid, std::function<void(Remote&)> job) {
     decoder_.cache().clear();  // The job may replace descriptors.
     const auto threads = tasks_.threads_of(pid);

@@ -24,7 +24,11 @@ bool Call::is_typical() const {
     if (syscall->number == SYS_futex)
         return sys::contains(futex_waits, int_arg(1) & FUTEX_CMD_MASK);
     if (syscall->family == sys::Family::sync && is("msync")) return (args[2] & MS_SYNC) != 0;
-    return (clone_flags(caller.tid, syscall->number, args) & CLONE_THREAD) == 0;
+    return !starts_thread();
+}
+
+bool Call::starts_thread() const {
+    return (clone_flags(caller.tid, syscall->number, args) & CLONE_THREAD) != 0;
 }
 
 std::uint64_t clone_flags(pid_t tid, int syscall, const Args& args) {

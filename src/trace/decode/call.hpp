@@ -82,6 +82,8 @@ struct Target {
     Lazy<bool> writable = true;  ///< False for a descriptor that is not open for writing.
     /// "127.0.0.1:80", "[::1]:80" or "unix:/path". Empty if there is none.
     Lazy<std::string> peer;
+    /// A socket's own address, written in the same way.
+    Lazy<std::string> local;
     /// The program reached it by another path than `path`, which a bind mount joins to that.
     bool by_bind_mount = false;
 
@@ -118,6 +120,7 @@ struct Call {
     /// False for the forms of a call that are outside its family: a futex wake, a new thread, an
     /// msync that does not wait.
     bool is_typical() const;
+    bool starts_thread() const;
 };
 
 /// The futex operations that belong to the family `wait`.

@@ -131,7 +131,8 @@ std::vector<int> awaited_descriptors(const Call& call) {
     return fds;
 }
 
-Decoder::Decoder(const GivenStreams& streams, AskPeer ask_peer) : ask_peer_(std::move(ask_peer)) {
+Decoder::Decoder(const GivenStreams& streams, AskName ask_peer, AskName ask_local)
+    : ask_peer_(std::move(ask_peer)), ask_local_(std::move(ask_local)) {
     for (std::size_t i = 0; i < streams.size(); ++i) {
         const Target target = describe_path(proc::fd_path(::getpid(), streams[i].fd));
         // Anyone may open /dev/null, and that is not the stream.
@@ -171,6 +172,8 @@ std::optional<Target> Decoder::descriptor(const Caller& caller, int fd) {
             if (!peer.empty()) peers_[id] = peer;
             return peer;
         });
+        target.local.defer(
+            [this, caller, fd, id = target.id] { return local_address(caller, fd, id); });
     } else if (!target.drained) {
         auto [text, unlinked] = name_behind(link);
         if (text.starts_with('/')) {
@@ -182,6 +185,16 @@ std::optional<Target> Decoder::descriptor(const Caller& caller, int fd) {
         }
     }
     return target;
+}
+
+// Asking takes calls inside the program, so each socket is asked once it has its address for good.
+std::string Decoder::local_address(const Caller& caller, int fd, FileId socket) {
+    if (const auto known = locals_.find(socket); known != locals_.end()) return known->second;
+    std::string address = absolute_address(caller, address_text(ask_local_(caller.pid, fd)));
+    const bool is_bound = !address.empty() && !address.ends_with(":0");
+    if (!is_bound && ask_peer_(caller.pid, fd).empty()) return "";
+    if (locals_.size() >= peer_limit) locals_.erase(locals_.begin());
+    return locals_[socket] = std::move(address);
 }
 
 std::optional<Target> Decoder::path_target(const Call& call, const sys::PathArg& arg) {
@@ -207,8 +220,7 @@ void Decoder::name_addressee(const Call& call, Target& socket) {
     if (address.empty()) return;
     const std::string absolute = absolute_address(call.caller, address);
     if (const auto path = socket_path(absolute)) socket.path = *path;
-    if (call.is("bind")) return;
-    socket.peer = absolute;
+    (call.is("bind") ? socket.local : socket.peer) = absolute;
     // While a connection is being made, and after it is reset, getpeername has no answer.
     if (call.is("connect")) peers_[socket.id] = absolute;
 }

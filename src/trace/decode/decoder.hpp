@@ -27,9 +27,9 @@ Target describe_path(const std::string& path);
 /// Asks the kernel about each descriptor, but for the busy ones in its TargetCache.
 class Decoder {
 public:
-    /// `ask_peer` gives the bytes of getpeername for a descriptor of a process, or "".
-    using AskPeer = std::function<std::string(pid_t pid, int fd)>;
-    Decoder(const GivenStreams& streams, AskPeer ask_peer);
+    /// These give the bytes of getpeername and getsockname for a descriptor of a process, or "".
+    using AskName = std::function<std::string(pid_t pid, int fd)>;
+    Decoder(const GivenStreams& streams, AskName ask_peer, AskName ask_local);
 
     std::vector<Target> targets(const Call& call);
     std::optional<Target> descriptor(const Caller& caller, int fd);
@@ -50,14 +50,17 @@ private:
 
     std::optional<Target> path_target(const Call& call, const sys::PathArg& arg);
     void add_indirect_targets(const Call& call, std::vector<Target>& found);
+    std::string local_address(const Caller& caller, int fd, FileId socket);
     void name_addressee(const Call& call, Target& socket);
     void mark_stream(Target& target) const;
 
     std::array<Stream, 3> streams_;
-    AskPeer ask_peer_;
+    AskName ask_peer_;
+    AskName ask_local_;
     TargetCache cache_;
     Aliases aliases_;
     std::map<FileId, std::string> peers_;
+    std::map<FileId, std::string> locals_;
 };
 
 /// The descriptors that a poll, select or epoll call waits on.
