@@ -41,6 +41,7 @@ struct CallCount {
     ThreadId thread;
     std::string program;
     std::string syscall;
+    sys::Family family = sys::Family::none;
     std::string target;
     std::optional<Kind> kind;
     std::optional<Stream> stream;

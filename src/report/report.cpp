@@ -133,8 +133,7 @@ Run report_of(const story::JudgedRun& judged, const std::string& folder) {
 std::vector<CallListing::Row> call_rows(const std::vector<model::CallCount>& calls) {
     std::vector<CallListing::Row> rows;
     for (const model::CallCount& it : calls) {
-        const sys::Syscall* syscall = sys::find_syscall(it.syscall);
-        const std::string family(syscall != nullptr ? sys::family_name(syscall->family) : "");
+        const std::string family(sys::family_name(it.family));
         rows.push_back({it.count, family, it.syscall, it.thread.process, it.thread.text(),
                         it.program, std::string(name_of(it.kind)), std::string(name_of(it.stream)),
                         it.target});

@@ -25,17 +25,15 @@ std::string calls_table(const std::vector<CallCount>& calls) {
     for (const bool outside : {true, false}) {
         for (const CallCount& call : calls) {
             if (call.target.starts_with('/') != outside) continue;
-            const sys::Syscall* syscall = sys::find_syscall(call.syscall);
-            rows.push_back(
-                {std::to_string(call.count),
-                 std::string(syscall != nullptr ? sys::family_name(syscall->family) : ""),
-                 call.syscall, call.thread.process,
-                 call.thread.number == 1 ? "main" : "other (" + call.thread.text() + ')',
-                 sys::printable(call.program), std::string(call.drained ? "" : name_of(call.kind)),
-                 call.stream    ? std::string(name_of(call.stream))
-                 : call.fd >= 0 ? std::to_string(call.fd)
-                                : "",
-                 sys::printable(call.target)});
+            rows.push_back({std::to_string(call.count), std::string(sys::family_name(call.family)),
+                            call.syscall, call.thread.process,
+                            call.thread.number == 1 ? "main" : "other (" + call.thread.text() + ')',
+                            sys::printable(call.program),
+                            std::string(call.drained ? "" : name_of(call.kind)),
+                            call.stream    ? std::string(name_of(call.stream))
+                            : call.fd >= 0 ? std::to_string(call.fd)
+                                           : "",
+                            sys::printable(call.target)});
         }
     }
     std::array<std::size_t, 9> widths{};

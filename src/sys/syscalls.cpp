@@ -12,9 +12,9 @@ namespace faultrun::sys {
 
 namespace {
 
-constexpr std::array<std::string_view, 16> names_of_families{
-    "",       "read",  "write",    "open",    "close",  "sync",     "stat", "rename",
-    "remove", "mkdir", "truncate", "connect", "accept", "shutdown", "wait", "spawn"};
+constexpr std::array<std::string_view, 18> names_of_families{
+    "",      "read",     "write",   "open",   "close",    "sync", "stat",  "rename", "remove",
+    "mkdir", "truncate", "connect", "accept", "shutdown", "wait", "spawn", "thread", "list"};
 
 constexpr int number_limit = 512;
 

@@ -29,6 +29,8 @@ enum class Family : std::uint8_t {
     shutdown,
     wait,
     spawn,
+    thread,  ///< No row has it: it is a form of `clone` and `clone3`.
+    list,
 };
 
 std::string_view family_name(Family family);

@@ -198,7 +198,7 @@ std::optional<Obstacle> obstacle_to(int error, const Call& call, const Target* t
     if (syscall.family == Family::spawn && syscall.paths[0].path == sys::no_arg) {
         // ENOSPC is for too many namespaces, and a thread gets none of its own.
         return unless(contains(std::array{EAGAIN, ENOMEM, EPERM, ENOSYS}, error) ||
-                          (error == ENOSPC && !call.starts_thread()),
+                          (error == ENOSPC && call.family() != Family::thread),
                       Obstacle::call);
     }
     if (target == nullptr) {

@@ -38,6 +38,8 @@ public:
     /// The lineage of the process whose end is the program's: the first, unless it is a server
     /// that has daemonised.
     virtual std::string main_process() const { return "1"; }
+    /// Whether the service is known to be used through sockets.
+    virtual bool service_listens(const std::string& /*name*/) const { return false; }
     /// Sends the signal to one of the scenario's services.
     virtual void signal_service(const std::string& /*name*/, int /*signal*/) {}
     /// Continues that service if it is stopped, and starts it again if it has ended.

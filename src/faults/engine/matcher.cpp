@@ -157,7 +157,7 @@ bool Matcher::selects_thread(const Call& call) const {
 bool Matcher::selects_form(const Call& call) const {
     if (!selector_.syscalls.empty()) return true;
     if (call.syscall->family != Family::spawn) return call.is_typical();
-    return contains(selector_.families, call.starts_thread() ? Family::thread : Family::spawn);
+    return contains(selector_.families, call.family());
 }
 
 bool Matcher::selects_target(const Target& target) const {

@@ -62,7 +62,8 @@ FAULTRUN_MEMBERS(HelperRecord, name, events, printed, exit, stuck)
 FAULTRUN_MEMBERS(Hit, nth, path, nth_on_path)
 FAULTRUN_MEMBERS(FaultRecord, matched, fired, opened, closed, outranked, concurrent, began,
                  began_on, untouched, hits, paths)
-FAULTRUN_MEMBERS(CallCount, thread, program, syscall, target, kind, stream, fd, drained, count)
+FAULTRUN_MEMBERS(CallCount, thread, program, syscall, family, target, kind, stream, fd, drained,
+                 count)
 FAULTRUN_MEMBERS(CheckResult, passed, said)
 FAULTRUN_MEMBERS(Observation, error, lacked_space, seed, directory, kept, launches,
                  recovery_printed, services, workload, faults, calls, notes, unimitated, files,

@@ -49,8 +49,9 @@ void CallCounter::finish() {
 
 void CallCounter::count(const trace::Call& call) {
     const bool waits = call.syscall->family == sys::Family::wait;
-    if (call.by_loader || call.restarted || !call.is_typical() || (waits && !thorough_)) return;
-    const sys::Family family = call.syscall->family;
+    if (call.by_loader || call.restarted || (waits && !thorough_)) return;
+    const sys::Family family = call.family();
+    if (family == sys::Family::none && !call.is_typical()) return;
     // One that is heard of only afterwards has nothing left to describe.
     if (!thorough_ &&
         (family == sys::Family::none || (family == sys::Family::close && !call.watched)))
@@ -62,7 +63,8 @@ void CallCounter::count(const trace::Call& call) {
 
     // A file is the same target under any number; pipes and sockets have nothing else to go by.
     const bool by_number = target != nullptr && !target->is_file();
-    const auto key = std::tuple(call.caller.tid, call.syscall->number, by_number ? fd : -1, text);
+    const auto key =
+        std::tuple(call.caller.tid, call.syscall->number, family, by_number ? fd : -1, text);
     auto position = positions_.find(key);
     if (position == positions_.end()) {
         overflowed_ = counts_.size() == row_limit;
@@ -72,6 +74,7 @@ void CallCounter::count(const trace::Call& call) {
         row = {.thread = id_of(call.caller),
                .program = call.caller.program,
                .syscall = std::string(call.syscall->name),
+               .family = family,
                .target = std::move(text),
                .fd = fd};
         if (target != nullptr) {

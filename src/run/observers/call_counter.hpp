@@ -29,7 +29,7 @@ private:
     bool overflowed_ = false;
     int samples_ = 0;
     std::vector<CallCount> counts_;  ///< In order of first appearance.
-    std::map<std::tuple<pid_t, int, int, std::string>, std::size_t> positions_;
+    std::map<std::tuple<pid_t, int, sys::Family, int, std::string>, std::size_t> positions_;
 };
 
 }  // namespace faultrun::run

@@ -24,11 +24,12 @@ bool Call::is_typical() const {
     if (syscall->number == SYS_futex)
         return sys::contains(futex_waits, int_arg(1) & FUTEX_CMD_MASK);
     if (syscall->family == sys::Family::sync && is("msync")) return (args[2] & MS_SYNC) != 0;
-    return !starts_thread();
+    return (clone_flags(caller.tid, syscall->number, args) & CLONE_THREAD) == 0;
 }
 
-bool Call::starts_thread() const {
-    return (clone_flags(caller.tid, syscall->number, args) & CLONE_THREAD) != 0;
+sys::Family Call::family() const {
+    if (is_typical()) return syscall->family;
+    return syscall->family == sys::Family::spawn ? sys::Family::thread : sys::Family::none;
 }
 
 std::uint64_t clone_flags(pid_t tid, int syscall, const Args& args) {

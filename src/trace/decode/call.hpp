@@ -117,10 +117,11 @@ struct Call {
     /// What the call acts on in the first place, if anything.
     const Target* target() const { return targets->empty() ? nullptr : &targets->front(); }
     bool acts_on(Target::Type type) const { return target() != nullptr && target()->type == type; }
-    /// False for the forms of a call that are outside its family: a futex wake, a new thread, an
-    /// msync that does not wait.
+    /// False for the forms of a call that are outside its row's family: a futex wake, a new thread,
+    /// an msync that does not wait.
     bool is_typical() const;
-    bool starts_thread() const;
+    /// The family of this form of the call.
+    sys::Family family() const;
 };
 
 /// The futex operations that belong to the family `wait`.
