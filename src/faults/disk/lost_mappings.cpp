@@ -119,8 +119,8 @@ void LostMappings::replace(const Caller& process, const Mapping& mapping) {
     const File& file = file_of(mapping);
     if (file.is_program && !mapping.region.shared) {
         return context_.host.notice(
-            fmt::format("{} is mapped as code, and is taken to be cached whole: on a real lost "
-                        "mount, a page that is not cached raises SIGBUS",
+            fmt::format("{} is mapped as code, and is taken to be cached whole: in the real "
+                        "event, a page that is not cached raises SIGBUS",
                         context_.shown(file.target.path)));
     }
     context_.world.in_process(process.pid, [this, &file, was = mapping.region](Remote& remote) {
@@ -194,7 +194,7 @@ void LostMappings::remap_failed(const Call& call) const {
     const Target* file = original_at(call.caller.tid, call.args[0], call.args[1]);
     if (file == nullptr) return;
     context_.host.cannot_imitate("mremap failed on the mapping of " + context_.shown(file->path) +
-                                 ", which faultrun had to split when the mount was lost");
+                                 ", which faultrun had to split when the event began");
 }
 
 void LostMappings::signalled(const Caller& thread, const siginfo_t& info) const {
@@ -213,8 +213,8 @@ void LostMappings::finish() const {
 
 void LostMappings::give_up(const File& file) const {
     context_.host.cannot_imitate(fmt::format(
-        "a mapping of {} kept working, because faultrun could not replace its pages: on "
-        "a real lost mount stores are lost, and a page that is not cached raises SIGBUS",
+        "a mapping of {} kept working, because faultrun could not replace its pages: in "
+        "the real event stores are lost, and a page that is not cached raises SIGBUS",
         context_.shown(file.target.path)));
 }
 

@@ -1,4 +1,4 @@
-// Mappings of files on a lost mount.
+// Mappings of files on a lost mount, or whose handles are stale.
 #pragma once
 
 #include <csignal>

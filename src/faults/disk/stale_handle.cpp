@@ -42,16 +42,17 @@ public:
 
     bool begin() override {
         const auto holds_file = [this](const Caller& process) {
-            return !placeholders_.replaceable(process).empty();
+            return !placeholders_.replaceable(process).empty() ||
+                   !mappings_in(context_.matcher.path(), process, context_.world).empty();
         };
         if (std::ranges::none_of(context_.world.processes(), holds_file)) return false;
         context_.world.pause();
         if (!began_) {
             context_.host.event_began(context_.fault, nullptr);
             context_.host.untouched(context_.fault);
-            mappings_.lose_all();
         }
         began_ = Clock::now();
+        mappings_.lose_all();
         for (const Caller& process : context_.world.processes())
             placeholders_.replace_descriptors(process);
         return true;

@@ -57,7 +57,8 @@ public:
     void start() {
         const Time now = Clock::now();
         if (after_ && after_->time()) context_.world.at(now + *after_->time(), [this] { open(); });
-        if (until_ && until_->time() && !until_->is_relative()) close_in(*until_->time());
+        if (until_ && until_->time() && !until_->is_relative())
+            context_.world.at(now + *until_->time(), [this] { close(); });
     }
 
     void program_is_ready() { awaits_ready_ = false; }
@@ -102,7 +103,7 @@ public:
         const Amended amended = handler_->amend(call, result);
         const auto firing = unrecorded_.extract(call.id);
         if (amended.no_change) {
-            --tally_.fired;
+            if (--tally_.fired == 0 && begins_when_fired()) ++false_starts_;
             if (firings_left_ != model::unlimited) ++firings_left_;
         } else if (firing && !amended.unaffected) {
             record(call, firing.mapped().target, result_of(call, amended.result),
@@ -143,7 +144,10 @@ private:
     }
 
     void close_in(Duration time) {
-        if (time < forever) context_.world.at(Clock::now() + time, [this] { close(); });
+        if (time >= forever) return;
+        context_.world.at(Clock::now() + time, [this, start = false_starts_] {
+            if (start == false_starts_) close();
+        });
     }
 
     void begin_lasting() {
@@ -233,6 +237,7 @@ private:
     const std::unique_ptr<FaultHandler> handler_;
     std::uint64_t first_;
     std::uint64_t firings_left_;
+    std::uint64_t false_starts_ = 0;  ///< First firings that turned out to change nothing.
     bool awaits_ready_;
     Pause paused_ = Pause::none;
     bool opens_after_pause_ = false;

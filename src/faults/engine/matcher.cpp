@@ -34,8 +34,9 @@ std::string_view host_of(std::string_view address) {
     return address.substr(0, address.rfind(':'));
 }
 
-bool is_any_host(std::string_view address) {
-    return host_of(address) == "0.0.0.0" || host_of(address) == "[::]";
+// Whether a socket that is bound to `wildcard` can have `host` too. IPv6's takes IPv4 as well.
+bool includes_host(std::string_view wildcard, std::string_view host) {
+    return wildcard == "[::]" || (wildcard == "0.0.0.0" && !host.starts_with('['));
 }
 
 bool has_port_of(std::string_view pattern, std::string_view address) {
@@ -90,8 +91,11 @@ bool AddressPattern::matches(std::string_view address) const {
 bool AddressPattern::matches_local(std::string_view address) const {
     if (address.empty() || address.starts_with("unix:") || pattern_.starts_with("unix:"))
         return matches(address);
-    return is_any_host(address) || is_any_host(pattern_) ? has_port_of(pattern_, address)
-                                                         : matches(address);
+    const std::string_view wanted = host_of(pattern_);
+    const std::string_view host = host_of(address);
+    return includes_host(host, wanted) || includes_host(wanted, host)
+               ? has_port_of(pattern_, address)
+               : matches(address);
 }
 
 bool lineage_matches(std::string_view pattern, std::string_view lineage) {
@@ -133,7 +137,7 @@ bool Matcher::selects_syscall(const sys::Syscall& syscall) const {
 
 bool Matcher::names_call_or_descriptor() const {
     return !selector_.default_calls || selector_.has_fd() || !selector_.path.empty() ||
-           !selector_.address.empty() || !selector_.local.empty();
+           selector_.has_address();
 }
 
 bool Matcher::selects_process(const Caller& caller) const {
@@ -231,7 +235,7 @@ trace::Interest Matcher::interest_in(std::vector<int> syscalls) const {
             interest.streams.push_back(static_cast<int>(stream));
         return interest;
     }
-    if (!path_.empty() && selector_.address.empty() && selector_.local.empty()) {
+    if (!path_.empty() && !selector_.has_address()) {
         return {.among = paths,
                 .syscalls = std::move(syscalls),
                 .wants =

@@ -102,7 +102,9 @@ private:
     }
 
     void end_connection(pid_t pid, const Target& socket) {
-        socket.peer.capture();  // The socket is about to lose its peer.
+        // The socket is about to lose its addresses.
+        socket.peer.capture();
+        socket.local.capture();
         context_.world.in_process(pid, [this, socket](Remote& remote) {
             if (ended_.contains(socket.id) || !is_connection(remote, socket.fd)) return;
             const Names& names = ended_[socket.id] = {trace::own_name(remote, socket.fd),

@@ -55,6 +55,18 @@ rlim_t limit_needed_by(const Call& call) {
     return copies ? number_at(2) + 1 : 0;
 }
 
+// A poll that a pause has cut short goes on in restart_syscall, which checks the limit again.
+rlim_t longest_poll_in(pid_t pid, const World& world, rlim_t usual) {
+    rlim_t longest = 0;
+    for (const Caller& thread : world.threads()) {
+        const auto sleep = thread.pid == pid ? proc::sleeping_in(thread.tid) : std::nullopt;
+        const bool may_poll = sleep && (sleep->number == SYS_restart_syscall ||
+                                        sys::contains(polls(), sleep->number));
+        if (may_poll && sleep->args[1] <= usual) longest = std::max(longest, sleep->args[1]);
+    }
+    return longest;
+}
+
 // prlimit would be refused for a process that has changed its user.
 rlim_t soft_limit(pid_t tid) {
     constexpr std::string_view label = "Max open files";
@@ -74,11 +86,15 @@ void set_soft_limit(Remote& remote, rlim_t soft) {
                    "fd-limit cannot set the program's RLIMIT_NOFILE");
 }
 
-// The kernel delivers the message without the descriptors that it has no numbers for.
+// The kernel delivers the message without the descriptors that it has no numbers for. It sets the
+// same flag for a buffer that is too small.
 bool lost_descriptors(const Call& call, long result) {
     if (result < 0 || (!call.is("recvmsg") && !call.is("recvmmsg"))) return false;
     const pid_t tid = call.caller.tid;
-    const auto is_cut = [](const msghdr& header) { return (header.msg_flags & MSG_CTRUNC) != 0; };
+    const auto is_cut = [tid](const msghdr& header) {
+        return (header.msg_flags & MSG_CTRUNC) != 0 &&
+               proc::open_descriptors(tid).size() >= soft_limit(tid);
+    };
     if (call.is("recvmsg"))
         return is_cut(trace::peek<msghdr>(tid, call.args[1]).value_or(msghdr{}));
     return std::ranges::any_of(trace::peek_array<mmsghdr>(tid, call.args[1], result), is_cut,
@@ -112,8 +128,7 @@ public:
 
     std::optional<Firing> fire(const Call& call, const Target* /*target*/) override {
         context_.world.pause();
-        impose(call.caller);
-        return Firing{};
+        return impose(call.caller) ? std::optional(Firing{}) : std::nullopt;
     }
 
     bool begin() override {
@@ -192,19 +207,27 @@ private:
         return number;
     }
 
-    void impose(const Caller& process) {
+    bool impose(const Caller& process) {
+        if (proc::open_descriptors(process.tid).empty()) {
+            context_.host.cannot_imitate("fd-limit passed over process " + process.process +
+                                         ", in which faultrun can see no descriptor");
+            return false;
+        }
         if (usual_.empty()) {
             context_.host.event_began(context_.fault, nullptr);
             context_.host.untouched(context_.fault);
         }
         const rlim_t usual = usual_[process.process] = soft_limit(process.tid);
-        context_.world.in_process(process.pid, [this, usual](Remote& remote) {
-            const std::vector<int> open = proc::open_descriptors(remote.tid());
-            const rlim_t top = open.empty() ? 0 : std::ranges::max(open) + 1;
+        const rlim_t least = longest_poll_in(process.pid, context_.world, usual);
+        context_.world.in_process(process.pid, [this, usual, least](Remote& remote) {
+            rlim_t top = least;
+            for (const int fd : proc::open_descriptors(remote.tid()))
+                top = std::max<rlim_t>(top, fd + 1);
             const rlim_t limit = fill(remote, 0, std::min(top, usual));
             imposed_.insert(limit);
             set_soft_limit(remote, limit);
         });
+        return true;
     }
 
     // A shell saves descriptors from number 10 up, which its usual limit allows. For such a call

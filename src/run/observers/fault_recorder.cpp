@@ -185,6 +185,12 @@ void FaultRecorder::cannot_imitate(const std::string& text) {
     if (list.size() < unimitated_limit && !sys::contains(list, text)) list.push_back(text);
 }
 
+bool FaultRecorder::service_listens(const std::string& name) const {
+    return std::ranges::any_of(context_.scenario.services, [&](const Service& service) {
+        return service.name == name && !service.ready.port.empty();
+    });
+}
+
 bool FaultRecorder::stack_matches(const trace::Caller& thread, std::string_view glob) {
     const Stack stack = context_.unwinder.stack(thread.pid, thread.tid, stacks::Detail::all);
     const bool matches = std::ranges::any_of(

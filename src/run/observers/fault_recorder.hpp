@@ -31,6 +31,8 @@ public:
     void event_began(std::size_t fault, const trace::Target* place) override;
     void event_ended(std::size_t fault) override;
     void touched(std::size_t fault) override { set_untouched(fault, false); }
+    void untouched(std::size_t fault) override { set_untouched(fault, true); }
+    bool service_listens(const std::string& name) const override;
     void caused_signal(int signal) override { recorder_.caused_signal(signal); }
     void notice(const std::string& text) override { context_.note(text); }
     void cannot_imitate(const std::string& text) override;

@@ -190,7 +190,9 @@ std::optional<Target> Decoder::descriptor(const Caller& caller, int fd) {
 // Asking takes calls inside the program, so each socket is asked once it has its address for good.
 std::string Decoder::local_address(const Caller& caller, int fd, FileId socket) {
     if (const auto known = locals_.find(socket); known != locals_.end()) return known->second;
-    std::string address = absolute_address(caller, address_text(ask_local_(caller.pid, fd)));
+    const std::string name = ask_local_(caller.pid, fd);
+    if (name.empty()) return "";
+    std::string address = absolute_address(caller, address_text(name));
     const bool is_bound = !address.empty() && !address.ends_with(":0");
     if (!is_bound && ask_peer_(caller.pid, fd).empty()) return "";
     if (locals_.size() >= peer_limit) locals_.erase(locals_.begin());
