@@ -31,6 +31,7 @@ using Words = std::vector<std::string>;
 
 constexpr const char* decimal = R"(\+?(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:[eE][+-]?\d+)?)";
 constexpr const char* whole = R"(\+?(?:0[xX][\da-fA-F_]+|\d[\d_]*(?:\.0*)?|[\d_.]+[eE]\+?\d+))";
+constexpr const char* variable_name = R"(^[A-Za-z_]\w*$)";
 constexpr const char* variable = R"(\$\{[A-Za-z_]\w*(?:\}|:-))";
 
 // The patterns of JSON Schema have no flag for this.
@@ -109,7 +110,7 @@ Spelling spelling_of(Shape shape) {
                     {{"enum", {true, false, 0, 1}}}};
         case Shape::integer: return {{}, whole, integers(0)};
         case Shape::count: return {{}, whole, integers(1)};
-        case Shape::count_or_last: return {{"last"}, whole, integers(1)};
+        case Shape::nth: return {{"last", "each"}, whole, integers(1)};
         case Shape::count_or_forever: return {{"forever"}, whole, integers(1)};
         case Shape::probability:
             return {{},
@@ -130,6 +131,8 @@ Spelling spelling_of(Shape shape) {
         case Shape::signal: return signals(R"([1-9]\d?)", integers(1, SIGRTMAX));
         case Shape::target: return {words_of(model::target_names)};
         case Shape::outcome: return {words_of(model::outcome_names)};
+        case Shape::phase: return {words_of(model::phase_names)};
+        case Shape::port: return {{}, R"(\d+)", integers(1, 65535)};
         case Shape::status: return {{}, whole, integers(0, 255)};
         case Shape::status_or_signal: return signals(whole, integers(0, 255));
         default: throw std::logic_error("a shape of value is missing from the schema");
@@ -181,8 +184,14 @@ Json one_value(const Key& key) {
                     {"additionalProperties", word_or_null()}};
         case Shape::matrix:
             return {{"type", "object"},
-                    {"propertyNames", {{"pattern", R"(^[A-Za-z_]\w*$)"}}},
+                    {"propertyNames", {{"pattern", variable_name}}},
                     {"additionalProperties", any_of({some(word_or_null()), word_or_null()})}};
+        case Shape::variable_name: return any_of({matching(variable_name), {{"type", "boolean"}}});
+        case Shape::services:
+            return {{"type", "object"},
+                    {"propertyNames", {{"pattern", R"(^\w[\w.-]{0,63}$)"}}},
+                    {"additionalProperties", reference("service")}};
+        case Shape::ready: return reference("ready");
         case Shape::fault: return reference("fault");
         case Shape::trigger: return reference("trigger");
         case Shape::expect: return reference("expect");
@@ -226,10 +235,13 @@ Json fault_rules() {
 
 Json rules_of(Level level) {
     switch (level) {
-        case Level::scenario:
-            return {required("run"),
-                    never_both(has("workdir"),
-                               has("files", {{"not", {{"enum", {nullptr, Json::array()}}}}}))};
+        case Level::scenario: {
+            const Json not_empty{{"not", {{"enum", {nullptr, Json::array()}}}}};
+            return {required("run"), never_both(has("workdir"), has("files", not_empty)),
+                    never_both(has("workdir"), has("links", not_empty))};
+        }
+        case Level::service: return Json::array({required("run")});
+        case Level::ready: return Json::array({{{"minProperties", 1}, {"maxProperties", 1}}});
         case Level::fault: return fault_rules();
         case Level::trigger:
             return {
@@ -279,7 +291,9 @@ int print_schema() {
     schema.update(mapping(Level::scenario, "scenario.", definitions));
     for (const auto& [level, name] : {std::pair<Level, std::string>{Level::fault, "fault"},
                                       {Level::trigger, "trigger"},
-                                      {Level::expect, "expect"}}) {
+                                      {Level::expect, "expect"},
+                                      {Level::service, "service"},
+                                      {Level::ready, "ready"}}) {
         Json keys = mapping(level, name + '.', definitions);
         definitions[name] = std::move(keys);
     }

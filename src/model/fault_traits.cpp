@@ -14,7 +14,7 @@ std::span<const FaultType> fault_types() {
     static const std::array<FaultType, std::variant_size_v<Effect>> rows{{
         {.defaults = Errno{}},
         {.name = "short", .defaults = Short{}, .options = {"bytes"}, .needs_transfer = true},
-        {.name = "delay", .defaults = Delay{}, .options = {"for"},
+        {.name = "delay", .defaults = Delay{},
          .required = "for", .required_hint = "say how long: a duration like 2s, or forever"},
         {.name = "cancel", .defaults = Cancel{.signal = SIGTERM}, .options = {"signal", "target", "blocked", "kill_after"},
          .families = default_families(Errno{EINTR})},

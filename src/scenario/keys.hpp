@@ -10,7 +10,7 @@
 namespace faultrun::scenario {
 
 /// The kinds of mapping that have fixed keys.
-enum class Level : std::uint8_t { scenario, fault, trigger, expect };
+enum class Level : std::uint8_t { scenario, fault, trigger, expect, service, ready };
 
 /// What a key's value is. Any scalar but `shell` may also be written with ${NAME}.
 enum class Shape : std::uint8_t {
@@ -22,7 +22,7 @@ enum class Shape : std::uint8_t {
     boolean,
     integer,
     count,
-    count_or_last,
+    nth,
     count_or_forever,
     probability,
     size,
@@ -38,11 +38,16 @@ enum class Shape : std::uint8_t {
     outcome,
     status,
     status_or_signal,
+    phase,
+    port,
+    variable_name,
     variables,
     matrix,
     fault,
     trigger,
     expect,
+    services,
+    ready,
 };
 
 enum class Count : std::uint8_t {

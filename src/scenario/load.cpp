@@ -10,6 +10,7 @@
 
 #include "scenario/inject.hpp"
 #include "scenario/keys/row.hpp"
+#include "scenario/read/definitions.hpp"
 #include "scenario/read/limits.hpp"
 #include "scenario/read/matrix.hpp"
 #include "scenario/read/variables.hpp"
@@ -73,30 +74,6 @@ Scenario blank_scenario(const std::string& file, Problems& problems) {
     return scenario;
 }
 
-// The entries of `env`. One with a mistake has no node.
-std::vector<std::pair<std::string, const Node*>> read_env(const Node* env, Problems& problems) {
-    if (env == nullptr) return {};
-    if (!env->is_map()) {
-        problems.add({env->offset, "'env' must map names to values",
-                      "write 'NAME: value' for each, with no '-' and no '='"});
-        return {};
-    }
-    std::vector<std::pair<std::string, const Node*>> entries;
-    for (const Node& entry : env->children) {
-        const bool sound = problems.attempt([&] {
-            if (entry.key.empty() ||
-                entry.key.find_first_of(std::string("=\0", 2)) != std::string::npos) {
-                throw Problem{entry.key_offset,
-                              fmt::format("{} cannot name a variable", quote(entry.key)),
-                              "write 'NAME: value'"};
-            }
-            require_scalar(entry);
-        });
-        entries.emplace_back(entry.key, sound ? &entry : nullptr);
-    }
-    return entries;
-}
-
 // The runs of one file.
 class Loader {
 public:
@@ -107,7 +84,8 @@ public:
           reader_(problems),
           top_(*blank_.source, Level::scenario, problems),
           axes_(read_matrix(top_.find("matrix"), problems)),
-          env_(read_env(top_.find("env"), problems)) {
+          env_(read_env(top_.find("env"), problems)),
+          ports_(read_ports(top_, problems)) {
         std::set<std::string_view> in_matrix;
         for (const Axis& axis : axes_) in_matrix.insert(axis.name);
         std::erase_if(env_, [&](const auto& entry) { return in_matrix.contains(entry.first); });
@@ -131,33 +109,22 @@ private:
     Scenario load_combination(std::size_t index) {
         Scenario scenario = blank_;
         scenario.combination = index;
-        Scope scope(problems_.source(), scenario.directory, environment_);
+        scenario.ports = ports_;
+        Scope scope(problems_.source(), scenario.directory, environment_, ports_);
         const auto chosen = combination(axes_, index);
-        for (std::size_t i = 0; i < axes_.size(); ++i) scope.define(axes_[i].name, chosen[i]);
-        for (const auto& entry : env_) scope.define(entry.first, entry.second);
-        for (std::size_t i = 0; i < axes_.size(); ++i) {
-            add_variable(scenario.matrix, axes_[i].name, chosen[i], scope);
-        }
-        for (const auto& entry : env_) add_variable(scenario.env, entry.first, entry.second, scope);
+        Definitions matrix;
+        for (std::size_t i = 0; i < axes_.size(); ++i)
+            matrix.emplace_back(axes_[i].name, chosen[i]);
+        define_all(matrix, scope);
+        define_all(env_, scope);
+        scenario.matrix = evaluate_all(matrix, scope, reader_);
+        scenario.env = evaluate_all(env_, scope, reader_);
 
         reader_.use(&scope);
         problems_.attempt([&] { scenario.name = name(scope); });
         read_scenario(top_, scenario, reader_);
         reader_.use(nullptr);
         return scenario;
-    }
-
-    void add_variable(Variables& variables, const std::string& variable, const Node* written,
-                      Scope& scope) {
-        if (written == nullptr) return;
-        problems_.attempt([&] {
-            const Value& value = scope.value_of(variable);
-            const std::size_t size = std::max(value.text.size(), value.shown.size());
-            reader_.spend(
-                sizeof(Variables::value_type) + variable.size() + size + written->text.size(),
-                value.offset);
-            variables.emplace_back(variable, value.text);
-        });
     }
 
     std::string name(Scope& scope) {
@@ -183,7 +150,8 @@ private:
     Reader reader_;
     const Fields top_;
     const std::vector<Axis> axes_;
-    std::vector<std::pair<std::string, const Node*>> env_;
+    Definitions env_;
+    const std::vector<std::string> ports_;
 };
 
 }  // namespace

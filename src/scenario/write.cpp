@@ -65,6 +65,7 @@ std::string to_yaml(const Scenario& scenario, const Rewrite& rewrite) {
     }
     if (rewrite.program) set_program(*root.find("run"), *rewrite.program);
     if (rewrite.stdin_file) root.set("stdin", literal(*rewrite.stdin_file));
+    unescape_ports(root, scenario.ports);
     return emit_yaml(tidy(root, Level::scenario));
 }
 

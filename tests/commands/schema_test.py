@@ -31,8 +31,9 @@ VALUES = [
 BEYOND_SHAPE = re.compile(
     "does not exist|matches no file|can never (match|fire|be met)|only reads and writes can be short"
     "|is not (an address|a lineage|a regex)|has a host|has no valid port|leaves no time"
-    "|is no bytes at all|cannot be undone|happens once"
-    r"|'\$\{N\}'|fault '1'|calls '1'|call '1'|(kind|target|outcome) '1'"
+    "|is no bytes at all|cannot be undone|happens once|is never sent|there is no service"
+    "|'' is empty"
+    r"|'\$\{N\}'|fault '1'|calls '1'|call '1'|(kind|target|outcome|phase) '1'"
     # Numbers in a string have no range.
     "|'(5|010|1_000|0x10|1e2)' is not (a probability|an exit status)"
 )
@@ -43,7 +44,11 @@ BAD = [
     {"rnu": "a"},
     {"run": "a", "check": "b"},
     {"run": "a", "files": ".", "workdir": "."},
+    {"run": "a", "links": ".", "workdir": "."},
     {"run": "a", "expect": {"timeout": 1}},
+    {"run": "a", "ready": {"port": 1, "output": "up"}},
+    {"run": "a", "services": {"a/b": {"run": "a"}}},
+    {"run": "a", "services": {"db": {"user": "a"}}},
     *(
         {"run": "a", "faults": [fault]}
         for fault in [
@@ -52,7 +57,8 @@ BAD = [
             {"inject": "delay"},
             {"Inject": "Delay"},
             {"inject": "mount-lost"},
-            {"inject": "EIO", "for": "1s"},
+            {"inject": "EIO", "kill_after": "1s"},
+            {"inject": "service-down"},
             {"inject": "short", "SIGNAL": "INT"},
             {"inject": "EIO", "call": "read", "syscall": "read"},
             {"inject": "EIO", "after": {"time": 1, "nth": 2}},
@@ -68,7 +74,7 @@ GOOD = [
 ]
 
 OWNERS = {"bytes": "disk-full", "for": "delay", "signal": "cancel", "target": "cancel",
-          "blocked": "cancel"}  # fmt: skip
+          "blocked": "cancel", "kill_after": "cancel", "service": "service-down"}  # fmt: skip
 
 
 def in_fault(key, value):
@@ -78,6 +84,11 @@ def in_fault(key, value):
 LEVELS = [
     (SCHEMA, lambda key, value: {key: value}),
     (SCHEMA["definitions"]["expect"], lambda key, value: {"expect": {key: value}}),
+    (SCHEMA["definitions"]["ready"], lambda key, value: {"ready": {key: value}}),
+    (
+        SCHEMA["definitions"]["service"],
+        lambda key, value: {"services": {"db": {"run": "a", key: value}}},
+    ),
     (SCHEMA["definitions"]["fault"], in_fault),
     (SCHEMA["definitions"]["trigger"], lambda key, value: in_fault("after", {key: value})),
 ]

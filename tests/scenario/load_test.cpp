@@ -197,7 +197,8 @@ TEST_CASE("durations for options are read as in scenarios") {
 
 TEST_CASE("the reference names every key, and its examples load") {
     const std::string page = sys::read_file(FAULTRUN_REFERENCE).value_or("");
-    for (const Level level : {Level::scenario, Level::fault, Level::trigger, Level::expect}) {
+    for (const Level level : {Level::scenario, Level::fault, Level::trigger, Level::expect,
+                              Level::service, Level::ready}) {
         for (const Key& key : keys(level)) CHECK_THAT(page, has("`" + std::string(key.name) + "`"));
     }
     const auto each_between = [&](const std::string& open, const std::string& close, auto check) {

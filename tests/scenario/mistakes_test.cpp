@@ -136,6 +136,52 @@ TEST_CASE("keys and values that are wrong are named") {
     });
 }
 
+TEST_CASE("servers, services and recoveries that cannot work are refused") {
+    const std::string db = "run: a\nservices: {db: {run: b}}\n";
+    check_each({
+        {"run: a\nports: [8080]", "2:9", "cannot name a port"},
+        {"run: a\nports: [P, P]", "2:12", "twice"},
+        {"run: a\nports: P\nenv: {P: 1}", "2:8", "also in 'env'"},
+        {"run: a\nports: P\nmatrix: {P: [1, 2]}", "2:8", "also in 'matrix'"},
+        {"run: a\nports: P\nbuild: make P=$P", "3:1", "no number yet"},
+        {"run: a\nports: P\nbuild: make $U\nenv: {U: 'x:${P}'}", "3:1", "no number yet"},
+        {"run: [a, '${PORT}']", "1:11", "list it in 'ports'"},
+        {"run: a\nready: {}", "2:8", "how to tell"},
+        {"run: a\nready: {port: 1, check: b}", "2:18", "cannot be used together"},
+        {"run: a\nready: {port: 65536}", "2:15", "not a port"},
+        {"run: a\nports: P\nready: {port: P}", "3:15", "write '${P}'"},
+        {"run: a\nstop: INT", "2:1", "no server"},
+        {"run: a\nstop: INT\nworklaod: b", "3:1", "'workload'?"},
+        {"run: a\nrecover: []", "2:10", "'recover' is empty"},
+        {"run: a\nservices: [db]", "2:11", "must map names"},
+        {"run: a\nservices: {db: b}", "2:12", "must be a mapping"},
+        {"run: a\nservices: {db: {user: u}}", "2:12", "has no 'run'"},
+        {"run: a\nservices: {../db: {run: b}}", "2:12", "cannot name a service"},
+        {"run: ['${V}']\nservices: {db: {run: b, env: {V: 1}}}", "1:8", "is not set"},
+        {db + "faults: {inject: service-down}", "3:10", "needs 'service'"},
+        {db + "faults: {inject: service-down, service: dbb}", "3:41", "did you mean 'db'?"},
+        {"run: a\nfaults: {inject: EIO, during: recover}", "2:31", "no 'recover'"},
+        {"run: a\nrecover: false\nexpect: {outcome: recovered}", "3:19", "no 'recover'"},
+        {"run: a\nfaults: {inject: peer-reset, for: 1s}", "2:30", "cannot be undone"},
+        {"run: a\nfaults: {inject: EIO, for: 0}", "2:23", "ends as it begins"},
+        {"run: a\nfaults: {inject: EIO, for: 1, until: {time: 2}}", "2:31", "one end"},
+        {"run: a\nfaults: {inject: EIO, nth: each, probability: 1}", "2:34", "together"},
+        {"run: a\nfaults: [&f {inject: EIO, nth: each}, *f]", "2:32", "only one fault"},
+        {"run: a\nfaults: {inject: EIO, local: '*:1', kind: file}", "2:23", "has no address"},
+        {"run: a\nfaults: {inject: ENOENT, local: '*:1'}", "2:26", "no open descriptor"},
+        {"run: a\nfaults: {inject: EIO, local: '*:$${P}'}", "2:30", "no valid port"},
+        {"run: a\nfaults: {inject: stale-handle, path: a, kind: pipe}", "2:41", "to a file"},
+    });
+    const Folder folder({"data/a", "b"});
+    const auto says = [&](const std::string& keys) {
+        return mistake("run: a\n" + keys, folder / "t.yaml");
+    };
+    CHECK_THAT(says("files: b\nlinks: b"), has(":3:8: 'b' is in both"));
+    CHECK_THAT(says("files: data/a\nlinks: data"), has("'data' overlaps 'data/a'"));
+    CHECK_THAT(says("files: data\nlinks: data/a"), has("'data/a' overlaps 'data'"));
+    CHECK_THAT(says("workdir: data\nlinks: b"), has("'links' and 'workdir'"));
+}
+
 TEST_CASE("limits are kept to the letter") {
     const auto nested = [](std::size_t depth) {
         return "run: a\nx-a: &a " + repeat("[", depth - 1) + repeat("]", depth - 1);

@@ -37,21 +37,43 @@ std::uint64_t parse_some_bytes(const Value& value) {
     return bytes;
 }
 
-std::string signal_text(int signal) {
-    return sys::signal_number(sys::signal_name(signal)) ? sys::signal_name(signal)
-                                                        : std::to_string(signal);
-}
-
 void read_nth(Fault& fault, const Entry& entry) {
     entry.each([&](const Value& value) {
         fault.timing.last = value.word() == "last";
-        if (!fault.timing.last) fault.timing.nth = parse_count(value, "last");
+        fault.timing.each = value.word() == "each";
+        if (!fault.timing.last && !fault.timing.each)
+            fault.timing.nth = parse_count(value, {"last", "each"});
     });
 }
 
 Node write_nth(const Fault& fault) {
     if (fault.timing.nth) return literal(std::to_string(*fault.timing.nth));
+    if (fault.timing.each) return literal("each");
     return fault.timing.last ? literal("last") : Node{};
+}
+
+void read_for(Fault& fault, const Entry& entry) {
+    entry.each([&](const Value& value) {
+        const Duration duration = parse_duration_or_forever(value);
+        if (auto* delay = std::get_if<Delay>(&fault.effect)) {
+            delay->duration = duration;
+        } else {
+            fault.timing.duration = duration;
+        }
+    });
+}
+
+Node write_for(const Fault& fault) {
+    if (const auto* delay = std::get_if<Delay>(&fault.effect))
+        return literal(exact_text(delay->duration));
+    return fault.timing.duration ? literal(exact_text(*fault.timing.duration)) : Node{};
+}
+
+// What `times` is when it is not given.
+std::uint64_t default_times(const Fault& fault) {
+    const bool fails_calls =
+        std::holds_alternative<Errno>(fault.effect) || std::holds_alternative<Short>(fault.effect);
+    return fault.timing.probability || (fails_calls && fault.timing.duration) ? unlimited : 1;
 }
 
 Node write_descriptors(const Selector& selector) {
@@ -131,7 +153,6 @@ void check_options(const Effect& effect, const Fields& fields, Problems& problem
         if (owners.empty()) continue;
         std::string hint = "it goes with " + alternatives(owners);
         if (key.name == "bytes") hint += "; to wait for so many bytes, put it under 'after'";
-        if (key.name == "for") hint += "; to end a fault, use 'times' or 'until'";
         problems.add({fields.place(key.name),
                       fmt::format("{} has no option '{}'", effect_name(effect), key.name), hint});
     }
@@ -179,6 +200,7 @@ Rows<O> with_selector_rows(Rows<O> rows, const Rows<O>& later) {
          [](const O& it) { return write_descriptors(it.selector); }},
         row<O>("kind", &Selector::kind, choice<Kind>(Shape::kind, "kind", kind_names), one, "What the call acts on."),
         row<O>("address", &Selector::address, Text{Shape::text, parse_address}, one, "A socket's peer: HOST:PORT or unix:GLOB."),
+        row<O>("local", &Selector::local, Text{Shape::text, parse_address}, one, "A socket's own address, written like address."),
         row<O>("process", &Selector::process, Text{Shape::text, parse_lineage}, one, "The calling process, by lineage."),
         row<O>("program", &Selector::program, Text{Shape::text, parse_program}, one, "A glob on the base name of the caller's executable."),
         row<O>("thread", &Selector::thread, Text{Shape::text, parse_thread}, one, "main, other, or a glob on the calling thread's name."),
@@ -196,27 +218,32 @@ const Rows<Fault>& fault_rows() {
         using F = Fault;
         using Number = Scalar<std::uint64_t>;
         const Number times{Shape::count_or_forever,
-                           [](const Value& it) { return it.word() == "forever" ? unlimited : parse_count(it, "forever"); },
+                           [](const Value& it) { return it.word() == "forever" ? unlimited : parse_count(it, {"forever"}); },
                            [](std::uint64_t it) { return it == unlimited ? "forever" : std::to_string(it); }};
+        const Scalar<int> signal{Shape::signal, parse_signal, signal_text};
+        const Scalar<Duration> duration{Shape::duration, parse_duration, exact_text};
         return with_selector_rows<F>({
             row<F>("inject", &F::effect, Scalar<Effect>{Shape::fault_name, parse_effect, effect_name}, one,
                    "An errno, or the name of another fault."),
             row<F>("bytes", &Short::bytes, Number{Shape::size, parse_some_bytes}, one,
                    "For short, the bytes to move; for disk-full, the bytes still free.")
                 .bound(&DiskFull::bytes, Number{Shape::size, parse_size}),
-            row<F>("for", &Delay::duration, Scalar<Duration>{Shape::duration_or_forever, parse_duration_or_forever, exact_text}, one,
-                   "How long the call is held back."),
-            row<F>("signal", &Cancel::signal, Scalar<int>{Shape::signal, parse_signal, signal_text}, one, "The signal to send."),
+            {{"for", Shape::duration_or_forever, one, "For delay, how long the call is held back; for any other fault, how long it lasts."},
+             read_for, write_for},
+            row<F>("service", &ServiceDown::service, Scalar<std::string>{Shape::text, parse_text}, one, "The service that goes down."),
+            row<F>("signal", &Cancel::signal, signal, one, "The signal to send.").bound(&ServiceDown::signal, signal),
             row<F>("target", &Cancel::target, choice<Cancel::Target>(Shape::target, "target", target_names), one, "Who gets the signal."),
-            row<F>("blocked", &Cancel::blocked, Scalar<Duration>{Shape::duration, parse_duration, exact_text}, one,
-                   "Counts only calls that have been blocked this long."),
+            row<F>("blocked", &Cancel::blocked, duration, one, "Counts only calls that have been blocked this long."),
+            row<F>("kill_after", &Cancel::kill_after, duration, one, "SIGKILL follows the signal this much later."),
         }, {
-            {{"nth", Shape::count_or_last, one, "The first matching call to hit."}, read_nth, write_nth},
+            {{"nth", Shape::nth, one, "The first matching call to hit. With each, there is one run for each matching call."}, read_nth, write_nth},
             row<F>("times", &Timing::times, times, one, "How many matching calls to hit."),
             row<F>("probability", &Timing::probability, Scalar<double>{Shape::probability, parse_probability}, one,
                    "The chance that a matching call is hit."),
             trigger_row("after", &Timing::after, "Waits for this before it counts calls."),
             trigger_row("until", &Timing::until, "Ends the fault at this."),
+            row<F>("during", &Timing::during, choice<Phase>(Shape::phase, "phase", phase_names), one,
+                   "Whether it hits the program or the recovery."),
         });
     }();
     return rows;
@@ -261,7 +288,7 @@ std::optional<Fault> read_fault(const Node& node, Reader& reader) {
     read_rows(fault_rows(), fault, fields, reader);
     if (fault.effect != Effect{}) check_options(fault.effect, fields, problems);
     complete_selector(fault.selector, fault.effect, fields, problems);
-    if (fault.timing.probability && !fields.find("times")) fault.timing.times = unlimited;
+    if (!fields.find("times")) fault.timing.times = default_times(fault);
     // What is left of a fault with mistakes may look impossible when the fault is not.
     if (problems.count() != before) return std::nullopt;
     check_possible(fault, fields, problems);
@@ -277,7 +304,7 @@ std::optional<Fault> read_fault(const Node& node, Reader& reader) {
 Node fault_node(const Fault& fault) {
     Fault usual{fault_type(fault.effect).defaults};
     if (fault.selector.default_calls) usual.selector.families = default_families(fault.effect);
-    if (fault.timing.probability) usual.timing.times = unlimited;
+    usual.timing.times = default_times(fault);
     Node map = write_rows(fault_rows(), fault, usual, fault.source.get(), fault.as_read.get());
     for (const Row<Fault>& it : fault_rows()) {
         const bool required =

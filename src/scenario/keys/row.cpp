@@ -3,10 +3,24 @@
 #include <algorithm>
 #include <array>
 
+#include "model/ports.hpp"
 #include "scenario/write.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::scenario {
+
+namespace {
+
+std::optional<Level> level_inside(Shape shape) {
+    switch (shape) {
+        case Shape::trigger: return Level::trigger;
+        case Shape::expect: return Level::expect;
+        case Shape::ready: return Level::ready;
+        default: return std::nullopt;
+    }
+}
+
+}  // namespace
 
 std::span<const Key> keys(Level level) {
     const auto keys_of = [](const auto& rows) {
@@ -15,7 +29,8 @@ std::span<const Key> keys(Level level) {
         return all;
     };
     static const std::array levels{keys_of(scenario_rows()), keys_of(fault_rows()),
-                                   keys_of(trigger_rows()), keys_of(expect_rows())};
+                                   keys_of(trigger_rows()),  keys_of(expect_rows()),
+                                   keys_of(service_rows()),  keys_of(ready_rows())};
     return levels.at(static_cast<std::size_t>(level));
 }
 
@@ -40,6 +55,17 @@ Node literal(std::string_view text) {
     return node;
 }
 
+void unescape_ports(Node& node, const std::vector<std::string>& ports) {
+    for (Node& child : node.children) unescape_ports(child, ports);
+    if (node.text != escape_variables(node.shown)) return;
+    for (const std::string& port : ports) {
+        const std::string reference = port_reference(port);
+        // After a dollar sign, a reference would read as an escape.
+        if (node.shown.find('$' + reference) == sys::npos)
+            node.text = sys::replaced(node.text, '$' + reference, reference);
+    }
+}
+
 Node unwrapped(Node list) {
     return std::move(list.children.size() == 1 ? list.children.front() : list);
 }
@@ -49,9 +75,13 @@ Node tidy(const Node& map, Level level) {
     for (const Key& key : keys(level)) {
         const Node* value = map.find(key.name);
         if (value == nullptr || value->is_null()) continue;
-        result.set(key.name, key.shape == Shape::trigger  ? tidy(*value, Level::trigger)
-                             : key.shape == Shape::expect ? tidy(*value, Level::expect)
-                                                          : *value);
+        const auto inner = level_inside(key.shape);
+        Node tidied = inner ? tidy(*value, *inner) : *value;
+        if (key.shape == Shape::services) {
+            tidied.children.clear();
+            for (const Node& it : value->children) tidied.append(it.key, tidy(it, Level::service));
+        }
+        result.set(key.name, std::move(tidied));
     }
     return result;
 }

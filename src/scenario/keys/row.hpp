@@ -17,6 +17,8 @@ namespace faultrun::scenario {
 Node verbatim(std::string_view text);
 /// A scalar that means exactly `text`.
 Node literal(std::string_view text);
+/// Turns each port that `literal` took for text, anywhere in the tree, back into a reference.
+void unescape_ports(Node& node, const std::vector<std::string>& ports);
 
 template <class Items, class Convert>
 Node list_of(const Items& all, Convert convert) {
@@ -160,10 +162,12 @@ struct TriggerKeys : CallTrigger {
 
 const Rows<Scenario>& scenario_rows();
 const Rows<Expectation>& expect_rows();
+const Rows<Service>& service_rows();
+const Rows<Readiness>& ready_rows();
 const Rows<Fault>& fault_rows();
 const Rows<TriggerKeys>& trigger_rows();
 
-/// Fills in all but the name and the variables. `scenario.directory` must be set.
+/// Fills in all but the name, the variables and the ports. `scenario.directory` must be set.
 void read_scenario(const Fields& top, Scenario& scenario, Reader& reader);
 /// The result is empty if there were mistakes to report.
 std::optional<Fault> read_fault(const Node& node, Reader& reader);

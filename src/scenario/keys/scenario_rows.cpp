@@ -4,6 +4,8 @@
 #include <map>
 
 #include "scenario/keys/row.hpp"
+#include "scenario/keys/service_rows.hpp"
+#include "scenario/read/consistency.hpp"
 #include "scenario/read/files.hpp"
 #include "scenario/read/impossible.hpp"
 #include "scenario/read/matrix.hpp"
@@ -15,62 +17,60 @@ namespace faultrun::scenario {
 
 namespace {
 
-constexpr const char* run_hint = "name the program, as in 'run: [./app, --flag]'";
+// `recover: ${NAME}` is a shell command too, unless the name stands for true or false.
+std::optional<bool> as_switch(const Entry& entry) try {
+    return entry.node().is_scalar() ? to_boolean(entry.reader.value(entry.node())) : std::nullopt;
+} catch (const Problem&) {
+    return std::nullopt;
+}
 
-void read_run(Scenario& scenario, const Entry& entry) {
-    Problems& problems = entry.reader.problems();
-    const Node& run = entry.node();
-    const std::size_t before = problems.count();
-    Argv words;
-    for (const Node* word : items(run)) {
-        problems.attempt([&] {
-            words.push_back(
-                (run.is_list() ? entry.reader.value(*word) : entry.reader.shell(run)).text);
-        });
+void read_recover(Scenario& scenario, const Entry& entry) {
+    if (const auto again = as_switch(entry)) {
+        if (*again) scenario.recover = RunAgain{};
+    } else if (auto command = read_command(entry)) {
+        scenario.recover = std::move(*command);
     }
-    if (problems.count() != before) return;
-    if (words.empty() || (run.is_list() ? words[0].empty() : sys::trim(words[0]).empty()))
-        return problems.add({run.offset, "'run' is empty", run_hint});
-    scenario.run = words;
-    if (!run.is_list()) scenario.run = ShellCommand{words[0]};
 }
 
-Node write_run(const Scenario& scenario) {
-    const auto* argv = std::get_if<Argv>(&scenario.run);
-    return argv ? list_of(*argv, literal) : verbatim(std::get<ShellCommand>(scenario.run).text);
+Node write_recover(const Scenario& scenario) {
+    if (!scenario.recover) return {};
+    const auto* command = std::get_if<CommandLine>(&*scenario.recover);
+    return command != nullptr ? write_command(*command) : literal("true");
 }
 
-void read_files(Scenario& scenario, const Entry& entry) {
+std::vector<CarriedFile> read_files(const Scenario& scenario, const Entry& entry) {
+    std::vector<CarriedFile> files;
     std::map<std::string, std::string> source_of;
     entry.each([&](const Value& value) {
         for (const CarriedFile& file : entry.reader.files(value, scenario.directory)) {
             entry.reader.spend(sizeof file + file.source.size() + file.destination.size(),
                                value.offset);
             const auto [taken, fresh] = source_of.emplace(file.destination, file.source);
-            if (fresh) scenario.files.push_back(file);
+            if (fresh) files.push_back(file);
             if (taken->second == file.source) continue;
             value.reject(fmt::format("brings a second {} into the run", quote(file.destination)),
                          "a file from outside the scenario's folder keeps only its base name");
         }
     });
+    return files;
 }
 
-Node write_files(const Scenario& scenario) {
-    return list_of(scenario.files, [&](const CarriedFile& file) {
-        const bool inside =
-            std::filesystem::path(scenario.directory) / file.destination == file.source;
-        return literal(sys::glob_escape(inside ? file.destination : file.source));
-    });
+Row<Scenario> files_row(std::string_view name, std::vector<CarriedFile> Scenario::*member,
+                        std::string_view summary) {
+    const auto write = [=](const Scenario& scenario) {
+        return list_of(scenario.*member, [&](const CarriedFile& file) {
+            const bool inside =
+                std::filesystem::path(scenario.directory) / file.destination == file.source;
+            return literal(sys::glob_escape(inside ? file.destination : file.source));
+        });
+    };
+    return {{name, Shape::text, Count::list, summary},
+            [=](Scenario& it, const Entry& entry) { it.*member = read_files(it, entry); },
+            write};
 }
 
 void read_workdir(Scenario& scenario, const Entry& entry) {
     entry.each([&](const Value& it) { scenario.workdir = find_workdir(it, scenario.directory); });
-}
-
-Node write_variables(const Variables& variables) {
-    Node map{.type = Node::Type::map};
-    for (const auto& variable : variables) map.append(variable.first, literal(variable.second));
-    return map;
 }
 
 void read_faults(Scenario& scenario, const Entry& entry) {
@@ -136,8 +136,24 @@ const Rows<Scenario>& scenario_rows() {
             {{"name", Shape::any_text, optional, "Names the run in reports."},
              nullptr, [](const S& it) { return literal(it.name); }},
             row<S>("description", &S::description, prose, optional, "Says in reports what the scenario is about."),
-            {{"run", Shape::command, one, "The program: a list of arguments, or a shell command."}, read_run, write_run},
-            {{"files", Shape::text, list, "Files, folders and globs to copy into the run directory."}, read_files, write_files},
+            {{"ports", Shape::variable_name, list, "Names of variables that each get a free TCP port."},
+             nullptr, [](const S& it) { return list_of(it.ports, literal); }},
+            {{"services", Shape::services, optional, "What the program depends on, by name. They start in this order."},
+             [](S& it, const Entry& entry) { it.services = read_services(entry); },
+             [](const S& it) { return write_services(it.services); }},
+            {{"run", Shape::command, one, "The program: a list of arguments, or a shell command."},
+             [](S& it, const Entry& entry) { it.run = read_command(entry).value_or(Argv{}); },
+             [](const S& it) { return write_command(it.run); }},
+            {{"ready", Shape::ready, optional, "How to tell that the program is ready."},
+             [](S& it, const Entry& entry) { it.ready = read_ready(entry); },
+             [](const S& it) { return write_ready(it.ready); }},
+            row<S>("workload", &S::workload, shell, optional, "Makes the program a server, and runs once it is ready."),
+            row<S>("stop", &S::stop, Scalar<int>{Shape::signal, parse_signal, signal_text}, optional, "The signal that ends a server."),
+            {{"recover", Shape::command, optional, "Runs once the program has ended: a command, or true for run again."},
+             read_recover, write_recover},
+            row<S>("user", &S::user, Text{Shape::text, parse_text}, optional, "Who runs the commands, if faultrun is root."),
+            files_row("files", &S::files, "Files, folders and globs to copy into the run directory."),
+            files_row("links", &S::links, "Files, folders and globs to link into the run directory."),
             {{"workdir", Shape::text, optional, "An existing folder to run in, instead of a fresh one."},
              read_workdir, [](const S& it) { return literal(it.workdir); }},
             row<S>("build", &S::build, shell, optional, "Runs once; every run gets a copy of what it makes."),
@@ -194,10 +210,14 @@ void read_scenario(const Fields& top, Scenario& scenario, Reader& reader) {
     // A timeout with a mistake must not make the faults look late.
     if (top.find("timeout") != nullptr) scenario.timeout = forever;
     read_rows(scenario_rows(), scenario, top, reader);
-    if (const Node* files = top.find("files"); files != nullptr && !items(*files).empty()) {
-        top.refuse_both("files", "workdir",
-                        "'files' fills a fresh folder, and 'workdir' uses an existing one",
-                        problems);
+    // A key that a mistake has left out would look as if it were missing.
+    if (problems.count() == 0) check_consistent(scenario, top, problems);
+    for (const std::string_view key : {"files", "links"}) {
+        if (top.find(key) == nullptr || items(*top.find(key)).empty()) continue;
+        top.refuse_both(
+            key, "workdir",
+            fmt::format("'{}' fills a fresh folder, and 'workdir' uses an existing one", key),
+            problems);
     }
     check_possible(scenario, problems);
 }

@@ -55,16 +55,28 @@ std::size_t place_of_calls(const Fields& fields) {
     return fields.place(fields.find("syscall") != nullptr ? "syscall" : "call");
 }
 
-void check_target(const Selector& selector, const Fields& fields, Problems& problems) {
-    if (selector.address.empty()) return;
+void check_address(std::string_view key, const std::string& address, const Selector& selector,
+                   const Fields& fields, Problems& problems) {
+    if (address.empty()) return;
     if (selector.kind && selector.kind != Kind::socket) {
         problems.add(
-            {fields.place("address"),
+            {fields.place(key),
              fmt::format("this can never match: a {} has no address", kind_name(*selector.kind)),
-             "remove 'address' or 'kind'"});
-    } else if (!selector.path.empty() && !selector.address.starts_with("unix:")) {
-        problems.add({fields.place("address"), "this can never match: a network socket has no path",
-                      "remove 'address' or 'path'"});
+             fmt::format("remove '{}' or 'kind'", key)});
+    } else if (!selector.path.empty() && !address.starts_with("unix:")) {
+        problems.add({fields.place(key), "this can never match: a network socket has no path",
+                      fmt::format("remove '{}' or 'path'", key)});
+    }
+}
+
+void check_target(const Selector& selector, const Fields& fields, Problems& problems) {
+    check_address("address", selector.address, selector, fields, problems);
+    check_address("local", selector.local, selector, fields, problems);
+    if (!selector.address.empty() && !selector.local.empty() &&
+        selector.address.starts_with("unix:") != selector.local.starts_with("unix:")) {
+        problems.add({fields.place("local"),
+                      "this can never match: a Unix socket has no network address",
+                      "remove 'local' or 'address'"});
     }
 }
 
@@ -78,7 +90,7 @@ void check_calls(const Selector& selector, const Fields& fields, Problems& probl
         problems.add({fields.place(key),
                       fmt::format("'{}' can never match: the chosen calls {}", key, reason), hint});
     };
-    for (const std::string_view key : {"fd", "address"}) {
+    for (const std::string_view key : {"fd", "address", "local"}) {
         if (fields.find(key) != nullptr && !any_call(selector, takes_descriptor)) {
             refuse(key, "act on no open descriptor");
         }
@@ -104,12 +116,13 @@ void check_kind(const Fault& fault, Kind kind, const Fields& fields, Problems& p
     const Selector& selector = fault.selector;
     if (selector.kind && selector.kind != kind) {
         refuse("kind", fields.place("kind"), "remove 'kind'");
-    } else if (!selector.address.empty() && kind != Kind::socket) {
+    } else if (selector.has_address() && kind != Kind::socket) {
         std::vector<std::string> names;
         for (const FaultType& type : fault_types()) {
             if (type.target == Kind::socket && !type.can_end) names.emplace_back(type.name);
         }
-        refuse("address", fields.place("address"), "a connection ends by " + alternatives(names));
+        const std::string_view key = selector.address.empty() ? "local" : "address";
+        refuse(key, fields.place(key), "a connection ends by " + alternatives(names));
     } else if (!any_call(selector, has_target) ||
                (kind != Kind::socket && !any_call(selector, works_beyond_sockets))) {
         refuse(fields.find("syscall") != nullptr ? "syscall" : "call", place_of_calls(fields),
@@ -120,17 +133,28 @@ void check_kind(const Fault& fault, Kind kind, const Fields& fields, Problems& p
 void check_timing(const Fault& fault, const Fields& fields, Problems& problems) {
     const FaultType& type = fault_type(fault.effect);
     const Timing& timing = fault.timing;
-    if (!type.can_end && timing.until) {
-        problems.add({fields.place("until"), fmt::format("{} cannot be undone", type.name),
-                      "remove 'until', or inject an errno for a passing failure"});
+    if (!type.can_end && timing.has_end()) {
+        const std::string_view key = timing.until ? "until" : "for";
+        problems.add({fields.place(key), fmt::format("{} cannot be undone", type.name),
+                      fmt::format("remove '{}', or inject an errno for a passing failure", key)});
+    } else if (timing.duration == Duration::zero()) {
+        problems.add({fields.place("for"), "this can never fire: it ends as it begins",
+                      "say how long it lasts, as in 2s"});
+    } else if (timing.duration) {
+        fields.refuse_both("for", "until", "a fault has one end: keep one of them", problems);
+    }
+    if (timing.each && timing.probability) {
+        problems.add({fields.place("probability"),
+                      "'nth: each' and 'probability' cannot be used together",
+                      "'each' tries every matching call, so it leaves nothing to chance"});
     }
     if (type.event && type.can_end && timing.times != 1 && timing.times != unlimited) {
         problems.add({fields.place("times"), fmt::format("{} happens once, and lasts", type.name),
-                      "remove 'times'; 'until' ends it"});
+                      "remove 'times'; 'for' or 'until' ends it"});
     }
     // With no call to show which disk is meant, only a path can.
     if (type.event && type.target == Kind::file && fault.selector.path.empty() && timing.after &&
-        !timing.nth && !timing.last) {
+        !timing.nth && !timing.last && !timing.each) {
         problems.add({fields.place("inject"),
                       fmt::format("{} needs 'path' when it begins at 'after'", type.name),
                       "name the folder that stands for the disk, or choose a call with 'nth'"});

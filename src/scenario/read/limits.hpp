@@ -15,6 +15,7 @@ inline constexpr std::size_t value_bytes = mebibyte;  ///< With ${NAME} filled i
 /// For the tree with its aliases written out, and again for all the runs of a matrix together.
 inline constexpr std::size_t memory_bytes = 128 * mebibyte;
 inline constexpr std::size_t glob_entries = 100'000;  ///< That one glob may look at.
+inline constexpr std::size_t ports = 100;
 inline constexpr std::size_t mistakes = 50;
 
 }  // namespace faultrun::scenario::limits

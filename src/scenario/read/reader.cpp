@@ -27,6 +27,7 @@ constexpr auto homes = std::to_array<Home>({
     {Level::expect, "under 'expect'"},
     {Level::fault, "in a fault, beside 'inject'"},
     {Level::trigger, "under a fault's 'after' or 'until'"},
+    {Level::ready, "under 'ready'"},
 });
 
 // What other tools call the same things.
@@ -38,6 +39,8 @@ constexpr auto synonyms = std::to_array<Synonym>({
     {"run", "command cmd args argv script"},
     {"env", "environment"},
     {"workdir", "cwd dir directory"},
+    {"ready", "healthcheck readiness wait_for"},
+    {"recover", "recovery restart"},
     {"expect", "expected assert"},
     {"inject", "fault error errno type"},
     {"for", "duration delay"},

@@ -54,6 +54,7 @@ public:
     Problems& problems() const { return problems_; }
     /// Without a scope, ${NAME} is plain text.
     void use(Scope* scope) { scope_ = scope; }
+    Scope* scope() const { return scope_; }
     bool has_scope() const { return scope_ != nullptr; }
 
     /// Throws Problem.
@@ -67,7 +68,8 @@ public:
     /// A shell command, in which ${NAME} is left for the shell. Throws Problem.
     Value shell(const Node& node);
 
-    /// What an entry of `files` stands for. A matrix searches the disk once. Throws Problem.
+    /// What an entry of `files` or `links` stands for. A matrix searches the disk once. Throws
+    /// Problem.
     const std::vector<CarriedFile>& files(const Value& entry, const std::string& directory);
 
     /// Counts memory that the runs of one file take. Throws Mistake past the limit.

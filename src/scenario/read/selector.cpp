@@ -3,11 +3,13 @@
 #include <arpa/inet.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <climits>
 #include <filesystem>
 
+#include "model/ports.hpp"
 #include "scenario/read/problems.hpp"
 #include "sys/text.hpp"
 
@@ -32,6 +34,14 @@ std::optional<std::string> canonical_host(const std::string& host) {
     if (::inet_pton(family, bare.c_str(), &address) != 1) return std::nullopt;
     ::inet_ntop(family, &address, text.data(), text.size());
     return v6 ? fmt::format("[{}]", text.data()) : text.data();
+}
+
+// `text` is a part of `value`.
+std::optional<std::string> canonical_port(std::string_view text, const Value& value) {
+    if (std::ranges::count(value.ports, text, port_reference) > 0) return std::string(text);
+    const auto port = to_number(text);
+    if (!port || *port == 0 || *port > 65535) return std::nullopt;
+    return std::to_string(*port);
 }
 
 }  // namespace
@@ -99,11 +109,17 @@ std::string parse_address(const Value& value) {
                      "calls carry no names: write 10.0.0.5, [::1], localhost or * before the port");
     }
     if (word.substr(colon + 1) == "*") return *host + ":*";
-    const auto port = to_number(word.substr(colon + 1));
-    if (!port || *port == 0 || *port > 65535) {
-        value.reject("has no valid port", "write a number from 1 to 65535, or *");
-    }
+    const auto port = canonical_port(sys::trim(value.text).substr(colon + 1), value);
+    if (!port) value.reject("has no valid port", "write a number from 1 to 65535, or *");
     return fmt::format("{}:{}", *host, *port);
+}
+
+std::string parse_port(const Value& value) {
+    if (const auto port = canonical_port(sys::trim(value.text), value)) return *port;
+    const bool is_bare_name = std::ranges::count(value.ports, value.text) > 0;
+    value.reject("is not a port",
+                 is_bare_name ? "write " + quote(port_reference(value.text))
+                              : "write a number from 1 to 65535, or '${NAME}' for one of 'ports'");
 }
 
 std::string parse_lineage(const Value& value) {

@@ -15,6 +15,7 @@ void add_descriptor(Selector& selector, const Value& value);
 /// These give the form that Selector describes.
 std::string parse_path(const Value& value);
 std::string parse_address(const Value& value);
+std::string parse_port(const Value& value);
 std::string parse_lineage(const Value& value);
 std::string parse_program(const Value& value);
 std::string parse_thread(const Value& value);

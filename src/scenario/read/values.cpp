@@ -169,12 +169,17 @@ std::size_t check_regex(const Value& value) {
                              : "to match one of ( ) [ ] * + ? itself, put \\ before it");
 }
 
-bool parse_boolean(const Value& value) {
+std::optional<bool> to_boolean(const Value& value) {
     const std::string word = value.word();
     if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
     if (word == "false" || word == "no" || word == "off" || word == "0") return false;
+    return std::nullopt;
+}
+
+bool parse_boolean(const Value& value) {
+    if (const auto truth = to_boolean(value)) return *truth;
     value.reject("is neither true nor false",
-                 suggest(word, {"true", "false"}, "write true or false"));
+                 suggest(value.word(), {"true", "false"}, "write true or false"));
 }
 
 std::uint64_t parse_integer(const Value& value) {
@@ -182,12 +187,12 @@ std::uint64_t parse_integer(const Value& value) {
     value.reject("is not a whole number", "write one from 0 to 18446744073709551615");
 }
 
-std::uint64_t parse_count(const Value& value, std::string_view word) {
+std::uint64_t parse_count(const Value& value, const std::vector<std::string>& words) {
     const auto count = to_integer(value);
     if (count && *count > 0) return *count;
     std::string hint = "write a whole number from 1 up";
-    if (!word.empty())
-        hint = suggest(value.text, {std::string(word)}, hint + ", or " + quote(word));
+    for (const std::string& word : words) hint += ", or " + quote(word);
+    hint = suggest(value.text, words, hint);
     value.reject(count ? "can never be reached: calls are counted from 1" : "is not a count", hint);
 }
 
@@ -239,6 +244,11 @@ int parse_signal(const Value& value) {
     if (const auto signal = sys::signal_number(word)) return *signal;
     value.unknown("signal", suggest(word.starts_with("sig") ? word : "sig" + word,
                                     sys::signal_names(), "write a name like SIGTERM"));
+}
+
+std::string signal_text(int signal) {
+    return sys::signal_number(sys::signal_name(signal)) ? sys::signal_name(signal)
+                                                        : std::to_string(signal);
 }
 
 std::size_t parse_choice(const Value& value, std::string_view what,

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -18,6 +19,8 @@ struct Value {
     /// The same, but for references to the inherited environment: safe to print.
     std::string shown;
     std::size_t offset = 0;
+    /// The scenario's `ports`, which stay in the text as ${NAME}.
+    std::span<const std::string> ports;
 
     /// Trimmed and in lower case.
     std::string word() const;
@@ -31,17 +34,20 @@ struct Value {
 std::string parse_text(const Value& value);
 /// The size of the compiled regex, in instructions.
 std::size_t check_regex(const Value& value);
+std::optional<bool> to_boolean(const Value& value);
 bool parse_boolean(const Value& value);
 /// Zero or more.
 std::uint64_t parse_integer(const Value& value);
-/// One or more. `word` is what else the key takes, for the hint.
-std::uint64_t parse_count(const Value& value, std::string_view word = {});
+/// One or more. `words` are what else the key takes, for the hint.
+std::uint64_t parse_count(const Value& value, const std::vector<std::string>& words = {});
 std::uint64_t parse_size(const Value& value);
 double parse_probability(const Value& value);
 Duration parse_duration(const Value& value);
 Duration parse_duration_or_forever(const Value& value);
 int parse_status(const Value& value);
 int parse_signal(const Value& value);
+/// Such as "SIGTERM", or the number of a signal that has no name.
+std::string signal_text(int signal);
 /// The position of the value among `names`, which are names of a `what`.
 std::size_t parse_choice(const Value& value, std::string_view what,
                          std::span<const std::string_view> names);

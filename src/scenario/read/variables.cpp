@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "model/ports.hpp"
 #include "scenario/read/limits.hpp"
 #include "sys/text.hpp"
 
@@ -69,6 +71,12 @@ bool is_variable_name(std::string_view name) {
     return !name.empty() && name_length(name) == name.size();
 }
 
+Scope Scope::inner() {
+    Scope scope(source_, directory_, environment_, ports_);
+    scope.outer_ = this;
+    return scope;
+}
+
 void Scope::define(const std::string& name, const Node* value) {
     Definition definition{value};
     if (value == nullptr) definition.problem = Problem{};
@@ -80,7 +88,7 @@ const Value& Scope::value_of(const std::string& name) {
 }
 
 Value Scope::expand(const Node& scalar) {
-    Expansion expansion{{.offset = scalar.offset}};
+    Expansion expansion{{.offset = scalar.offset, .ports = ports_}};
     append(scalar.text, expansion, 0);
     return std::move(expansion.value);
 }
@@ -143,6 +151,17 @@ void Scope::append_reference(const Reference& reference, Expansion& into, std::s
         value.shown += found.shown;
         return;
     }
+    if (outer_ != nullptr) {
+        const std::string_view owner = std::exchange(into.owner, {});
+        outer_->append_reference(reference, into, depth);
+        into.owner = owner;
+        return;
+    }
+    if (std::ranges::count(ports_, reference.name) > 0) {
+        value.text += port_reference(reference.name);
+        value.shown += port_reference(reference.name);
+        return;
+    }
     if (reference.name == directory_name) {
         value.text += directory_;
         value.shown += directory_;
@@ -183,11 +202,15 @@ Problem Scope::not_set(const Reference& reference, std::size_t offset) const {
     for (const auto& definition : definitions_) {
         if (definition.first != reference.name) known.push_back(definition.first);
     }
+    known.insert(known.end(), ports_.begin(), ports_.end());
     for (const auto& variable : environment_) known.push_back(variable.first);
-    return {locate(reference.written, offset),
-            fmt::format("the variable {} is not set", quote(reference.name)),
-            suggest(reference.name, known,
-                    "set it, give a default with ${NAME:-default}, or write $${ for the text")};
+    return {
+        locate(reference.written, offset),
+        fmt::format("the variable {} is not set", quote(reference.name)),
+        suggest(reference.name, known,
+                reference.name.ends_with("PORT")
+                    ? "set it, or list it in 'ports' to get a free port"
+                    : "set it, give a default with ${NAME:-default}, or write $${ for the text")};
 }
 
 std::size_t Scope::locate(std::string_view written, std::size_t offset) const {

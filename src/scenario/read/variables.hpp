@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -26,8 +27,12 @@ bool mentions(const Scenario& scenario, std::string_view key, const std::string&
 class Scope {
 public:
     /// `source` is the text that the nodes come from.
-    Scope(std::string_view source, std::string_view directory, const Variables& environment)
-        : source_(source), directory_(directory), environment_(environment) {}
+    Scope(std::string_view source, std::string_view directory, const Variables& environment,
+          std::span<const std::string> ports)
+        : source_(source), directory_(directory), environment_(environment), ports_(ports) {}
+
+    /// A scope for a service, whose own names hide those of this one.
+    Scope inner();
 
     /// The first definition of a name counts, so the matrix goes in before `env`. Without a node,
     /// the name is one whose mistake has been reported, and whose uses fail quietly.
@@ -59,6 +64,8 @@ private:
     std::string_view source_;
     std::string_view directory_;
     const Variables& environment_;
+    std::span<const std::string> ports_;
+    Scope* outer_ = nullptr;
     std::map<std::string, Definition, std::less<>> definitions_;
 };
 
