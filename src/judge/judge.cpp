@@ -31,20 +31,62 @@ bool is_got_past(const RaisedException& raised, const sys::Exit& exit) {
     return raised.worked_on && !fatal;
 }
 
-Outcome outcome_at_timeout(const Scenario& scenario, const Launch& launch,
-                           const Observation* baseline) {
-    if (launch.ending == Ending::deadlock) return Outcome::hang;
-    const bool compared = baseline != nullptr && baseline->error.empty();
+// Whether a run without faults shows that the timeout leaves ample time. Empty if there is none.
+std::optional<bool> is_ample(const Scenario& scenario, const Launch& launch,
+                             const Observation* baseline) {
+    if (baseline == nullptr || !baseline->error.empty()) return std::nullopt;
     // The time that faultrun took from the program is not the program's.
-    const bool quick = compared && baseline->program().duration <= scenario.timeout / 2 &&
-                       baseline->program().duration - baseline->program().overhead <=
-                           (scenario.timeout - launch.overhead) / 2;
-    if ((compared && !quick) || launch.activity.left_files) return Outcome::timeout;
+    return std::ranges::all_of(baseline->launches, [&](const Launch& usual) {
+        return usual.duration <= scenario.timeout / 2 &&
+               usual.duration - usual.overhead <= (scenario.timeout - launch.overhead) / 2;
+    });
+}
+
+Outcome outcome_at_timeout(const Launch& launch, std::optional<bool> ample) {
+    if (launch.ending == Ending::deadlock) return Outcome::hang;
+    if (ample == false || launch.activity.left_files) return Outcome::timeout;
     if (launch.activity.repeating) return Outcome::busy_loop;
     if (launch.activity.advancing) return Outcome::timeout;
     if (launch.activity.idle) return Outcome::hang;
-    const bool spins = launch.activity.burning && !launch.activity.slowed && quick;
+    const bool spins = launch.activity.burning && !launch.activity.slowed && ample == true;
     return spins ? Outcome::busy_loop : Outcome::timeout;
+}
+
+// A server may do its housekeeping, such as writing a log, while its clients wait for ever.
+Outcome outcome_of_unfinished(const HelperRecord& workload, const Launch& server,
+                              std::optional<bool> ample) {
+    const Activity& activity = server.activity;
+    if (server.ending == Ending::deadlock) return Outcome::hang;
+    if (!workload.stuck || ample == false || activity.used_sockets || activity.slowed)
+        return Outcome::timeout;
+    if (activity.burning || activity.repeating || activity.left_files)
+        return outcome_at_timeout(server, ample);
+    return Outcome::hang;
+}
+
+// What kept the program or its workload from ending, if anything did.
+std::optional<Outcome> outcome_of_stall(const Scenario& scenario, const Observation& run,
+                                        const Observation* baseline) {
+    const Launch& program = run.program();
+    const std::optional<bool> ample = is_ample(scenario, program, baseline);
+    if (run.workload && !run.workload->exit)
+        return outcome_of_unfinished(*run.workload, program, ample);
+    if (program.ending == Ending::exited) return std::nullopt;
+    // The workload ended in the last moment, so that the server was never asked to.
+    if (program.stage == Stage::workload && program.ending == Ending::timeout)
+        return Outcome::timeout;
+    return outcome_at_timeout(program, ample);
+}
+
+// A recovery that is still getting further may only need more time.
+std::optional<Outcome> outcome_of_recovery(const Scenario& scenario, const Observation& run,
+                                           const Observation* baseline) {
+    const Launch* recovery = run.recovery();
+    if (recovery == nullptr || recovery_succeeded(scenario, *recovery)) return std::nullopt;
+    const bool is_slow =
+        !recovery->exit &&
+        outcome_at_timeout(*recovery, is_ample(scenario, *recovery, baseline)) == Outcome::timeout;
+    return is_slow ? Outcome::timeout : Outcome::unrecoverable;
 }
 
 std::pair<Verdict, Reason> verdict_of(const Scenario& scenario, const Observation& run,
@@ -79,6 +121,23 @@ std::string_view verdict_name(Verdict verdict) {
 int exit_status(Verdict verdict) {
     constexpr std::array<int, 4> statuses{0, 3, 1, 4};
     return statuses.at(static_cast<std::size_t>(verdict));
+}
+
+bool ends_well(const Scenario& scenario, const Launch& launch) {
+    if (!scenario.is_server()) return claims_success(scenario, launch);
+    if (!launch.stopped) {
+        // A check may ask the server to shut down.
+        const bool was_asked = !launch.fault_signals.empty() || launch.stage == Stage::checks;
+        return was_asked && claims_success(scenario, launch);
+    }
+    // A shell or a JVM passes on a signal as 128 plus its number.
+    return claims_success(scenario, launch) || launch.exit == sys::Exit{.signal = scenario.stop} ||
+           launch.exit == sys::Exit{.code = 128 + scenario.stop};
+}
+
+bool recovery_succeeded(const Scenario& scenario, const Launch& recovery) {
+    if (scenario.is_server() && scenario.ready.is_given() && !recovery.ready) return false;
+    return claims_success(scenario, recovery) || ends_well(scenario, recovery);
 }
 
 const RaisedException* last_exception(const Launch& launch, const std::string& lineage) {
@@ -117,18 +176,32 @@ std::vector<Outcome> findings_of(const Scenario& scenario, const Observation& ru
     std::vector<Outcome> findings;
     if (!run.error.empty()) return findings;
     const Launch& program = run.program();
-    const bool ended = program.ending == Ending::exited;
-    const bool success = claims_success(scenario, program);
+    const Launch* recovery = run.recovery();
+    const auto stall = outcome_of_stall(scenario, run, baseline);
+    const auto failed_recovery = outcome_of_recovery(scenario, run, baseline);
+    const bool recovered = recovery != nullptr && !failed_recovery;
+    const bool ended_well = ends_well(scenario, program);
+    const bool success = ended_well && (!scenario.is_server() ||
+                                        (run.workload && run.workload->exit == sys::Exit{}));
     const bool whole = !run.check || run.check->passed;
-    const bool crashed = ended && !success && !program.processes.empty() &&
+    const bool consistent = !run.invariant || run.invariant->passed;
+    const bool crashed = program.exit && !ended_well && !claims_success(scenario, program) &&
+                         !program.processes.empty() &&
                          origin_of_crash(program, program.processes.front()) != nullptr;
-    if (!ended) findings.push_back(outcome_at_timeout(scenario, program, baseline));
-    if (run.invariant && !run.invariant->passed) findings.push_back(Outcome::broken_invariant);
-    if (success && !whole) findings.push_back(Outcome::silent_loss);
-    if (crashed) findings.push_back(Outcome::crash);
-    if (!program.orphans.empty()) findings.push_back(Outcome::orphans);
-    if (ended && !success && !crashed) findings.push_back(Outcome::clean_failure);
-    if (success && whole) findings.push_back(Outcome::survived);
+    const bool is_mended = recovered && whole && consistent;
+
+    if (stall) findings.push_back(*stall);
+    if (failed_recovery && failed_recovery != stall) findings.push_back(*failed_recovery);
+    if (!consistent) findings.push_back(Outcome::broken_invariant);
+    if (!whole && (recovery != nullptr ? recovered : success))
+        findings.push_back(Outcome::silent_loss);
+    if (crashed && !is_mended) findings.push_back(Outcome::crash);
+    if (!program.orphans.empty() || (recovered && !recovery->orphans.empty()))
+        findings.push_back(Outcome::orphans);
+    if (!stall && !success && (is_mended || !crashed))
+        findings.push_back(is_mended ? Outcome::recovered : Outcome::clean_failure);
+    if (success && whole && !failed_recovery) findings.push_back(Outcome::survived);
+    std::ranges::sort(findings);
     return findings;
 }
 
@@ -142,6 +215,9 @@ Judgement judge(const Scenario& scenario, const Observation& run, const Observat
         std::tie(judgement.verdict, judgement.reason) =
             verdict_of(scenario, run, baseline, *outcome);
         judgement.signature = signature(scenario, run, *outcome);
+        const bool is_stalled = outcome_of_stall(scenario, run, baseline) == outcome;
+        if (!is_stalled && outcome_of_recovery(scenario, run, baseline) == outcome)
+            judgement.subject = Phase::recover;
     }
     return judgement;
 }

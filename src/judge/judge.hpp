@@ -39,6 +39,7 @@ struct Judgement {
     std::vector<Outcome> findings;  ///< Empty if the run could not be made.
     Reason reason = Reason::run_failed;
     std::string signature;
+    Phase subject = Phase::run;  ///< The launch that the outcome is about.
 
     std::optional<Outcome> outcome() const {
         return findings.empty() ? std::nullopt : std::optional(findings.front());
@@ -50,6 +51,11 @@ std::vector<Outcome> findings_of(const Scenario& scenario, const Observation& ru
                                  const Observation* baseline);
 bool survived(const Scenario& scenario, const Observation& run);
 Judgement judge(const Scenario& scenario, const Observation& run, const Observation* baseline);
+
+/// Whether a launch ended in success. For a server that is at `stop`, of which it may die, or with
+/// a success status after a fault's signal. A server's recovery must also have got ready.
+bool ends_well(const Scenario& scenario, const Launch& launch);
+bool recovery_succeeded(const Scenario& scenario, const Launch& recovery);
 
 /// The process whose crash `process` is or passes on, if any.
 const ProcessRecord* origin_of_crash(const Launch& launch, const ProcessRecord& process);

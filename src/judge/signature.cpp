@@ -46,10 +46,23 @@ std::string script_of(const Scenario& scenario) {
 }
 
 // Which call such a fault meets first depends on how far each thread has got.
-bool lands_by_chance(const Fault& fault) {
-    const Timing& timing = fault.timing;
-    if (timing.after && std::holds_alternative<TimeTrigger>(*timing.after)) return true;
-    return begins_at_trigger(fault, false);
+bool lands_by_chance(const Scenario& scenario, const Fault& fault) {
+    const std::optional<Trigger>& after = fault.timing.after;
+    // A server is not held at a line of its workload's.
+    if (after && (std::holds_alternative<TimeTrigger>(*after) ||
+                  (scenario.is_server() && std::holds_alternative<OutputTrigger>(*after))))
+        return true;
+    return begins_at_trigger(fault, scenario.is_server());
+}
+
+// How a recovery failed, and where.
+std::string failure_of(const Launch& recovery) {
+    if (!recovery.exit || recovery.processes.empty()) return "stuck";
+    const ProcessRecord* origin = origin_of_crash(recovery, recovery.processes.front());
+    const RaisedException* raised =
+        origin != nullptr ? last_exception(recovery, origin->lineage) : nullptr;
+    if (raised == nullptr) return recovery.exit->describe();
+    return raised->exception.type + std::string(sys::base_name(raised->exception.location));
 }
 
 }  // namespace
@@ -60,12 +73,16 @@ std::string signature(const Scenario& scenario, const Observation& run, Outcome 
     std::map<std::string, std::string> landings;
     bool by_chance = false;
     for (std::size_t i = 0; i < run.faults.size(); ++i) {
-        if (run.faults[i].fired == 0 || !lands_by_chance(scenario.faults.at(i))) continue;
+        if (run.faults[i].fired == 0 || !lands_by_chance(scenario, scenario.faults.at(i))) continue;
         by_chance = true;
         landings.emplace(effect_name(scenario.faults[i].effect),
                          name_shape(scenario.faults[i].selector.path));
     }
-    for (const Injection& injection : launch.injections) {
+    std::vector<Injection> injections = launch.injections;
+    if (const Launch* recovery = run.recovery())
+        injections.insert(injections.end(), recovery->injections.begin(),
+                          recovery->injections.end());
+    for (const Injection& injection : injections) {
         const Fault& fault = scenario.faults.at(injection.fault);
         // Under --inject a stream is whatever the caller had, and in the replay it is a pipe.
         // Python's frames tell the place better than a name does, which may be a temporary file's.
@@ -84,7 +101,9 @@ std::string signature(const Scenario& scenario, const Observation& run, Outcome 
     text += '\n' + name_shape(program.program);
     // Without a stack to go by, two scripts of one interpreter must still differ.
     if (by_chance || landings.empty()) text += ' ' + script_of(scenario);
-    if (outcome == Outcome::crash) {
+    if (outcome == Outcome::unrecoverable) {
+        text += '\n' + failure_of(*run.recovery());
+    } else if (outcome == Outcome::crash) {
         const ProcessRecord& origin = *origin_of_crash(launch, program);
         text += '\n' + origin.exit.describe();
         if (const RaisedException* raised = last_exception(launch, origin.lineage)) {

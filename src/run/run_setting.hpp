@@ -4,11 +4,21 @@
 #include <sys/types.h>
 
 #include <filesystem>
+#include <map>
+#include <string>
 
 #include "faults/engine/injector.hpp"
 #include "model/call_sites.hpp"
+#include "run/helpers/channel.hpp"
 
 namespace faultrun::run {
+
+/// How a tracer reaches the other processes of its run. The first two are null if it needs none.
+struct Wiring {
+    const Channel* to_tracer = nullptr;
+    const Channel* from_tracer = nullptr;
+    std::map<std::string, const Channel*> services;
+};
 
 struct RunSetting {
     faults::Setting faults;
@@ -22,6 +32,8 @@ struct RunSetting {
     bool has_helpers = false;  ///< Processes that are not traced run beside the program.
     /// The process of faultrun's that adopts the program's orphans in place of init, or 0.
     pid_t reaper = 0;
+    Variables ports;
+    Wiring wiring;
 };
 
 }  // namespace faultrun::run

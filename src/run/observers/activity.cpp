@@ -145,11 +145,12 @@ void ActivityMeter::call_returned(const trace::Call& call, long result) {
             call.syscall->family == sys::Family::read && !old_processes_.contains(call.caller.pid);
         if (is_data(*target) && !starting_up) {
             moved_data_ = true;
+            served_ = served_ || context_.listener_of(*target) != nullptr;
             ++usage_[call.caller.tid].transfers;
         }
     }
     const std::tuple key(call.syscall->name,
-                         target != nullptr ? target_text(*target, context_.directory) : "");
+                         target != nullptr ? target_text(*target, context_) : "");
     if (result >= 0) {
         failures_.erase(key);
     } else if (failures_.size() < failure_limit) {
@@ -186,7 +187,7 @@ Activity ActivityMeter::measure(Duration overhead) {
             most_wanted = std::max(most_wanted, wanted);
         }
     }
-    Activity activity{.slowed = was_slowed() && moved_data_};
+    Activity activity{.slowed = was_slowed() && moved_data_, .used_sockets = served_};
     activity.burning = used >= burning_from ||
                        (most_wanted >= idle_below && most_wanted + tracer_wanted >= starved_from);
     activity.left_files = has_left_files();

@@ -1,6 +1,7 @@
 // Watches the last stretch before the timeout, to tell a hang and a busy loop from slow progress.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <map>
 #include <set>
@@ -11,6 +12,11 @@
 #include "trace/core/proc.hpp"
 
 namespace faultrun::run {
+
+/// How long a program, or a workload, is watched before it is called stuck.
+inline Duration last_stretch(const Scenario& scenario) {
+    return std::min<Duration>(std::chrono::seconds(1), scenario.timeout / 2);
+}
 
 /// It needs every call, from the moment that it is made.
 class ActivityMeter final : public Observer {
@@ -60,6 +66,7 @@ private:
     bool child_succeeded_ = false;
     bool changed_files_ = false;
     bool moved_data_ = false;
+    bool served_ = false;
 };
 
 }  // namespace faultrun::run

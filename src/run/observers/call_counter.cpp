@@ -49,7 +49,7 @@ void CallCounter::finish() {
 
 void CallCounter::count(const trace::Call& call) {
     const bool waits = call.syscall->family == sys::Family::wait;
-    if (call.by_loader || call.restarted || (waits && !thorough_)) return;
+    if (!context_.counts_calls || call.by_loader || call.restarted || (waits && !thorough_)) return;
     const sys::Family family = call.family();
     if (family == sys::Family::none && !call.is_typical()) return;
     // One that is heard of only afterwards has nothing left to describe.
@@ -58,7 +58,7 @@ void CallCounter::count(const trace::Call& call) {
         return;
     const Target* target = waits && call.targets->size() > 1 ? nullptr : call.target();
     if (thorough_ && target != nullptr) target->peer.capture();
-    std::string text = target != nullptr ? target_text(*target, context_.directory) : "";
+    std::string text = target != nullptr ? target_text(*target, context_) : "";
     const int fd = target != nullptr ? target->fd : -1;
 
     // A file is the same target under any number; pipes and sockets have nothing else to go by.

@@ -130,8 +130,8 @@ bool CallSiteCollector::is_of_interest(const Call& call, const Target* target) c
 
 bool CallSiteCollector::call_started(const Call& call) {
     const Family family = call.syscall->family;
-    if (call.by_loader || call.restarted || std::ranges::count(families, family) == 0 ||
-        !call.is_typical()) {
+    if (!context_.counts_calls || call.by_loader || call.restarted ||
+        std::ranges::count(families, family) == 0 || !call.is_typical()) {
         return false;
     }
     if (family == Family::wait) {

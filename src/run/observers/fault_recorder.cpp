@@ -80,7 +80,7 @@ void FaultRecorder::call_returned(const trace::Call& call, long result) {
         !is_of_interest || !is_real_failure(call, result))
         return;
     const std::string target =
-        call.target() != nullptr ? target_text(*call.target(), context_.directory) : "";
+        call.target() != nullptr ? target_text(*call.target(), context_) : "";
     recorder_.add({context_.now(), id_of(call.caller),
                    CallEnded{false, std::string(call.syscall->name), recorder_.place_of(target),
                              CallFailure{static_cast<int>(-result)}}});
@@ -143,7 +143,7 @@ void FaultRecorder::injected(std::size_t fault, const trace::Call& call,
                         .thread = id_of(call.caller),
                         .thread_name = *call.thread_name,
                         .syscall = std::string(call.syscall->name),
-                        .target = target != nullptr ? target_text(*target, context_.directory) : "",
+                        .target = target != nullptr ? target_text(*target, context_) : "",
                         .temporary = target != nullptr && temporaries_.contains(target->path),
                         .result = result,
                         .nth = nth};
@@ -165,8 +165,7 @@ void FaultRecorder::event_began(std::size_t fault, const trace::Target* place) {
     // One that begins at a call has been touched by that call.
     set_untouched(fault,
                   place == nullptr && begins_at_trigger(spec, context_.scenario.is_server()));
-    const std::string where =
-        place != nullptr ? target_text(*place, context_.directory) : spec.selector.path;
+    const std::string where = place != nullptr ? target_text(*place, context_) : spec.selector.path;
     if (FaultRecord& record = context_.seen.faults[fault]; !record.began) {
         record.began = context_.now();
         record.began_on = where;

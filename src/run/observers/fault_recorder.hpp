@@ -36,6 +36,13 @@ public:
     void caused_signal(int signal) override { recorder_.caused_signal(signal); }
     void notice(const std::string& text) override { context_.note(text); }
     void cannot_imitate(const std::string& text) override;
+    std::string main_process() const override { return context_.main_process; }
+    void signal_service(const std::string& name, int signal) override {
+        context_.setting.wiring.services.at(name)->send({Message::Kind::signal, signal});
+    }
+    void revive_service(const std::string& name) override {
+        context_.setting.wiring.services.at(name)->send({Message::Kind::revive});
+    }
     void stop_draining(trace::FileId pipe) override {
         streams_.stop_draining(context_.tracer, pipe);
     }

@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "faults/engine/stable_path.hpp"
+#include "model/ports.hpp"
 #include "sys/lookup.hpp"
 
 namespace faultrun::run {
@@ -20,14 +21,26 @@ std::optional<Kind> kind_of(const trace::Target& target) {
     return target.is_file() ? std::optional(Kind::file) : std::nullopt;
 }
 
-std::string target_text(const trace::Target& target, const std::string& directory) {
+const std::string* LaunchContext::listener_of(const trace::Target& target) const {
+    if (target.type != trace::Target::Type::socket || listeners.empty()) return nullptr;
+    const std::string& own = *target.local;
+    const auto port_of = [](std::string_view it) { return it.substr(it.rfind(':') + 1); };
+    const auto found = std::ranges::find_if(listeners, [&](const std::string& listener) {
+        return !own.empty() && port_of(listener) == port_of(own);
+    });
+    return found != listeners.end() ? &*found : nullptr;
+}
+
+std::string target_text(const trace::Target& target, const LaunchContext& context) {
+    const std::string& directory = context.directory;
     if (target.stream && target.type != trace::Target::Type::regular)
         return std::string(stream_names.at(*target.stream));
-    if (target.type == trace::Target::Type::socket && target.peer.is_made() &&
-        !target.peer->empty()) {
-        const std::string_view peer = *target.peer;
-        if (!peer.starts_with("unix:")) return *target.peer;
-        return "unix:" + std::string(faults::relative_to(directory, peer.substr(5)));
+    if (target.type == trace::Target::Type::socket && target.peer.is_made()) {
+        const std::string* listener = context.listener_of(target);
+        const std::string& address = listener != nullptr ? *listener : *target.peer;
+        if (address.starts_with("unix:"))
+            return "unix:" + std::string(faults::relative_to(directory, address.substr(5)));
+        if (!address.empty()) return with_port_name(address, context.setting.ports);
     }
     return std::string(target.path.empty() ? name_of(kind_of(target))
                                            : faults::relative_to(directory, target.path));

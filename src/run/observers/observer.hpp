@@ -3,6 +3,7 @@
 #pragma once
 
 #include <csignal>
+#include <set>
 #include <string>
 
 #include "model/observation.hpp"
@@ -21,12 +22,20 @@ struct LaunchContext {
     Observation seen;  ///< Its only launch is this one.
     stacks::Unwinder unwinder;
     Time start = Clock::now();
+    Time deadline;
+    /// The process whose end is the program's. A server's may hand that part to a descendant.
+    std::string main_process = root_process;
+    std::set<std::string> listeners;  ///< The addresses on which a server listens.
+    /// It is false before `ready`, and while the checks use a server.
+    bool counts_calls = true;
     std::uint64_t last_injected_call = 0;
     /// It is the last stretch before the timeout, in which every call is followed.
     bool follows_every_call = false;
 
     Launch& launch() { return seen.program(); }
     Duration now() const { return Clock::now() - start; }
+    /// The address of the listener that this socket is, or came from. Null for any other target.
+    const std::string* listener_of(const trace::Target& target) const;
     /// Adds a note to the report, unless it is there already or there are too many.
     void note(const std::string& text);
 };
@@ -66,8 +75,9 @@ inline ThreadId id_of(const trace::Caller& thread) {
     return {thread.process, thread.thread};
 }
 
-/// A target as reports name it: a path relative to `directory`, a stream, a peer, or its kind.
-std::string target_text(const trace::Target& target, const std::string& directory);
+/// A target as reports name it: a path relative to the run directory, a stream, a peer, or its
+/// kind. A server's sockets go by the address on which it listens, since its clients' vary.
+std::string target_text(const trace::Target& target, const LaunchContext& context);
 std::optional<Kind> kind_of(const trace::Target& target);
 
 /// False for the errors that only say "not yet" or "not here", which healthy programs meet all day.

@@ -60,7 +60,7 @@ void Recorder::exception(const RaisedException& raised) {
          ExceptionPrinted{raised.exception.type, raised.exception.message}});
     // Whether the program has crashed goes by its last one, however many its children raise.
     const RaisedException* last = launch_.exceptions.size() == exception_limit
-                                      ? judge::last_exception(launch_, root_process)
+                                      ? judge::last_exception(launch_, context_.main_process)
                                       : nullptr;
     if (last != nullptr) {
         const auto middle = launch_.exceptions.begin() + exception_limit / 2;
@@ -102,7 +102,7 @@ Sender Recorder::sender_of(const Caller& thread, const siginfo_t& info) const {
         return {From::terminal};
     // The kernel's SIGPIPE says that the process sent it to itself.
     if (!sent || (info.si_signo == SIGPIPE && info.si_pid == thread.pid)) return {From::kernel};
-    if (info.si_pid == ::getpid()) return {From::fault};
+    if (info.si_pid == ::getpid()) return {is_stop(info.si_signo) ? From::stop : From::fault};
     if (info.si_pid == thread.pid) return {From::itself};
     const auto sender = live_.find(info.si_pid);
     if (sender != live_.end()) return {From::process, sender->second.record.lineage};
@@ -155,10 +155,12 @@ void Recorder::process_ended(const Caller& process, sys::Exit exit) {
     if (exit.signal == 0) record.stack = {};
     if (const auto sender = ended.senders.find(exit.signal); sender != ended.senders.end()) {
         record.ended_by = sender->second;
+    } else if (is_stop(exit.signal)) {
+        record.ended_by = {From::stop};
     } else if (sys::contains(launch_.fault_signals, exit.signal)) {
         record.ended_by = {From::fault};
     }
-    const bool is_program = record.lineage == root_process;
+    const bool is_program = record.lineage == context_.main_process;
     if (!is_after_fault_ && !is_program && exit == sys::Exit{}) return;
     add({context_.now(), {record.lineage}, ProcessEnded{exit, record.ended_by}});
     make_room(launch_.processes, process_limit);
@@ -168,7 +170,7 @@ void Recorder::process_ended(const Caller& process, sys::Exit exit) {
 
 void Recorder::finish() {
     for (const auto& [pid, process] : live_) {
-        const bool is_program = process.record.lineage == root_process;
+        const bool is_program = process.record.lineage == context_.main_process;
         if (!is_program && launch_.processes.size() >= process_limit) continue;
         launch_.processes.insert(
             is_program ? launch_.processes.begin() : launch_.processes.end(),

@@ -50,6 +50,7 @@ private:
         std::map<int, Sender> senders;
     };
 
+    bool is_stop(int signal) const { return launch_.stopped && signal == context_.scenario.stop; }
     Sender sender_of(const trace::Caller& thread, const siginfo_t& info) const;
 
     Launch& launch_ = context_.launch();

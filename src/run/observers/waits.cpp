@@ -93,7 +93,7 @@ WaitAnalysis WaitAnalyser::on_futex(const Call& call) const {
 }
 
 WaitAnalysis WaitAnalyser::on_pipe(const Caller& caller, const Target& pipe) {
-    WaitAnalysis found{on_file(For::files, target_text(pipe, directory_), pipe.fd)};
+    WaitAnalysis found{on_file(For::files, target_text(pipe, context_), pipe.fd)};
     AwaitedFile& file = found.wait.files.front();
     if (pipe.drained || inherited_.contains(pipe.id)) {
         file.pipe = AwaitedFile::Pipe::leaves;
@@ -118,7 +118,7 @@ WaitAnalysis WaitAnalyser::on_pipe(const Caller& caller, const Target& pipe) {
 
 WaitAnalysis WaitAnalyser::on_descriptor(const Caller& caller, const Target& target) {
     if (target.type == Target::Type::pipe && target.fd >= 0) return on_pipe(caller, target);
-    WaitAnalysis found{on_file(For::files, target_text(target, directory_), target.fd)};
+    WaitAnalysis found{on_file(For::files, target_text(target, context_), target.fd)};
     if (target.fd < 0) return found;
     if (target.type == Target::Type::socket && !inherited_.contains(target.id)) {
         found.closed = true;
@@ -158,7 +158,7 @@ WaitAnalysis WaitAnalyser::on_children(const Call& call) const {
 }
 
 Wait WaitAnalyser::on_file_lock(const Call& call) const {
-    Wait wait = on_file(For::file_lock, target_text(*call.target(), directory_));
+    Wait wait = on_file(For::file_lock, target_text(*call.target(), context_));
     // "1: FLOCK  ADVISORY  WRITE 1234 fe:00:5678 0 EOF"; waiters have "->" after the number.
     const std::string locks = sys::read_file("/proc/locks").value_or("");
     for (const std::string_view line : sys::split(locks, '\n')) {
@@ -187,7 +187,7 @@ WaitAnalysis WaitAnalyser::of(const Call& call) {
     if (family == read || family == write) return on_descriptors(call);
     if (call.is("flock") || call.is("fcntl")) return {on_file_lock(call)};
     if (family == accept) return {on_file(For::connection, "", call.target()->fd)};
-    return {on_file(For::files, target_text(*call.target(), directory_))};
+    return {on_file(For::files, target_text(*call.target(), context_))};
 }
 
 }  // namespace faultrun::run

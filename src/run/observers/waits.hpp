@@ -25,7 +25,7 @@ public:
     /// `inherited` are the pipes and sockets that the program got from outside.
     WaitAnalyser(const LaunchContext& context, const std::set<trace::FileId>& inherited)
         : world_(context.tracer),
-          directory_(context.directory),
+          context_(context),
           inherited_(inherited),
           has_helpers_(context.setting.has_helpers) {}
 
@@ -46,7 +46,7 @@ private:
     std::optional<ThreadId> thread_of(pid_t tid) const;
 
     trace::World& world_;
-    const std::string& directory_;
+    const LaunchContext& context_;
     const std::set<trace::FileId>& inherited_;
     bool has_helpers_;
     std::optional<std::map<trace::FileId, PipeHolders>> pipes_;

@@ -73,6 +73,10 @@ Environment environment_of(const Scenario& scenario, const fs::path& directory) 
     Environment environment;
     for (const auto& [name, value] : inherited_environment()) environment.emplace(name, value);
     if (!scenario.callers_streams) environment["PWD"] = directory;
+    if (const auto user = sys::find_user(scenario.user)) {
+        environment["HOME"] = user->home;
+        environment["USER"] = environment["LOGNAME"] = user->name;
+    }
     for (const auto& [name, value] : scenario.env) environment[name] = value;
     for (const auto& [name, value] : scenario.matrix) environment[name] = value;
     environment["SCENARIO_DIR"] = scenario.directory;
@@ -174,9 +178,10 @@ std::optional<SimpleCommand> as_simple_command(std::string_view text) {
 }
 
 Command command_of(const Scenario& scenario, const fs::path& directory) {
+    const std::optional<sys::User> user = sys::find_user(scenario.user);
     const auto direct = [&](const model::Argv& argv) {
         const std::string file = find_program(argv.at(0), scenario, directory);
-        Command command{file, argv, flattened(environment_of(scenario, directory)), file};
+        Command command{file, argv, flattened(environment_of(scenario, directory)), file, user};
         // Programs find their own files through argv[0], which must therefore lead to them.
         const bool moved = argv[0].find('/') != std::string::npos && file != directory / argv[0];
         if (moved) command.argv[0] = file;
@@ -195,7 +200,7 @@ Command command_of(const Scenario& scenario, const fs::path& directory) {
         }
         text.insert(simple->name_begin, "exec ");
     }
-    return {"/bin/sh", {"sh", "-c", text}, shell_environment(scenario, directory), program};
+    return {"/bin/sh", {"sh", "-c", text}, shell_environment(scenario, directory), program, user};
 }
 
 }  // namespace faultrun::run

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "model/scenario.hpp"
+#include "sys/user.hpp"
 
 namespace faultrun::run {
 
@@ -22,6 +23,7 @@ struct Command {
     std::vector<std::string> argv;
     std::vector<std::string> environment;
     std::string program;  ///< The file that `run` names: `executable`, unless a shell starts it.
+    std::optional<sys::User> user;
 };
 
 /// Throws if the program cannot be found.

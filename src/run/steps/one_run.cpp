@@ -1,7 +1,9 @@
 #include "run/steps/one_run.hpp"
 
-#include <array>
+#include <vector>
 
+#include "model/ports.hpp"
+#include "run/helpers/port_lease.hpp"
 #include "run/steps/command.hpp"
 #include "run/steps/steps.hpp"
 #include "sys/files.hpp"
@@ -13,8 +15,36 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array<Step, 5> steps{set_up, start_program, await_program, examine_output,
-                                    run_checks};
+// Root's `setup` may have made files for a service that runs as a user. Users who differ share the
+// top folder as they do /tmp.
+void share_directory(RunState& run) {
+    if (!run.scenario.workdir.empty()) return;
+    bool is_owned = run.shell.user.has_value();
+    for (const Service& service : run.scenario.services) {
+        const auto user = sys::find_user(service.user);
+        if (user && !std::exchange(is_owned, true)) {
+            sys::give_tree(run.shell.directory, *user);
+        } else if (user && service.user != run.scenario.user) {
+            fs::permissions(run.shell.directory, fs::perms::all | fs::perms::sticky_bit);
+        }
+    }
+}
+
+std::vector<Step> steps_of(const Scenario& scenario) {
+    std::vector<Step> steps{set_up, share_directory, start_services, start_program};
+    const auto add = [&](std::initializer_list<Step> more) { steps.insert(steps.end(), more); };
+    if (scenario.is_server()) {
+        add({await_ready, run_workload});
+        if (scenario.recover) add({stop_server, restore_services, start_recovery, await_ready});
+        add({check_server, stop_server, examine_output});
+        return steps;
+    }
+    if (scenario.ready.is_given()) add({await_ready});
+    add({await_end, restore_services});
+    if (scenario.recover) add({start_recovery, await_end, restore_services});
+    add({examine_output, run_checks});
+    return steps;
+}
 
 void copy_files(const Scenario& scenario, const fs::path& directory) {
     const fs::path top = fs::canonical(directory);
@@ -28,6 +58,14 @@ void copy_files(const Scenario& scenario, const fs::path& directory) {
                                      file.destination + " leads out of the run directory");
         }
     }
+    for (const auto& link : scenario.links) {
+        const fs::path to = top / link.destination;
+        if (!sys::is_beneath(fs::weakly_canonical(to.parent_path()) / to.filename(), top))
+            throw std::runtime_error("cannot make the link " + link.destination +
+                                     " inside another");
+        fs::create_directories(to.parent_path());
+        fs::create_symlink(link.source, to);
+    }
 }
 
 }  // namespace
@@ -35,11 +73,16 @@ void copy_files(const Scenario& scenario, const fs::path& directory) {
 void build(const Scenario& scenario, const fs::path& directory) {
     fs::create_directories(directory);
     copy_files(scenario, directory);
-    const ShellStep step(scenario.build, {directory, shell_environment(scenario, directory)});
+    Scenario as_caller = scenario;
+    as_caller.user.clear();
+    const ShellStep step(scenario.build, {directory, shell_environment(as_caller, directory)});
     if (!step.succeeded()) throw std::runtime_error(step.failure("build"));
 }
 
-Observation run_once(const Scenario& scenario, const fs::path& built, const RunSetting& setting) {
+Observation run_once(const Scenario& given, const fs::path& built, const RunSetting& setting) {
+    const PortLease lease(given.ports);
+    const Scenario scenario = with_ports(given, lease.ports());
+    const std::optional<sys::User> user = sys::find_user(scenario.user);
     std::optional<sys::TempFolder> fresh;
     if (scenario.workdir.empty()) {
         fresh.emplace();
@@ -48,16 +91,20 @@ Observation run_once(const Scenario& scenario, const fs::path& built, const RunS
                         fs::perm_options::add);
         if (setting.keeps_directory) fresh->keep();
         built.empty() ? copy_files(scenario, fresh->path()) : sys::copy_tree(built, fresh->path());
+        if (user) sys::give_tree(fresh->path(), *user);
     }
     const fs::path directory = fresh ? fresh->path() : fs::canonical(scenario.workdir);
-    RunState run{scenario, setting, {directory}, DiskSpaceMonitor(directory)};
+    RunState run{
+        scenario, setting, {.directory = directory, .user = user}, DiskSpaceMonitor(directory)};
     run.setting.faults.directory = directory;
+    run.setting.faults.is_server = scenario.is_server();
+    run.setting.ports = lease.ports();
     if (!scenario.setup.empty() || has_later_steps(scenario))
         run.shell.environment = shell_environment(scenario, directory);
     try {
-        for (const Step step : steps) {
+        for (const Step step : steps_of(scenario)) {
             step(run);
-            run.disk.sample();
+            run.watch();
             if (!run.seen.error.empty()) break;
         }
         // A `workdir` may have been put on a small disk on purpose.

@@ -1,4 +1,4 @@
-// One whole run: its directory, `setup`, the program, the checks and `teardown`.
+// One whole run: its directory, and its steps from `setup` to `teardown`.
 #pragma once
 
 #include <filesystem>
@@ -15,7 +15,7 @@ void build(const Scenario& scenario, const std::filesystem::path& directory);
 /// `built` is what build() made, if the scenario has a `build`. This chooses the run's directory,
 /// and fills in the rest of `setting`. Meant for a Forked process. Throws if the run cannot be
 /// made.
-Observation run_once(const Scenario& scenario, const std::filesystem::path& built,
+Observation run_once(const Scenario& given, const std::filesystem::path& built,
                      const RunSetting& setting);
 
 }  // namespace faultrun::run

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "run/batch/forked.hpp"
+#include "run/steps/command.hpp"
 #include "sys/time.hpp"
 #include "sys/wait_status.hpp"
 
@@ -15,10 +16,15 @@ namespace faultrun::run {
 struct ShellSetting {
     std::filesystem::path directory;
     std::vector<std::string> environment;
+    std::optional<sys::User> user;
     std::string input = "/dev/null";
     Duration limit = std::chrono::minutes(10);
     /// How long it may go on once faultrun is asked to end. With none, sys::Interrupted is thrown.
     Duration limit_when_interrupted{};
+
+    Command command(const std::string& text) const {
+        return {"/bin/sh", {"/bin/sh", "-c", text}, environment, "/bin/sh", user};
+    }
 };
 
 /// Runs a command to its end. Whatever it leaves running, daemons too, lives as long as this does.

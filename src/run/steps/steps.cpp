@@ -2,24 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "run/batch/observation_codec.hpp"
 
 namespace faultrun::run {
 
 namespace {
 
-void need_capture(const std::string& stream, const std::string& file,
-                  const std::vector<std::string>& patterns) {
-    if (patterns.empty() || !std::filesystem::path(file).is_absolute()) return;
-    throw std::runtime_error(
-        fmt::format("expect.{0} cannot be checked, since {0} goes to {1}: send it to a file in the "
-                    "run directory, or leave it to be captured",
-                    stream, file));
-}
-
-bool measures_stdout(const RunState& run) {
-    return run.setting.probe.outputs && run.scenario.stdout_file.empty();
-}
+// A check that a server holds up fails once the tracer has ended that server.
+constexpr Duration time_to_lose_server = std::chrono::seconds(30);
 
 std::optional<CheckResult> run_check(const std::string& name, const std::string& command,
                                      const ShellSetting& shell) {
@@ -29,7 +21,30 @@ std::optional<CheckResult> run_check(const std::string& name, const std::string&
     return CheckResult{step.succeeded(), step.last_line()};
 }
 
+void end_services(RunState& run) {
+    std::vector<HelperRecord>& records = run.seen.services;
+    for (; !run.services.empty(); run.services.pop_back())
+        records.insert(records.begin(), run.services.back().stop(run.seen.error));
+}
+
+// The processes of a run share only the clock, so they record times from its epoch.
+void count_from_start(Observation& seen) {
+    Duration start = seen.program().start;
+    if (start == Duration{} && !seen.services.empty()) start = Clock::now().time_since_epoch();
+    const auto shift = [&](HelperRecord& helper) {
+        for (HelperEvent& event : helper.events) event.time -= start;
+    };
+    for (Launch& launch : seen.launches) launch.start = std::max(launch.start - start, Duration{});
+    std::ranges::for_each(seen.services, shift);
+    if (seen.workload) shift(*seen.workload);
+}
+
 }  // namespace
+
+void RunState::watch() {
+    disk.sample();
+    for (RunningService& service : services) service.check_alive();
+}
 
 void set_up(RunState& run) {
     if (run.scenario.setup.empty()) return;
@@ -38,30 +53,10 @@ void set_up(RunState& run) {
     run.setting.has_helpers = setup.left_processes();
 }
 
-void start_program(RunState& run) {
-    const Expectation& expect = run.scenario.expect;
-    need_capture("stdout", run.scenario.stdout_file, expect.stdout_patterns);
-    need_capture("stderr", run.scenario.stderr_file, expect.stderr_patterns);
-    if (run.setting.probe.outputs) run.outputs.emplace(run.shell.directory);
-    // Of a run without its faults, only the outcome counts.
-    const bool is_searched = !run.setting.faults.dry;
-    if (measures_stdout(run) || !expect.check.empty() || !expect.invariant.empty() ||
-        (is_searched && !expect.stdout_patterns.empty())) {
-        run.whole_stdout.emplace(run.setting.capture_folder, Stream::out);
-    }
-    if (is_searched && !expect.stderr_patterns.empty())
-        run.whole_stderr.emplace(run.setting.capture_folder, Stream::err);
-    run.program.emplace(run.scenario, run.setting);
-}
-
-void await_program(RunState& run) {
-    run.seen = run.program->wait([&] { run.disk.sample(); });
-}
-
 void examine_output(RunState& run) {
     if (run.outputs) {
         std::vector<Output> outputs = run.outputs->changed();
-        if (measures_stdout(run)) outputs.push_back(measure(run.whole_stdout->path(), ""));
+        if (run.measures_stdout()) outputs.push_back(measure(run.whole_stdout->path(), ""));
         save_outputs(run.setting.capture_folder, outputs);
     }
     if (run.setting.faults.dry) return;
@@ -75,6 +70,9 @@ void examine_output(RunState& run) {
 void run_checks(RunState& run) {
     ShellSetting shell = run.shell;
     if (run.whole_stdout) shell.input = run.whole_stdout->path();
+    if (run.scenario.is_server())
+        shell.input = run.seen.workload ? run.workload_stdout() : "/dev/null";
+    if (run.program) shell.limit = run.scenario.timeout + time_to_lose_server;
     // The invariant goes first, so that it sees what the program left and not what the check did.
     run.seen.invariant = run_check("the invariant", run.scenario.expect.invariant, shell);
     run.seen.check = run_check("the check", run.scenario.expect.check, shell);
@@ -82,6 +80,8 @@ void run_checks(RunState& run) {
 
 void tear_down(RunState& run) try {
     run.program.reset();
+    end_services(run);
+    count_from_start(run.seen);
     if (run.scenario.teardown.empty()) return;
     run.shell.limit_when_interrupted = teardown_when_interrupted;
     const ShellStep teardown(run.scenario.teardown, run.shell);

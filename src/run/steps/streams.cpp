@@ -113,6 +113,13 @@ trace::GivenStreams Streams::given() const {
              {outputs_[1].given.get(), outputs_[1].drained}}};
 }
 
+void Streams::give_to(const sys::User& user) const {
+    for (const Output& output : outputs_) {
+        if (output.source && ::fchown(output.given.get(), user.uid, user.gid) < 0)
+            sys::throw_errno("cannot give the program's output to the user");
+    }
+}
+
 void Streams::hand_over(trace::Tracer& tracer) {
     input_.reset();
     for (Output& output : outputs_) {

@@ -21,6 +21,8 @@ public:
             const std::filesystem::path& capture_folder);
 
     trace::GivenStreams given() const;
+    /// Only its owner may open a pipe again as /dev/stdout.
+    void give_to(const sys::User& user) const;
     /// Once the program has its ends: gives them up, and has the tracer drain the pipes.
     void hand_over(trace::Tracer& tracer);
     void stop_draining(trace::Tracer& tracer, trace::FileId pipe);

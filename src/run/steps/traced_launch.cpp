@@ -24,7 +24,6 @@ using namespace std::chrono_literals;
 using trace::Call;
 using trace::Caller;
 
-constexpr Duration last_stretch = 1s;
 constexpr Duration between_looks = 200ms;
 constexpr Duration between_calls = 50ms;
 constexpr pid_t init_pid = 1;
@@ -53,10 +52,12 @@ public:
     TracedLaunch(const Scenario& scenario, const RunSetting& setting, const Command& command)
         : streams_(scenario, setting.faults.directory, setting.capture_folder),
           tracer_({command.executable, command.argv, command.environment, setting.faults.directory,
-                   streams_.given(), !scenario.callers_streams},
+                   streams_.given(), !scenario.callers_streams, command.user},
                   *this),
           context_{scenario, setting, setting.faults.directory, tracer_} {
         context_.launch().executable = command.program;
+        context_.launch().start = context_.start.time_since_epoch();
+        if (command.user) streams_.give_to(*command.user);
         if (setting.probe.sites) observers_.push_back(&call_sites_.emplace(context_, recorder_));
     }
 
@@ -65,12 +66,13 @@ public:
         tracer_.start(calls_to_stop_at());
         streams_.hand_over(tracer_);
         injector_.start();
+        server_.start();
 
         Launch& launch = context_.launch();
         launch.ending = await_end(deadlocks, meanwhile);
         launch.duration = context_.now();
         launch.overhead = overhead_.total();
-        launch.exit = tracer_.exit();
+        launch.exit = server_.exit();
         if (launch.exit) {
             await_descendants();
         } else if (activity_) {
@@ -98,6 +100,7 @@ public:
 
     long call_returned(const Call& call, long result) override {
         const Stopwatch::Lap lap(overhead_);
+        server_.call_returning(call, result);
         result = injector_.call_returned(call, result);
         // A process may wait for its parent to become init.
         if (asks_for_parent(call) && result == context_.setting.reaper) result = init_pid;
@@ -134,7 +137,7 @@ private:
         trace::Plans calls{injector_.plan(), injector_.lasting_plans(), may_narrow()};
         for (const Observer* observer : observers_) observer->add_to(calls.now);
         if (context_.setting.reaper != 0) calls.now.add_calls({SYS_getppid});
-        if (context_.setting.has_helpers) {
+        if (context_.setting.has_helpers || context_.scenario.is_server()) {
             want_all_in(context_.directory, calls.now);
             for (trace::Plan& later : calls.later) want_all_in(context_.directory, later);
         }
@@ -142,14 +145,20 @@ private:
     }
 
     Ending await_end(DeadlockFinder& deadlocks, const std::function<void()>& meanwhile) {
-        Time deadline = Clock::now() + context_.scenario.timeout;
-        const Duration stretch = std::min(last_stretch, context_.scenario.timeout / 2);
+        Time& deadline = context_.deadline = Clock::now() + context_.scenario.timeout;
+        const Duration stretch = last_stretch(context_.scenario);
+        Stage stage = context_.launch().stage;
         Time next_call = Clock::now() + between_calls;
-        for (Time next_look = Clock::now() + between_looks; !tracer_.exit();) {
+        for (Time next_look = Clock::now() + between_looks; !server_.exit();) {
             const Time now = Clock::now();
             if (now >= next_call) {
                 meanwhile();
                 next_call = now + between_calls;
+            }
+            // The checks and `stop` each have a deadline of their own.
+            if (std::exchange(stage, context_.launch().stage) != stage && activity_) {
+                std::erase(observers_, &*activity_);
+                activity_.reset();
             }
             if (!activity_ && now >= deadline - stretch) {
                 // If faultrun itself was stopped or starved, the stretch is still to be watched.
@@ -158,7 +167,7 @@ private:
             }
             if (now >= deadline) return Ending::timeout;
             if (now >= next_look) {
-                if (deadlocks.look()) return Ending::deadlock;
+                if (server_.awaits_program() && deadlocks.look()) return Ending::deadlock;
                 if (activity_) activity_->sample(deadline);
                 next_look = Clock::now() + between_looks;
             }
@@ -188,12 +197,15 @@ private:
     CallCounter call_counter_{context_, fault_recorder_};
     ErrorOutput error_output_{context_, std::bind_front(&ExceptionFollower::printed, &exceptions_)};
     ExceptionFollower exceptions_{context_, recorder_, error_output_};
-    OutputTriggers output_triggers_{context_, streams_, injector_};
+    ServerControl server_{context_, injector_, recorder_};
+    OutputTriggers output_triggers_{context_, streams_, injector_, server_};
     std::optional<CallSiteCollector> call_sites_;
     std::optional<ActivityMeter> activity_;
-    /// An exception's last lines must be read before its thread's end is recorded.
+    /// An exception's last lines must be read before its thread's end is recorded. The recorder
+    /// must hear of the main process's end before another takes its place.
     std::vector<Observer*> observers_{&error_output_, &exceptions_,     &output_triggers_,
-                                      &call_counter_, &fault_recorder_, &recorder_};
+                                      &call_counter_, &fault_recorder_, &recorder_,
+                                      &server_};
 };
 
 }  // namespace

@@ -15,18 +15,31 @@ namespace faultrun::run {
 /// short run, so a search's trial with no shell step is traced by the caller, in wait().
 class TracerProcess {
 public:
-    TracerProcess(const Scenario& scenario, const RunSetting& setting);
+    TracerProcess(Scenario scenario, RunSetting setting);
 
     /// Calls `meanwhile` every so often.
     Observation wait(const std::function<void()>& meanwhile);
 
+    /// The rest is for a server, or a program with a `ready`.
+    const Channel& inbox() const { return channels_->to_tracer; }
+    /// The tracer's next message, or nothing if the launch has ended or `limit` has come.
+    std::optional<Message> next_message(Time limit);
+    bool has_ended();
+
 private:
-    const Scenario& scenario_;
-    const RunSetting& setting_;
+    struct Channels {
+        Channel to_tracer;
+        Channel from_tracer;
+    };
+
+    Scenario scenario_;
+    RunSetting setting_;
+    std::optional<Channels> channels_;
     std::optional<Forked> process_;
+    std::optional<std::string> result_;
 };
 
-/// Whether any shell command is run after the program.
+/// Whether any command is run beside the program or after it.
 bool has_later_steps(const Scenario& scenario);
 
 }  // namespace faultrun::run

@@ -25,7 +25,7 @@ namespace faultrun::trace {
 
 namespace {
 
-enum class Step : int { directory, filter, exec };
+enum class Step : int { user, directory, filter, exec };
 
 struct Failure {
     Step step;
@@ -49,6 +49,7 @@ struct Failure {
         ::dup2(invocation.streams[stream].fd, stream);
         ::fcntl(stream, F_SETFD, 0);
     }
+    if (invocation.user && !sys::become(*invocation.user)) fail(Step::user);
     if (::chdir(invocation.directory.c_str()) < 0) fail(Step::directory);
     const bool under_nohup = !invocation.isolated && ::signal(SIGHUP, SIG_DFL) == SIG_IGN;
     sys::reset_signals();
@@ -107,6 +108,7 @@ Launched::Launched(const Invocation& invocation, const std::vector<sock_filter>&
             const int error = errno;
             throw std::runtime_error(why_not_traceable(error, restrictions()));
         }
+        if (invocation.user) sys::share_ids_with(*invocation.user);
     } catch (...) {
         go.write.reset();
         ::waitpid(pid_, nullptr, 0);
@@ -121,6 +123,7 @@ void Launched::throw_failure() const {
         throw std::runtime_error("the program was killed before it could start");
     }
     const std::string reason = std::strerror(report.error);
+    if (report.step == Step::user) throw std::runtime_error("cannot change the user: " + reason);
     if (report.step == Step::directory) {
         throw std::runtime_error("cannot enter the run directory: " + reason);
     }

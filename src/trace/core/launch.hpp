@@ -4,10 +4,12 @@
 #include <linux/filter.h>
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "sys/fd.hpp"
+#include "sys/user.hpp"
 #include "trace/decode/decoder.hpp"
 
 namespace faultrun::trace {
@@ -21,6 +23,7 @@ struct Invocation {
     /// A process group of its own, and no descriptors but the streams. Otherwise the program
     /// shares the caller's job and inherits what the caller did.
     bool isolated = true;
+    std::optional<sys::User> user;
 };
 
 class Launched {

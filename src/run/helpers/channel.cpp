@@ -1,0 +1,44 @@
+#include "run/helpers/channel.hpp"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "trace/core/memory.hpp"
+
+namespace faultrun::run {
+
+namespace {
+
+using Header = std::array<std::int64_t, 2>;
+
+}  // namespace
+
+Channel::Channel() {
+    std::array<int, 2> ends{};
+    if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) < 0)
+        sys::throw_errno("socketpair");
+    reader_.reset(ends[0]);
+    writer_.reset(ends[1]);
+}
+
+void Channel::send(const Message& message) const {
+    const Header header{static_cast<std::int64_t>(message.kind), message.value};
+    const std::string bytes = std::string(trace::bytes_of(header)) + message.text;
+    TEMP_FAILURE_RETRY(::send(writer_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL));
+}
+
+std::optional<Message> Channel::receive() const {
+    std::array<char, sizeof(Header) + Message::longest_text> bytes;
+    const auto size = ::recv(reader_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT);
+    if (size <= 0) return std::nullopt;
+    Header header{};
+    std::memcpy(header.data(), bytes.data(), sizeof header);
+    return Message{static_cast<Message::Kind>(header[0]), header[1],
+                   std::string(bytes.begin() + sizeof header, bytes.begin() + size)};
+}
+
+}  // namespace faultrun::run
