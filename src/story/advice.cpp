@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "story/evidence.hpp"
+#include "story/setbacks.hpp"
 #include "sys/lookup.hpp"
 #include "sys/names.hpp"
 #include "sys/text.hpp"
@@ -37,7 +38,7 @@ Lines for_each_fault(const JudgedRun& judged,
                      std::string (*advise)(const JudgedRun&, const Injection&)) {
     Lines lines;
     for (std::size_t i = 0; i < judged.run.faults.size(); ++i) {
-        const Injection* hit = telling_injection(judged.launch(), i);
+        const Injection* hit = telling_injection(judged, i);
         if (hit == nullptr) continue;
         if (std::string line = advise(judged, *hit); !sys::contains(lines, line))
             lines.push_back(std::move(line));
@@ -57,7 +58,8 @@ std::optional<Casualty> first_to_end(const Launch& launch) {
     return std::nullopt;
 }
 
-Lines for_hang(const Launch& launch) {
+// It names a wait that nothing will end, if there is one.
+Lines for_endless_wait(const Launch& launch) {
     const auto waiting_for = [&](Wait::For what) {
         return std::ranges::find_if(launch.blocked, [&](auto& it) { return it.wait.what == what; });
     };
@@ -74,7 +76,37 @@ Lines for_hang(const Launch& launch) {
                         "terminal, give it a `stdin`",
                         stopped->thread.process)};
     }
-    if (launch.blocked.empty()) return {};
+    return {};
+}
+
+// An idle server's threads wait without a deadline, and rightly so. Empty if it is in a deadlock.
+std::string for_hung_server(const JudgedRun& judged) {
+    const Launch& launch = judged.program();
+    if (launch.stopped) {
+        return fmt::format(
+            "have {} end every wait, and give unfinished requests a deadline; if another signal "
+            "ends this server, name it in `stop`",
+            sys::signal_name(judged.scenario.stop));
+    }
+    if (launch.ending == Ending::exited)
+        return "the workload still waits after the server's end: give its waits a deadline";
+    if (launch.ending == Ending::deadlock) return "";
+    if (launch.stage == Stage::ready)
+        return "a server that cannot finish starting should try again, or exit with a failure";
+    if (only_awaits_connections(launch)) {
+        return "the server waits for new connections while a client may still wait for it: answer "
+               "or close each connection on every path, that of an error too";
+    }
+    return "look above for a wait that holds up a request, and give it a deadline";
+}
+
+Lines for_hang(const JudgedRun& judged) {
+    const Launch& launch = judged.program();
+    if (Lines lines = for_endless_wait(launch); !lines.empty()) return lines;
+    if (judged.scenario.is_server()) {
+        if (std::string line = for_hung_server(judged); !line.empty()) return {std::move(line)};
+    }
+    if (launch.blocked.empty() || !workload_hint(judged).empty()) return {};
     if (const auto ended = first_to_end(launch)) {
         return {ended->name() + " ended, and others still wait: if they wait for it, " +
                 (ended->is_thread ? "have it wake them, or pass on its error, on every way out"
@@ -94,6 +126,11 @@ std::string for_busy_loop(const Launch& launch) {
         return "if a loop spins without waiting, look for an end of file or an error that it "
                "takes for 'try again'";
     }
+    if (launch.activity.repeating->error == EMFILE &&
+        launch.activity.repeating->syscall.starts_with("accept")) {
+        return "a connection that cannot be accepted keeps the socket ready: pause before the next "
+               "try, or keep a spare descriptor with which to accept and close it";
+    }
     const bool output_failed = std::ranges::any_of(launch.injections, [](const Injection& it) {
         return family_of(it) == Family::write && error_of(it.result) != 0;
     });
@@ -109,6 +146,16 @@ std::string for_timeout(const JudgedRun& judged) {
     return "raise `timeout` to learn whether it ends";
 }
 
+// Whether the call was changing a file that is not a temporary one.
+bool changes_in_place(const JudgedRun& judged, const Injection& hit) {
+    const auto& hits = judged.run.faults.at(hit.fault).hits;
+    const bool on_file = effect_as<DiskFull>(judged, hit) != nullptr ||
+                         effect_as<MountLost>(judged, hit) != nullptr ||
+                         (!hits.empty() && !hits.front().path.empty());
+    const bool changes = family_of(hit) == Family::write || family_of(hit) == Family::truncate;
+    return on_file && changes && !hit.temporary;
+}
+
 std::string for_broken_invariant(const JudgedRun& judged, const Injection& hit) {
     if (const auto* cancel = effect_as<Cancel>(judged, hit)) {
         return fmt::format(
@@ -118,12 +165,7 @@ std::string for_broken_invariant(const JudgedRun& judged, const Injection& hit) 
     }
     const std::string rule =
         fmt::format("the invariant must hold whatever comes of the {}: ", hit.syscall);
-    const auto& hits = judged.run.faults.at(hit.fault).hits;
-    const bool on_file = effect_as<DiskFull>(judged, hit) != nullptr ||
-                         effect_as<MountLost>(judged, hit) != nullptr ||
-                         (!hits.empty() && !hits.front().path.empty());
-    const bool changes = family_of(hit) == Family::write || family_of(hit) == Family::truncate;
-    if (!on_file || !changes || hit.temporary) return rule + "finish or undo what was begun";
+    if (!changes_in_place(judged, hit)) return rule + "finish or undo what was begun";
     return fmt::format(
         "{}undo what was begun or, if {} is changed in place, write a new file and rename it", rule,
         hit.place);
@@ -132,7 +174,7 @@ std::string for_broken_invariant(const JudgedRun& judged, const Injection& hit) 
 std::string for_lost_error(const Launch& launch, const Injection& hit, int error) {
     const Family family = family_of(hit);
     const std::string& process = hit.thread.process;
-    const ProcessRecord* child = process == root_process ? nullptr : find_process(launch, process);
+    const ProcessRecord* child = process == main_thread(launch).process ? nullptr : find_process(launch, process);
     if (child != nullptr && child->ended && child->exit != sys::Exit{}) {
         return fmt::format(
             "process {} failed ({}), and that did not reach the program's exit status: pass it on",
@@ -143,7 +185,7 @@ std::string for_lost_error(const Launch& launch, const Injection& hit, int error
         return fmt::format("{} does not mean that the {} is done: make the call again",
                            sys::errno_name(error), hit.syscall);
     }
-    if (hit.thread != ThreadId{}) {
+    if (hit.thread != main_thread(launch)) {
         return fmt::format(
             "the failed {} in thread {} did not reach the exit status: hand the error to whoever "
             "decides that",
@@ -156,7 +198,7 @@ std::string for_lost_error(const Launch& launch, const Injection& hit, int error
 }
 
 std::string for_silent_loss(const JudgedRun& judged, const Injection& hit) {
-    const Launch& launch = judged.launch();
+    const Launch& launch = *judged.launch_of(hit.fault);
     if (const auto* cancel = effect_as<Cancel>(judged, hit)) {
         return fmt::format(
             "the program claimed success after {}: exit with a failure when a signal cuts work "
@@ -187,6 +229,32 @@ std::string for_silent_loss(const JudgedRun& judged, const Injection& hit) {
                        hit.syscall);
 }
 
+// A server's exit status tells its clients nothing.
+std::string for_false_answer(const JudgedRun& judged, const Injection& hit) {
+    if (error_of(hit.result) != 0 && judged.launch_of(hit.fault) == &judged.program()) {
+        return fmt::format(
+            "if the failed {} lost a client's data, answer that client with an error", hit.syscall);
+    }
+    return effect_as<Short>(judged, hit) != nullptr ? for_silent_loss(judged, hit) : "";
+}
+
+Lines for_lost_results(const JudgedRun& judged) {
+    if (judged.scenario.is_server()) {
+        Lines lines = for_each_fault(judged, for_false_answer);
+        std::erase(lines, "");
+        if (lines.empty()) {
+            lines.emplace_back(
+                "if the check misses what was acknowledged, store each change before answering");
+        }
+        return lines;
+    }
+    // The advice on a lost error is for a program that met one and claimed success.
+    if (judged.run.recovery() == nullptr || judge::ends_well(judged.scenario, judged.program()))
+        return for_each_fault(judged, for_silent_loss);
+    return {"the recovery must not trust what the program left: have it find unfinished work, and "
+            "do that again or fail"};
+}
+
 // Whether the message is about the error that the call was given, by its name or its text.
 bool names_error(const Exception& exception, const Injection& hit) {
     const int error = error_of(hit.result);
@@ -211,7 +279,7 @@ Lines for_exception(const Launch& launch, const RaisedException& raised) {
     }
     // Node and Go move work between threads by themselves.
     const bool from_other_thread =
-        raised.thread == ThreadId{} && cause->thread.process == root_process &&
+        raised.thread == main_thread(launch) && cause->thread.process == raised.thread.process &&
         std::ranges::count(launch.injections, raised.thread, &Injection::thread) == 0 &&
         exception.language != "Node" && exception.language != "Go";
     if (from_other_thread) {
@@ -245,7 +313,36 @@ Lines for_crash(const Launch& launch) {
                         describe(*frame), failed->syscall)};
 }
 
-std::string for_orphans(const Launch& launch) {
+Lines for_failed_recovery(const JudgedRun& judged, const Launch& recovery) {
+    if (Lines lines = for_endless_wait(recovery); !lines.empty()) return lines;
+    if (recovery.ending == Ending::timeout && !recovery.activity.idle) {
+        return {recovery.activity.repeating ? for_busy_loop(recovery)
+                                            : "raise `timeout` to learn whether the recovery ends"};
+    }
+    if (Lines lines = for_crash(recovery); !lines.empty()) return lines;
+    if (!recovery.injections.empty())
+        return {"the recovery met a fault of its own: see how it handles that"};
+    // It had come back, so what the program left did not stop it.
+    if (recovery.stopped) return {};
+    if (recovery.ending != Ending::exited) {
+        return {"if the recovery waits for a lock, a file or a peer that the program left behind, "
+                "have it notice that the owner is gone"};
+    }
+    Lines lines{"the recovery must cope with whatever the program leaves, at any moment"};
+    const auto& hits = judged.program().injections;
+    const auto in_place = std::ranges::find_if(hits, [&](const Injection& it) {
+        return changes_in_place(judged, it);
+    });
+    if (in_place != hits.end()) {
+        lines.push_back(fmt::format(
+            "if {} was left half written, write a new file and rename it, or skip its torn end",
+            in_place->place));
+    }
+    return lines;
+}
+
+std::string for_orphans(const Observation& run) {
+    const Launch& launch = run.program().orphans.empty() ? run.launches.back() : run.program();
     if (launch.exit && launch.exit->signal == 0)
         return "the program exited before its children: end them and wait for them on every way "
                "out";
@@ -255,20 +352,22 @@ std::string for_orphans(const Launch& launch) {
 
 Lines for_outcome(const JudgedRun& judged) {
     switch (*judged.judgement.outcome()) {
-        case Outcome::hang: return for_hang(judged.launch());
-        case Outcome::busy_loop: return {for_busy_loop(judged.launch())};
-        case Outcome::timeout: return {for_timeout(judged)};
+        case Outcome::hang: return for_hang(judged);
+        case Outcome::busy_loop: return {for_busy_loop(judged.program())};
+        case Outcome::timeout:
+            return workload_hint(judged).empty() ? Lines{for_timeout(judged)} : Lines{};
         case Outcome::broken_invariant: return for_each_fault(judged, for_broken_invariant);
-        case Outcome::silent_loss: return for_each_fault(judged, for_silent_loss);
-        case Outcome::crash: return for_crash(judged.launch());
-        case Outcome::orphans: return {for_orphans(judged.launch())};
+        case Outcome::unrecoverable: return for_failed_recovery(judged, judged.run.launches.back());
+        case Outcome::silent_loss: return for_lost_results(judged);
+        case Outcome::crash: return for_crash(judged.program());
+        case Outcome::orphans: return {for_orphans(judged.run)};
         default: return {};
     }
 }
 
 // Opening the file again helps only a program that used an old descriptor.
 std::string for_lost_mount(const JudgedRun& judged) {
-    const Launch& launch = judged.launch();
+    const Launch& launch = judged.program();
     const auto last_event =
         std::find_if(launch.timeline.rbegin(), launch.timeline.rend(),
                      [](const TimelineEvent& it) { return it.as<FaultChanged>() != nullptr; });
@@ -284,14 +383,45 @@ std::string for_lost_mount(const JudgedRun& judged) {
     return "";
 }
 
+std::string for_stale_handle(const JudgedRun& judged) {
+    const auto& hits = judged.program().injections;
+    const auto tries = std::ranges::count_if(hits, [&](const Injection& it) {
+        return effect_as<StaleHandle>(judged, it) != nullptr && family_of(it) != Family::close;
+    });
+    return tries > 0 ? "a stale descriptor never works again: open the file by its name" : "";
+}
+
+// Whether the program tried a dead connection after the service was started again.
+std::string for_restarted_service(const JudgedRun& judged) {
+    for (const HelperRecord& service : judged.run.services) {
+        for (const HelperEvent& event : service.events) {
+            if (event.kind != HelperEvent::Kind::started || &event == &service.events.front())
+                continue;
+            const auto is_dead_connection = [&](const TimelineEvent& it) {
+                const auto* call = it.as<CallEnded>();
+                const int error = call != nullptr && !call->injected ? error_of(call->result) : 0;
+                return it.time > event.time && (error == EPIPE || error == ECONNRESET);
+            };
+            if (std::ranges::any_of(judged.program().timeline, is_dead_connection)) {
+                return "connections to " + service.name +
+                       " stay dead after it is started again: if the program keeps one, connect "
+                       "anew";
+            }
+        }
+    }
+    return "";
+}
+
 }  // namespace
 
 Lines advice(const JudgedRun& judged) {
     const Outcome outcome = *judged.judgement.outcome();
     if (shows_nothing(judged) && outcome != Outcome::timeout) return {};
     Lines lines = for_outcome(judged);
-    if (std::string line = for_lost_mount(judged); outcome != Outcome::survived && !line.empty())
-        lines.push_back(std::move(line));
+    if (outcome == Outcome::survived) return lines;
+    for (const auto advise : {for_lost_mount, for_stale_handle, for_restarted_service}) {
+        if (std::string line = advise(judged); !line.empty()) lines.push_back(std::move(line));
+    }
     return lines;
 }
 

@@ -1,9 +1,53 @@
 #include "story/evidence.hpp"
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 
+#include "sys/lookup.hpp"
+
 namespace faultrun::story {
+
+ThreadId main_thread(const Launch& launch) {
+    return launch.processes.empty() ? ThreadId{} : ThreadId{launch.processes.front().lineage};
+}
+
+bool is_after_stop(const Launch& launch, Duration time) {
+    return launch.stopped && time >= *launch.stopped;
+}
+
+bool awaits_connections(const BlockedThread& thread) {
+    return thread.wait.what == Wait::For::connection ||
+           std::ranges::any_of(thread.wait.files, &AwaitedFile::listens);
+}
+
+bool only_awaits_connections(const Launch& launch) {
+    // A server's other threads rest on conditions, timers, signals, children and event loops.
+    const auto is_held_up = [](const BlockedThread& it) {
+        using enum Wait::For;
+        constexpr std::array obstacles{mutex,     held_mutex,     abandoned_mutex,
+                                       file_lock, injected_delay, continuation};
+        const sys::Syscall* syscall = sys::find_syscall(it.syscall);
+        const auto family = syscall != nullptr ? syscall->family : sys::Family::none;
+        const auto is_no_pipe = [](const AwaitedFile& file) {
+            return file.pipe == AwaitedFile::Pipe::none;
+        };
+        return sys::contains(obstacles, it.wait.what) || family == sys::Family::write ||
+               family == sys::Family::connect ||
+               (family == sys::Family::read && std::ranges::any_of(it.wait.files, is_no_pipe));
+    };
+    return !launch.activity.repeating && !launch.activity.burning &&
+           std::ranges::any_of(launch.blocked, awaits_connections) &&
+           std::ranges::none_of(launch.blocked, is_held_up);
+}
+
+bool has_stuck_workload(const Observation& run) {
+    return run.workload && run.workload->stuck;
+}
+
+bool has_finding(const JudgedRun& judged, Outcome outcome) {
+    return sys::contains(judged.judgement.findings, outcome);
+}
 
 const ProcessRecord* find_process(const Launch& launch, const std::string& lineage) {
     const auto found = std::ranges::find(launch.processes, lineage, &ProcessRecord::lineage);
@@ -34,13 +78,18 @@ std::vector<Casualty> casualties(const Launch& launch) {
         if (step.as<ThreadEnded>() != nullptr && uncaught_in_thread(launch, step.thread) != nullptr)
             found.push_back({.is_thread = true, .id = step.thread});
         const std::string& lineage = step.thread.process;
-        if (step.as<ProcessEnded>() == nullptr || lineage == root_process) continue;
+        if (step.as<ProcessEnded>() == nullptr || lineage == main_thread(launch).process) continue;
         const ProcessRecord* process = find_process(launch, lineage);
         if (process == nullptr || process->exit == sys::Exit{}) continue;
         const bool signalled = process->exit.signal != 0;
         // A program that ends its own children with a signal has lost none.
         const bool killed = signalled && process->ended_by.kind != Sender::Kind::process;
         const bool raised = uncaught_in_process(launch, *process) != nullptr;
+        // A server that shuts down ends its children in whatever way it likes.
+        const Sender& sender = process->ended_by;
+        if (is_after_stop(launch, step.time) && !raised && !sender.is_own_doing() &&
+            sender.kind != Sender::Kind::fault)
+            continue;
         const bool was_hit = std::ranges::any_of(
             launch.injections, [&](const auto& it) { return it.thread.process == lineage; });
         if (killed || raised || was_hit)
@@ -49,9 +98,11 @@ std::vector<Casualty> casualties(const Launch& launch) {
     return found;
 }
 
-const Injection* telling_injection(const Launch& launch, std::size_t fault) {
+const Injection* telling_injection(const JudgedRun& judged, std::size_t fault) {
+    const Launch* launch = judged.launch_of(fault);
+    if (launch == nullptr) return nullptr;
     const Injection* first = nullptr;
-    for (const Injection& injection : launch.injections) {
+    for (const Injection& injection : launch->injections) {
         if (injection.fault != fault) continue;
         // An event may first be met by a call that nobody checks, such as the ioctl of isatty.
         const sys::Syscall* syscall = sys::find_syscall(injection.syscall);

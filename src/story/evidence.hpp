@@ -18,8 +18,25 @@ struct Casualty {
     std::string name() const { return is_thread ? "thread " + id.text() : "process " + id.process; }
 };
 
-/// In the order of their ends. The program itself is not among them.
+/// In the order of their ends. Neither the program itself nor what `stop` ended is among them.
 std::vector<Casualty> casualties(const Launch& launch);
+
+/// The first thread of the process whose end is the program's. A daemon's is not 1:1.
+ThreadId main_thread(const Launch& launch);
+
+/// Whether `stop` had been sent by then.
+bool is_after_stop(const Launch& launch, Duration time);
+
+/// Whether the thread waits for a new connection, as an idle server does.
+bool awaits_connections(const BlockedThread& thread);
+
+/// Whether some thread waits for connections, and none is held up in the middle of its work.
+bool only_awaits_connections(const Launch& launch);
+
+/// Whether the workload was started, and had made no progress for a while when it was killed.
+bool has_stuck_workload(const Observation& run);
+
+bool has_finding(const JudgedRun& judged, Outcome outcome);
 
 /// Null if the process is not recorded.
 const ProcessRecord* find_process(const Launch& launch, const std::string& lineage);
@@ -31,7 +48,7 @@ const RaisedException* uncaught_in_thread(const Launch& launch, const ThreadId& 
 const RaisedException* uncaught_in_process(const Launch& launch, const ProcessRecord& process);
 
 /// The first call that a fault hit, passing over those that nobody checks. Null if it hit none.
-const Injection* telling_injection(const Launch& launch, std::size_t fault);
+const Injection* telling_injection(const JudgedRun& judged, std::size_t fault);
 
 /// Whether the run without faults was made, and did not survive.
 bool fails_without_faults(const JudgedRun& judged);

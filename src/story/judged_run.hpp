@@ -12,8 +12,11 @@ struct JudgedRun {
     const Observation* baseline;
     const judge::Judgement& judgement;
 
-    /// The launch that the outcome is about.
-    const Launch& launch() const { return run.program(); }
+    const Launch& program() const { return run.program(); }
+    /// The launch that a fault is for. Null if that is a recovery which was never started.
+    const Launch* launch_of(std::size_t fault) const {
+        return scenario.faults.at(fault).timing.during == Phase::run ? &program() : run.recovery();
+    }
 };
 
 }  // namespace faultrun::story

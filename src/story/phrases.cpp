@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "sys/names.hpp"
 
 namespace faultrun::story {
@@ -19,6 +21,7 @@ std::string processes_text(const std::vector<std::string>& lineages) {
 
 std::string words(const AwaitedFile& file) {
     using enum AwaitedFile::Pipe;
+    if (file.listens) return fmt::format("a connection (fd {})", file.fd);
     if (file.pipe == leaves) return file.target + ", which leads outside";
     std::string name = file.fd < 0 ? file.target : fmt::format("{} (fd {})", file.target, file.fd);
     if (file.pipe == none) return name;
@@ -137,6 +140,16 @@ std::string phrase(const TimelineEvent& event) {
 std::string phrase(const RepeatedFailure& failure) {
     return fmt::format("{}{} failed with {} {} times in a row", failure.syscall, on(failure.target),
                        sys::errno_name(failure.error), failure.times);
+}
+
+std::string place_in_code(const Stack& stack) {
+    const Frame* frame = leading_frame(stack);
+    if (frame == nullptr) return "";
+    std::string text = describe(*frame);
+    const auto* end = stack.frames.data() + stack.frames.size();
+    const auto* caller = std::find_if(frame + 1, end, [](const auto& it) { return !it.runtime; });
+    if (caller != end && !caller->function.empty()) text += ", from " + describe(*caller);
+    return text;
 }
 
 }  // namespace faultrun::story

@@ -17,5 +17,7 @@ std::string phrase(const Wait& wait);
 std::string phrase(const TimelineEvent& event);
 /// "write on out.txt failed with EIO 12 times in a row"
 std::string phrase(const RepeatedFailure& failure);
+/// The frame that matters, and the one that called it. Empty if there is none.
+std::string place_in_code(const Stack& stack);
 
 }  // namespace faultrun::story

@@ -52,7 +52,7 @@ std::map<std::string, std::string> usual_lines(const JudgedRun& judged) {
 }  // namespace
 
 bool wrote_anything_new(const JudgedRun& judged) {
-    const Launch& launch = judged.launch();
+    const Launch& launch = judged.program();
     const auto fault = first_fault(launch);
     const auto usual = usual_lines(judged);
     return std::ranges::any_of(launch.error_lines, [&](const ErrorLine& line) {
@@ -62,7 +62,7 @@ bool wrote_anything_new(const JudgedRun& judged) {
 }
 
 Lines stderr_lines(const JudgedRun& judged) {
-    const Launch& launch = judged.launch();
+    const Launch& launch = judged.program();
     const auto fault = first_fault(launch);
     if (judged.baseline == nullptr || !judged.baseline->error.empty() ||
         fault == launch.timeline.end())

@@ -1,15 +1,18 @@
 #include "story/story.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>
 
 #include "story/advice.hpp"
 #include "story/evidence.hpp"
+#include "story/fired.hpp"
 #include "story/harm.hpp"
 #include "story/notes.hpp"
 #include "story/phrases.hpp"
+#include "story/setbacks.hpp"
 #include "story/stderr.hpp"
 #include "story/timeline.hpp"
 #include "story/unfired.hpp"
@@ -22,96 +25,6 @@ namespace {
 using Lines = std::vector<std::string>;
 
 constexpr std::size_t threads_shown = 12;
-constexpr std::size_t faults_shown = 8;
-
-// The frame that matters, and the one that called it.
-std::string place_in_code(const Stack& stack) {
-    const Frame* frame = leading_frame(stack);
-    if (frame == nullptr) return "";
-    std::string text = describe(*frame);
-    const auto* end = stack.frames.data() + stack.frames.size();
-    const auto* caller = std::find_if(frame + 1, end, [](const auto& it) { return !it.runtime; });
-    if (caller != end && !caller->function.empty()) text += ", from " + describe(*caller);
-    return text;
-}
-
-// "1:3 (Thread-1)". Python's names for its threads are known only from their tracebacks.
-std::string thread_text(const Launch& launch, const ThreadId& thread) {
-    const auto named = std::ranges::find_if(launch.exceptions, [&](const auto& it) {
-        return it.thread == thread && !it.exception.thread_name.empty();
-    });
-    return named == launch.exceptions.end()
-               ? thread.text()
-               : fmt::format("{} ({})", thread.text(), named->exception.thread_name);
-}
-
-// Whether the fault's count is that of one kind of call on one target, as "write 3 of log" says.
-bool counts_one_place(const Fault& fault, const FaultRecord& record, const Injection& injection) {
-    const Selector& selector = fault.selector;
-    if (fault.timing.after || !selector.process.empty() || !selector.program.empty() ||
-        !selector.thread.empty() || !selector.stack.empty())
-        return false;
-    if (injection.nth == 1) return true;
-    if (selector.families.size() + selector.syscalls.size() > 1) return false;
-    const auto hit = std::ranges::find(record.hits, injection.nth, &Hit::nth);
-    if (hit != record.hits.end() && !hit->path.empty()) return hit->nth_on_path == injection.nth;
-    return injection.place.empty() || selector.streams.size() + selector.descriptors.size() == 1;
-}
-
-// "at write 3 of log", "first met by write of log"
-std::string landing(const JudgedRun& judged, const Injection& injection) {
-    const Launch& launch = judged.launch();
-    const std::string of_place = injection.place.empty() ? "" : " of " + injection.place;
-    if (injection.nth == 0) {
-        const auto first = std::ranges::find(launch.injections, injection.fault, &Injection::fault);
-        return (&*first == &injection ? "first met by " : "met by ") + injection.syscall + of_place;
-    }
-    if (counts_one_place(judged.scenario.faults[injection.fault],
-                         judged.run.faults[injection.fault], injection))
-        return fmt::format("at {} {}{}", injection.syscall, injection.nth, of_place);
-    return fmt::format("at {}{} (matching call {})", injection.syscall, of_place, injection.nth);
-}
-
-void tell_fault(const JudgedRun& judged, std::size_t index, Lines& lines) {
-    const Fault& fault = judged.scenario.faults[index];
-    const FaultRecord& record = judged.run.faults[index];
-    const Injection* first = telling_injection(judged.launch(), index);
-    const bool was_met = first != nullptr;
-    const std::string name = effect_name(fault.effect);
-    // The result of an errno or a delay says which fault it is.
-    const bool tells_result = was_met && !record.began;
-    const bool names_fault = tells_result && (error_of(first->result) != 0 ||
-                                              std::holds_alternative<CallDelay>(first->result));
-    std::string line = names_fault    ? phrase(first->result)
-                       : tells_result ? fmt::format("{} ({})", name, phrase(first->result))
-                                      : name;
-    if (record.began)
-        line += " on " + (record.began_on == "." ? "the run directory" : record.began_on) + ',';
-    if (!was_met) {
-        return lines.push_back(line + (record.began ? " which was not seen to fail any call"
-                                                    : ", at a call that is not recorded"));
-    }
-
-    line += ' ' + landing(judged, *first);
-    if (record.fired > 1 && !record.began)
-        line += fmt::format(", and at {} more", record.fired - 1);
-    lines.push_back(line);
-    const std::string place = place_in_code(first->stack);
-    lines.push_back(fmt::format("in thread {}{}{}", thread_text(judged.launch(), first->thread),
-                                place.empty() ? "" : ", ", place));
-}
-
-Lines faults(const JudgedRun& judged) {
-    Lines lines;
-    std::size_t fired = 0;
-    for (std::size_t i = 0; i < judged.run.faults.size(); ++i) {
-        if (judged.run.faults[i].took_effect() && ++fired <= faults_shown)
-            tell_fault(judged, i, lines);
-    }
-    if (fired > faults_shown)
-        lines.push_back(fmt::format("and {} more faults", fired - faults_shown));
-    return lines;
-}
 
 Lines waiting(const Launch& launch) {
     Lines lines;
@@ -145,23 +58,50 @@ Lines waiting(const Launch& launch) {
     return lines;
 }
 
+Lines threads(const Observation& run) {
+    Lines lines = waiting(run.program());
+    const Lines recovering = run.recovery() != nullptr ? waiting(*run.recovery()) : Lines{};
+    if (!recovering.empty()) lines.emplace_back("in the recovery:");
+    lines.insert(lines.end(), recovering.begin(), recovering.end());
+    return lines;
+}
+
 Lines healthy_run(const JudgedRun& judged) {
     if (judged.baseline == nullptr) return {};
     const Observation& run = *judged.baseline;
     if (!run.error.empty()) return {"without faults, the run could not be made: " + run.error};
     if (!judge::survived(judged.scenario, run)) {
-        const Outcome outcome = judge::findings_of(judged.scenario, run, nullptr).front();
-        const bool says = run.check && !run.check->passed && !run.check->said.empty();
-        return {fmt::format("without faults: {}{}{}", outcome_name(outcome),
-                            run.program().exit ? ", " + run.program().exit->describe() : "",
-                            says ? ", " + run.check->said : "")};
+        const auto findings = judge::findings_of(judged.scenario, run, nullptr);
+        Lines facts = setbacks(judged.scenario, run, findings);
+        // A server's status is mostly that of its `stop`.
+        if (facts.empty() && run.program().exit && !judged.scenario.is_server())
+            facts.push_back(run.program().exit->describe());
+        if (run.check && !run.check->passed && !run.check->said.empty())
+            facts.push_back(run.check->said);
+        facts.emplace(facts.begin(), outcome_name(findings.front()));
+        return {fmt::format("without faults: {}", fmt::join(facts, ", "))};
     }
-    if (judged.launch().ending == Ending::exited) return {};
-    return {"without faults it ends in " + duration_text(run.program().duration)};
+    Lines lines;
+    if (judged.program().ending != Ending::exited || has_stuck_workload(judged.run))
+        lines.push_back("without faults it ends in " + duration_text(run.program().duration));
+    const Launch* late = judged.run.recovery();
+    if (late != nullptr && late->ending != Ending::exited && run.recovery() != nullptr) {
+        lines.push_back("without faults the recovery ends in " +
+                        duration_text(run.recovery()->duration));
+    }
+    return lines;
 }
 
 bool is_bad(Outcome outcome) {
-    return outcome != Outcome::survived && outcome != Outcome::clean_failure;
+    return outcome != Outcome::survived && outcome != Outcome::clean_failure &&
+           outcome != Outcome::recovered;
+}
+
+// The default includes `recovered`, which a scenario without `recover` cannot come to.
+std::vector<Outcome> expected_outcomes(const Scenario& scenario) {
+    std::vector<Outcome> outcomes = scenario.expect.outcomes;
+    if (!scenario.recover && outcomes.size() > 1) std::erase(outcomes, Outcome::recovered);
+    return outcomes;
 }
 
 template <class List, class Name>
@@ -182,7 +122,7 @@ std::string reason_text(const JudgedRun& judged) {
         case no_fault_met: return "but no fault fired";
         case baseline_not_made: return "but the run without faults could not be made";
         case baseline_fails: return "but it does not survive without faults either";
-        case other_outcome: return "expected " + alternatives(expect.outcomes, outcome_name);
+        case other_outcome: return "expected " + alternatives(expected_outcomes(judged.scenario), outcome_name);
         case other_exit:
             return (run.program().exit ? run.program().exit->describe() : "no exit") +
                    ", expected " + alternatives(expect.exits, std::mem_fn(&sys::Exit::describe));
@@ -216,7 +156,7 @@ std::string headline(const JudgedRun& judged) {
 bool is_worth_telling(const JudgedRun& judged) {
     if (judged.judgement.verdict != judge::Verdict::pass) return true;
     const Outcome outcome = *judged.judgement.outcome();
-    return outcome == Outcome::survived ? !casualties(judged.launch()).empty() : is_bad(outcome);
+    return outcome == Outcome::survived ? !casualties(judged.program()).empty() : is_bad(outcome);
 }
 
 std::vector<Section> story(const JudgedRun& judged) {
@@ -227,16 +167,19 @@ std::vector<Section> story(const JudgedRun& judged) {
         details.erase(details.begin());
         sections = {{"output", details}};
     } else {
-        sections = {{"fault", faults(judged)},
+        sections = {{"fault", fired(judged)},
                     {"unfired", unfired(judged)},
-                    {"then", sequel(judged.launch())},
+                    {"then", sequel(judged)},
                     {"order", order(judged)},
-                    {"threads", waiting(judged.launch())},
+                    {"threads", threads(run)},
                     {"stderr", stderr_lines(judged)},
+                    {"workload", workload_lines(judged)},
+                    {"recovery", recovery_lines(judged)},
                     {"healthy", healthy_run(judged)},
                     {"harm", harm(judged)},
                     {"ignore?", can_it_be_ignored(judged)},
-                    {"advice", advice(judged)}};
+                    {"advice", advice(judged)},
+{"hint", workload_hint(judged)}};
     }
     sections.push_back({"note", lines_of(notes_of(judged))});
     if (run.kept) sections.push_back({"kept", {run.directory}});

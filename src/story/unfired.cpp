@@ -40,6 +40,7 @@ double nearness(const Selector& selector, const CallCount& call) {
                                              sys::base_name(call.target)));
     }
     if (!selector.address.empty()) score += 3 * likeness(selector.address, call.target);
+    if (!selector.local.empty() && call.kind == Kind::socket) score += 3;
     if (std::ranges::count(selector.descriptors, call.fd) > 0) score += 3;
     if (!selector.streams.empty() && call.stream) score += 2;
     if (selector.process == call.thread.process) score += 1;
@@ -48,9 +49,29 @@ double nearness(const Selector& selector, const CallCount& call) {
     return score + (is_own ? 1 : 0);
 }
 
+bool acts_on_processes(const Fault& fault) {
+    return std::holds_alternative<Cancel>(fault.effect) ||
+           std::holds_alternative<FdLimit>(fault.effect) ||
+           std::holds_alternative<ServiceDown>(fault.effect);
+}
+
+bool counts_from_ready(const Scenario& scenario, const Fault& fault) {
+    return scenario.ready.is_given() && !fault.timing.after && fault.timing.during == Phase::run;
+}
+
+// Why the run never came to the part that the fault is for. Empty if it did.
+std::string why_out_of_reach(const JudgedRun& judged, std::size_t index) {
+    if (judged.launch_of(index) == nullptr) return "the recovery was never started";
+    if (counts_from_ready(judged.scenario, judged.scenario.faults[index]) && !judged.program().ready)
+        return "the program never got ready, and calls count only from then on";
+    return "";
+}
+
 std::string why_none_matched(const JudgedRun& judged, const Fault& fault,
                              const FaultRecord& record) {
-    if (begins_at_trigger(fault, false)) {
+    if (begins_at_trigger(fault, judged.scenario.is_server())) {
+        if (acts_on_processes(fault) && !record.closed)
+            return "no process that it is meant for was there at its `after`";
         return record.closed ? "its `until` came first, or nothing that matches was open"
                              : "nothing that matches was open at its `after`";
     }
@@ -62,13 +83,15 @@ std::string why_none_matched(const JudgedRun& judged, const Fault& fault,
         std::holds_alternative<Errno>(fault.effect) || std::holds_alternative<Short>(fault.effect);
     if (passes_over && fault.selector.default_calls && !fault.selector.has_target())
         text += " that the kernel could fail in this way";
+    if (fault.timing.during == Phase::recover) text += " in the recovery";
+    if (counts_from_ready(judged.scenario, fault)) text += " once the program was ready";
     if (fault.timing.after) text += " after its `after`";
     if (record.closed)
         text += fault.timing.after ? " and before its `until`" : " before its `until`";
     const std::string& thread = fault.selector.thread;
     if (thread.empty() || thread == "main" || thread == "other") return text;
     const bool has_python = std::ranges::any_of(
-        judged.launch().processes, [](const auto& it) { return it.program.starts_with("python"); });
+        judged.program().processes, [](const auto& it) { return it.program.starts_with("python"); });
     return fmt::format("{} (`thread` goes by the kernel's names{})", text,
                        has_python ? ", and Python before 3.14 sets none" : "");
 }
@@ -134,7 +157,13 @@ std::vector<std::string> unfired(const JudgedRun& judged) {
         const Fault& fault = judged.scenario.faults[i];
         const FaultRecord& record = judged.run.faults[i];
         if (record.took_effect() || ++count > unfired_faults_shown) continue;
-        if (record.untouched) {
+        if (const std::string why = why_out_of_reach(judged, i); !why.empty()) {
+            lines.push_back(fmt::format("{} never fired: {}", fault.text, why));
+            continue;
+        }
+        if (record.untouched && std::holds_alternative<FdLimit>(fault.effect)) {
+            lines.push_back(fault.text + " began, but no call ran into the limit while it lasted");
+        } else if (record.untouched) {
             lines.push_back(fault.text + " began, but no call or store touched it while it lasted");
             if (std::string hint = path_hint(judged.run, fault.selector.path); !hint.empty())
                 lines.push_back(std::move(hint));
@@ -142,6 +171,9 @@ std::vector<std::string> unfired(const JudgedRun& judged) {
             lines.push_back(
                 fmt::format("{} never fired: {}", fault.text, reason(judged, fault, record)));
         }
+        // Such a fault selects no call.
+        if (acts_on_processes(fault) && begins_at_trigger(fault, judged.scenario.is_server()))
+            continue;
 
         std::vector<std::pair<double, const CallCount*>> ranked;
         for (const CallCount& call : judged.run.calls)
