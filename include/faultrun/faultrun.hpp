@@ -38,13 +38,14 @@ struct Options {
     std::filesystem::path program = FAULTRUN_PROGRAM;
 };
 
-/// One run of the program. The values are those of report.json.
+/// One run of the program. The values are those of report.json, and `json` has the rest, such as
+/// the `workload`, the `services` and the `recovery`.
 struct Run {
     std::string name;
-    std::string verdict;           ///< "pass", "fail", "inconclusive" or "error".
-    std::string outcome;           ///< "survived", "hang" and so on. Empty for an error.
-    std::string signature;         ///< Equal for runs that show the same bug. Empty for an error.
-    std::optional<int> exit_code;  ///< Set if the program exited.
+    std::string verdict;    ///< "pass", "fail", "inconclusive" or "error".
+    std::string outcome;    ///< "survived", "recovered", "hang" and so on. Empty for an error.
+    std::string signature;  ///< Equal for runs that show the same bug. Empty for an error.
+    std::optional<int> exit_code;  ///< Set if the program exited. It is never the recovery's.
     std::string signal;            ///< As in "SIGABRT", if the program died of one.
     std::filesystem::path report;  ///< The folder for `faultrun replay`.
     std::string json;              ///< All of report.json.
@@ -53,7 +54,8 @@ struct Run {
 struct Result {
     /// Whether every run's verdict is "pass".
     bool passed = false;
-    /// There is at least one run. They are ordered by file, matrix value and repeat.
+    /// There is at least one run. They are ordered by file, matrix value, call of `nth: each`
+    /// and repeat.
     std::vector<Run> runs;
     /// faultrun's readable output: a line for each run, and an account of each bad outcome.
     std::string text;

@@ -1,6 +1,7 @@
 #include "report/comparison.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "story/comparison.hpp"
 #include "sys/hash.hpp"
@@ -11,7 +12,9 @@ namespace {
 
 std::vector<story::Landing> landings_of(const Run& run) {
     std::vector<story::Landing> landings;
-    for (const InjectionEntry& it : run.injections) {
+    std::vector<InjectionEntry> injections = run.injections;
+    if (run.recovery) std::ranges::copy(run.recovery->injections, std::back_inserter(injections));
+    for (const InjectionEntry& it : injections) {
         const model::Frame* frame = model::leading_frame(it.stack);
         landings.push_back(
             {it.result, it.syscall, it.place, frame != nullptr ? describe(*frame) : ""});
@@ -20,8 +23,10 @@ std::vector<story::Landing> landings_of(const Run& run) {
 }
 
 story::RunEnd end_of(const Run& run) {
-    const Exit exit = run.exit.value_or(Exit{});
-    const ExceptionEntry last = run.exceptions.empty() ? ExceptionEntry{} : run.exceptions.back();
+    const RecoveryEntry* recovery = run.failed_recovery();
+    const Exit exit = (recovery != nullptr ? recovery->exit : run.exit).value_or(Exit{});
+    const auto& exceptions = recovery != nullptr ? recovery->exceptions : run.exceptions;
+    const ExceptionEntry last = exceptions.empty() ? ExceptionEntry{} : exceptions.back();
     return {run.outcome, exit.code, exit.signal, last.type, last.location};
 }
 

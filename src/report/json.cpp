@@ -48,6 +48,11 @@ FIELDS(TimelineEntry, F(time, required), F(kind), F(thread, nullable), F(text), 
 FIELDS(LeftOut, F(injections), F(timeline), visit("stdout", it.stdout_bytes),
        visit("stderr", it.stderr_bytes))
 FIELDS(Section, F(label, required), F(lines, required))
+FIELDS(OutputFile, F(file, required), F(left_out))
+FIELDS(WorkloadEntry, F(exit), F(stuck), F(timeline), F(output))
+FIELDS(ServiceEntry, F(name, required), F(exit), F(timeline), F(output))
+FIELDS(RecoveryEntry, F(start), F(seconds), F(exit), F(deadlock), F(injections), F(exceptions),
+       F(blocked), F(processes), F(orphans), F(timeline), F(left_out), F(output))
 FIELDS(InputFile, F(path), F(hash, nullable), F(carried))
 FIELDS(Inputs::Program, F(name), F(hash, required | nullable))
 FIELDS(Inputs, F(program, required), F(files, required))
@@ -56,9 +61,9 @@ FIELDS(Run, F(format), F(name, required), F(description), F(scenario), F(report,
        F(headline, required), F(error, nullable), F(exit, required), F(seconds, required), F(seed),
        F(deadlock), F(check), F(invariant), F(baseline), F(faults, required),
        F(injections, required), F(exceptions, required), F(blocked, required),
-       F(processes, required), F(orphans), F(timeline, required), F(left_out), F(notes),
-       F(unimitated), F(scenario_dir), F(ran_in), F(kept), F(story, required),
-       F(replay_command, required), F(inputs, required))
+       F(processes, required), F(orphans), F(timeline, required), F(left_out), F(workload, sparse),
+       F(services, sparse), F(recovery, sparse), F(notes), F(unimitated), F(scenario_dir),
+       F(ran_in), F(kept), F(story, required), F(replay_command, required), F(inputs, required))
 FIELDS(Partition, F(index, required), F(count, required), F(work, required))
 FIELDS(Gap, F(text), F(parts))
 FIELDS(Cell, F(program), F(place), F(after, nullable), F(fault), F(occurrence), F(outcome),

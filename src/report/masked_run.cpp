@@ -65,7 +65,16 @@ private:
         all(it.executable, it.injections, it.processes, it.timeline, it.exceptions, it.error_lines,
             it.blocked, it.activity.repeating);
     }
+    void mask(Printed& it) const {
+        for (std::string* text : {&it.out, &it.err}) {
+            sys::Ends ends = sys::Ends::of(std::move(*text));
+            secrets_.hide(ends);
+            *text = secrets_.hidden(ends.text());
+        }
+    }
+    void mask(HelperRecord& it) const { mask(it.printed); }
     void mask(Observation& it) const {
+        all(it.recovery_printed, it.services, it.workload);
         all(it.launches, it.faults, it.calls, it.check, it.invariant, it.missing_in_stdout,
             it.missing_in_stderr, it.files);
         sentence(it.error);
@@ -73,7 +82,9 @@ private:
         for (std::string& note : it.unimitated) sentence(note);
     }
 
-    void mask(Selector& it) const { all(it.path, it.address, it.program, it.thread, it.stack); }
+    void mask(Selector& it) const {
+        all(it.path, it.address, it.local, it.program, it.thread, it.stack);
+    }
     void mask(CallTrigger& it) const { mask(it.selector); }
     void mask(OutputTrigger& it) const { mask(it.regex); }
     void mask(TimeTrigger& /*it*/) const {}
@@ -82,7 +93,14 @@ private:
         all(it.selector, it.timing.after, it.timing.until);
         sentence(it.text);
     }
+    void mask(RunAgain& /*it*/) const {}
+    void mask(Readiness& it) const { all(it.output, it.check); }
+    void mask(Service& it) const {
+        all(it.run, it.ready);
+        for (auto& variable : it.env) mask(variable.second);
+    }
     void mask(Scenario& it) const {
+        all(it.services, it.ready, it.workload, it.recover);
         all(it.description, it.run, it.workdir, it.stdin_file, it.stdout_file, it.stderr_file,
             it.faults, it.expect.stdout_patterns, it.expect.stderr_patterns, it.expect.check,
             it.expect.invariant);

@@ -8,8 +8,9 @@
 
 namespace faultrun::report {
 
-/// The verdict, the findings and the signature stay as they were judged. So do the scenario's name
-/// and the folders of the scenario and the run, which commands and links are made from.
+/// The verdict, the findings and the signature stay as they were judged. So do the scenario's name,
+/// its services' names and the folders of the scenario and the run, which commands and links are
+/// made from.
 class MaskedRun {
 public:
     MaskedRun(const story::JudgedRun& judged, const Secrets& secrets);

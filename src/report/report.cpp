@@ -6,6 +6,7 @@
 #include <map>
 
 #include "story/comparison.hpp"
+#include "story/milestones.hpp"
 #include "story/notes.hpp"
 #include "story/phrases.hpp"
 #include "story/story.hpp"
@@ -18,7 +19,8 @@ namespace {
 
 // These names are a part of the stored format. Each list is in the order of its enumeration.
 constexpr std::array timeline_kinds{"injection", "event",      "failed-call", "signal",
-                                    "exception", "thread-end", "process-end"};
+                                    "exception", "thread-end", "process-end", "start",
+                                    "ready",     "stop"};
 constexpr std::array<std::string_view, 4> role_labels{"then", "note", "kept", "replay"};
 
 double rounded_seconds(Duration time) {
@@ -35,7 +37,23 @@ TimelineEntry::Kind entry_kind(const TimelineEvent& event) {
     return event.is_injection() ? injection : by_type.at(event.what.index());
 }
 
-void add_launch(Run& run, const Launch& launch) {
+std::vector<TimelineEntry> entries_of(const std::vector<story::Milestone>& milestones) {
+    using enum TimelineEntry::Kind;
+    constexpr std::array by_kind{start, ready, stop, signal, process_end};
+    std::vector<TimelineEntry> entries;
+    for (const story::Milestone& it : milestones) {
+        const TimelineEntry::Kind kind = by_kind.at(static_cast<std::size_t>(it.kind));
+        entries.push_back({timeline_kinds.at(static_cast<std::size_t>(kind)), "", it.text,
+                           rounded_seconds(it.time)});
+    }
+    return entries;
+}
+
+// `run` is a Run or a RecoveryEntry.
+template <class Entry>
+void add_launch(Entry& run, const Launch& launch, const std::vector<story::Milestone>& milestones) {
+    const auto moment = [&](Duration time) { return rounded_seconds(launch.start + time); };
+    run.timeline = entries_of(milestones);
     run.seconds = rounded_seconds(launch.duration);
     run.deadlock = launch.ending == Ending::deadlock;
     run.orphans = launch.orphans;
@@ -44,13 +62,13 @@ void add_launch(Run& run, const Launch& launch) {
     for (const Injection& it : launch.injections) {
         run.injections.push_back({it.thread.process, it.thread.text(), it.thread_name, it.syscall,
                                   it.target, it.place, story::phrase(it.result), it.fault, it.nth,
-                                  rounded_seconds(it.time), it.stack});
+                                  moment(it.time), it.stack});
     }
     for (const RaisedException& it : launch.exceptions) {
         const Exception& raised = it.exception;
         run.exceptions.push_back({it.thread.process, it.thread.text(), raised.thread_name,
                                   raised.type, raised.message, raised.language, raised.location,
-                                  rounded_seconds(it.time)});
+                                  moment(it.time)});
     }
     for (const BlockedThread& it : launch.blocked) {
         run.blocked.push_back({it.thread.process, it.thread.text(), it.thread_name, it.syscall,
@@ -61,16 +79,21 @@ void add_launch(Run& run, const Launch& launch) {
             {it.lineage, it.program, story::phrase(it.ended_by), {}, {}, it.stack});
         if (!it.ended) continue;
         run.processes.back().exit = exit_of(it.exit);
-        run.processes.back().time = rounded_seconds(*it.ended);
+        run.processes.back().time = moment(*it.ended);
     }
     for (const TimelineEvent& it : launch.timeline) {
         run.timeline.push_back({timeline_kinds.at(static_cast<std::size_t>(entry_kind(it))),
                                 it.as<FaultChanged>() != nullptr ? "" : it.thread.text(),
-                                story::phrase(it), rounded_seconds(it.time), it.count});
+                                story::phrase(it), moment(it.time), it.count});
     }
+    if (!milestones.empty()) std::ranges::stable_sort(run.timeline, {}, &TimelineEntry::time);
 }
 
-void add_observation(Run& run, const Observation& seen) {
+std::optional<Exit> exit_of(const HelperRecord& helper) {
+    return helper.exit ? std::optional(exit_of(*helper.exit)) : std::nullopt;
+}
+
+void add_observation(Run& run, const model::Scenario& scenario, const Observation& seen) {
     run.error = seen.error;
     run.ran_in = seen.directory;
     run.kept = seen.kept;
@@ -78,7 +101,17 @@ void add_observation(Run& run, const Observation& seen) {
     run.unimitated = seen.unimitated;
     if (seen.check) run.check = {seen.check->passed, seen.check->said};
     if (seen.invariant) run.invariant = {seen.invariant->passed, seen.invariant->said};
-    add_launch(run, seen.program());
+    add_launch(run, seen.program(), story::launch_milestones(scenario, seen.program(), Phase::run));
+    if (const Launch* launch = seen.recovery()) {
+        add_launch(run.recovery.emplace(RecoveryEntry{rounded_seconds(launch->start)}), *launch,
+                   story::launch_milestones(scenario, *launch, Phase::recover));
+    }
+    if (seen.workload) {
+        run.workload = {exit_of(*seen.workload), seen.workload->stuck,
+                        entries_of(story::workload_milestones(seen))};
+    }
+    for (const HelperRecord& it : seen.services)
+        run.services.push_back({it.name, exit_of(it), entries_of(story::service_milestones(it))});
 }
 
 }  // namespace
@@ -89,6 +122,10 @@ bool TimelineEntry::is(Kind wanted) const {
 
 Section::Role Section::role() const {
     return static_cast<Role>(std::ranges::find(role_labels, label) - role_labels.begin());
+}
+
+const RecoveryEntry* Run::failed_recovery() const {
+    return recovery && outcome == outcome_name(Outcome::unrecoverable) ? &*recovery : nullptr;
 }
 
 void Run::move_to(const std::string& folder) {
@@ -110,7 +147,7 @@ Run report_of(const story::JudgedRun& judged, const std::string& folder) {
             .signature = judged.judgement.signature,
             .headline = headline(judged),
             .notes = notes_of(judged)};
-    add_observation(run, judged.run);
+    add_observation(run, scenario, judged.run);
     for (const Outcome it : judged.judgement.findings) run.findings.emplace_back(outcome_name(it));
     if (!run.findings.empty()) run.outcome = run.findings.front();
     if (judged.baseline != nullptr) {

@@ -83,7 +83,10 @@ struct TimelineEntry {
         signal,
         exception,
         thread_end,
-        process_end
+        process_end,
+        start,
+        ready,
+        stop,
     };
     std::string kind, thread, text;
     double time = 0;
@@ -103,6 +106,41 @@ struct Section {
 
 struct LeftOut {
     std::uint64_t injections = 0, timeline = 0, stdout_bytes = 0, stderr_bytes = 0;
+};
+
+/// A file in the report's folder that holds what was printed.
+struct OutputFile {
+    std::string file;
+    std::uint64_t left_out = 0;  ///< Bytes.
+};
+
+struct WorkloadEntry {
+    std::optional<Exit> exit;  ///< Empty if faultrun killed it.
+    bool stuck = false;
+    std::vector<TimelineEntry> timeline;
+    std::vector<OutputFile> output;
+};
+
+struct ServiceEntry {
+    std::string name;
+    std::optional<Exit> exit;
+    std::vector<TimelineEntry> timeline;
+    std::vector<OutputFile> output;
+};
+
+/// Its members mean what Run's do, and its times too count from the program's start.
+struct RecoveryEntry {
+    double start = 0, seconds = 0;
+    std::optional<Exit> exit;
+    bool deadlock = false;
+    std::vector<InjectionEntry> injections;
+    std::vector<ExceptionEntry> exceptions;
+    std::vector<BlockedEntry> blocked;
+    std::vector<ProcessEntry> processes;
+    Texts orphans;
+    std::vector<TimelineEntry> timeline;
+    LeftOut left_out;
+    std::vector<OutputFile> output;
 };
 
 struct InputFile {
@@ -137,12 +175,21 @@ struct Run {
     std::vector<ProcessEntry> processes;
     std::vector<TimelineEntry> timeline;
     LeftOut left_out;
+    std::optional<WorkloadEntry> workload;
+    std::vector<ServiceEntry> services;
+    std::optional<RecoveryEntry> recovery;
     std::vector<Section> story;
     Inputs inputs;
     Origin origin;
 
     /// Changes what the report says of its own folder.
     void move_to(const std::string& folder);
+    /// From the program's start to its end, or to the recovery's.
+    double total_seconds() const {
+        return recovery ? recovery->start + recovery->seconds : seconds;
+    }
+    /// The recovery, if the outcome is about it.
+    const RecoveryEntry* failed_recovery() const;
     /// The signature, or for a run that could not be made, the first line of its error.
     std::string cause() const {
         return signature.empty() ? error.substr(0, error.find('\n')) : signature;
@@ -225,7 +272,7 @@ struct Diagnosis {
     std::vector<Probe> checks;
 };
 
-/// Fills in all but `inputs`. `folder` is where the report will be.
+/// Fills in all but `inputs` and the files of output. `folder` is where the report will be.
 Run report_of(const story::JudgedRun& judged, const std::string& folder);
 std::vector<CallListing::Row> call_rows(const std::vector<model::CallCount>& calls);
 

@@ -141,7 +141,9 @@ std::string for_busy_loop(const Launch& launch) {
 std::string for_timeout(const JudgedRun& judged) {
     const Observation* healthy = judged.baseline;
     if (healthy != nullptr && healthy->error.empty() &&
-        healthy->program().duration > judged.scenario.timeout / 2)
+        std::ranges::any_of(healthy->launches, [&](const Launch& it) {
+            return it.duration > judged.scenario.timeout / 2;
+        }))
         return "raise `timeout` to well over twice what a healthy run takes";
     return "raise `timeout` to learn whether it ends";
 }
@@ -174,7 +176,8 @@ std::string for_broken_invariant(const JudgedRun& judged, const Injection& hit) 
 std::string for_lost_error(const Launch& launch, const Injection& hit, int error) {
     const Family family = family_of(hit);
     const std::string& process = hit.thread.process;
-    const ProcessRecord* child = process == main_thread(launch).process ? nullptr : find_process(launch, process);
+    const ProcessRecord* child =
+        process == main_thread(launch).process ? nullptr : find_process(launch, process);
     if (child != nullptr && child->ended && child->exit != sys::Exit{}) {
         return fmt::format(
             "process {} failed ({}), and that did not reach the program's exit status: pass it on",
@@ -251,8 +254,9 @@ Lines for_lost_results(const JudgedRun& judged) {
     // The advice on a lost error is for a program that met one and claimed success.
     if (judged.run.recovery() == nullptr || judge::ends_well(judged.scenario, judged.program()))
         return for_each_fault(judged, for_silent_loss);
-    return {"the recovery must not trust what the program left: have it find unfinished work, and "
-            "do that again or fail"};
+    return {
+        "the recovery must not trust what the program left: have it find unfinished work, and "
+        "do that again or fail"};
 }
 
 // Whether the message is about the error that the call was given, by its name or its text.
@@ -315,24 +319,23 @@ Lines for_crash(const Launch& launch) {
 
 Lines for_failed_recovery(const JudgedRun& judged, const Launch& recovery) {
     if (Lines lines = for_endless_wait(recovery); !lines.empty()) return lines;
-    if (recovery.ending == Ending::timeout && !recovery.activity.idle) {
-        return {recovery.activity.repeating ? for_busy_loop(recovery)
-                                            : "raise `timeout` to learn whether the recovery ends"};
-    }
+    if (recovery.ending == Ending::timeout &&
+        (recovery.activity.repeating || !recovery.activity.idle))
+        return {for_busy_loop(recovery)};
     if (Lines lines = for_crash(recovery); !lines.empty()) return lines;
     if (!recovery.injections.empty())
         return {"the recovery met a fault of its own: see how it handles that"};
     // It had come back, so what the program left did not stop it.
     if (recovery.stopped) return {};
     if (recovery.ending != Ending::exited) {
-        return {"if the recovery waits for a lock, a file or a peer that the program left behind, "
-                "have it notice that the owner is gone"};
+        return {
+            "if the recovery waits for a lock, a file or a peer that the program left behind, "
+            "have it notice that the owner is gone"};
     }
     Lines lines{"the recovery must cope with whatever the program leaves, at any moment"};
     const auto& hits = judged.program().injections;
-    const auto in_place = std::ranges::find_if(hits, [&](const Injection& it) {
-        return changes_in_place(judged, it);
-    });
+    const auto in_place = std::ranges::find_if(
+        hits, [&](const Injection& it) { return changes_in_place(judged, it); });
     if (in_place != hits.end()) {
         lines.push_back(fmt::format(
             "if {} was left half written, write a new file and rename it, or skip its torn end",

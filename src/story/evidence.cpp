@@ -45,6 +45,10 @@ bool has_stuck_workload(const Observation& run) {
     return run.workload && run.workload->stuck;
 }
 
+bool has_failed_recovery(const Scenario& scenario, const Observation& run) {
+    return run.recovery() != nullptr && !judge::recovery_succeeded(scenario, *run.recovery());
+}
+
 bool has_finding(const JudgedRun& judged, Outcome outcome) {
     return sys::contains(judged.judgement.findings, outcome);
 }

@@ -36,6 +36,9 @@ bool only_awaits_connections(const Launch& launch);
 /// Whether the workload was started, and had made no progress for a while when it was killed.
 bool has_stuck_workload(const Observation& run);
 
+/// Whether the recovery was started and did not succeed, if only for want of time.
+bool has_failed_recovery(const Scenario& scenario, const Observation& run);
+
 bool has_finding(const JudgedRun& judged, Outcome outcome);
 
 /// Null if the process is not recorded.

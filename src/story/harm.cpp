@@ -135,11 +135,10 @@ Lines of_results(const JudgedRun& judged) {
     if (run.check) lines.push_back(of_check(judged, *run.check));
     if (lines.empty() && !shows_nothing(judged)) {
         const std::string lost = losses(judged.program());
-        lines.push_back(fmt::format("{}{}whether the results are whole is not known{}", lost,
-                                    lost.empty() ? "" : "; ",
-                                    judged.scenario.expect.check.empty()
-                                        ? " without an expect.check"
-                                        : ": the check did not run to its end"));
+        lines.push_back(fmt::format(
+            "{}{}whether the results are whole is not known{}", lost, lost.empty() ? "" : "; ",
+            judged.scenario.expect.check.empty() ? " without an expect.check"
+                                                 : ": the check did not run to its end"));
     }
     return lines;
 }
@@ -149,9 +148,8 @@ Lines of_results(const JudgedRun& judged) {
 Lines harm(const JudgedRun& judged) {
     Lines lines = setbacks(judged.scenario, judged.run, judged.judgement.findings);
     if (!lines.empty() && judged.run.recovery() != nullptr &&
-        !has_finding(judged, Outcome::unrecoverable))
-        lines.emplace_back(judged.scenario.is_server() ? "the recovery got ready"
-                                                       : "the recovery claimed success");
+        !has_failed_recovery(judged.scenario, judged.run))
+        lines.emplace_back("the recovery claimed success");
     for (std::string& line : of_results(judged)) lines.push_back(std::move(line));
     return lines;
 }
@@ -168,7 +166,9 @@ Lines can_it_be_ignored(const JudgedRun& judged) {
             return {
                 "no, unless it was meant to go on this long: it was still at it at the timeout, "
                 "and a longer one would tell"};
-        case Outcome::timeout: 
+        case Outcome::timeout:
+            if (judged.judgement.subject == Phase::recover)
+                return {"not known: the recovery may only be slow"};
             return {judged.program().stage == Stage::workload
                         ? "not known: the server or its workload may only be slow"
                         : "not known: the program may only be slow"};

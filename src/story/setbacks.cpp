@@ -37,7 +37,8 @@ std::string cause_of_end(const Launch& launch) {
 
 // ", and its main thread waits in flock at app.py:7". Empty unless the launch had come to rest.
 std::string resting_place(const Launch& launch) {
-    const auto main = std::ranges::find(launch.blocked, main_thread(launch), &BlockedThread::thread);
+    const auto main =
+        std::ranges::find(launch.blocked, main_thread(launch), &BlockedThread::thread);
     const bool rests = launch.ending == Ending::deadlock || launch.activity.idle;
     if (!rests || main == launch.blocked.end() || main->syscall.empty() ||
         awaits_connections(*main))
@@ -121,9 +122,9 @@ Lines setbacks(const Scenario& scenario, const Observation& run,
             shortfall(scenario, program, !sys::contains(findings, Outcome::timeout)));
     }
     add("", of_workload(run));
-    if (const Launch* recovery = run.recovery()) {
-        const bool is_stuck = recovery->activity.idle || recovery->ending == Ending::deadlock;
-        add("the recovery ", shortfall(scenario, *recovery, is_stuck));
+    if (has_failed_recovery(scenario, run)) {
+        add("the recovery ",
+            shortfall(scenario, *run.recovery(), sys::contains(findings, Outcome::unrecoverable)));
     }
     return lines;
 }
@@ -142,7 +143,8 @@ Lines workload_lines(const JudgedRun& judged) {
 }
 
 Lines recovery_lines(const JudgedRun& judged) {
-    if (!has_finding(judged, Outcome::unrecoverable) && !has_finding(judged, Outcome::silent_loss))
+    if (!has_failed_recovery(judged.scenario, judged.run) &&
+        !has_finding(judged, Outcome::silent_loss))
         return {};
     Lines lines;
     add_last_lines(lines, "stderr", judged.run.recovery_printed.err);
@@ -155,7 +157,8 @@ Lines workload_hint(const JudgedRun& judged) {
     const Observation* baseline = judged.baseline;
     // A program that ends by itself without faults is no server, whatever it waits for now.
     const bool has_baseline = baseline != nullptr && baseline->error.empty();
-    if (judged.scenario.is_server() || !looks_like_idle_server(has_baseline ? *baseline : judged.run))
+    if (judged.scenario.is_server() ||
+        !looks_like_idle_server(has_baseline ? *baseline : judged.run))
         return {};
     return {fmt::format(
         "{} only waits for connections: if it is a server, give {} a `workload` that sends it "

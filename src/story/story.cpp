@@ -122,7 +122,8 @@ std::string reason_text(const JudgedRun& judged) {
         case no_fault_met: return "but no fault fired";
         case baseline_not_made: return "but the run without faults could not be made";
         case baseline_fails: return "but it does not survive without faults either";
-        case other_outcome: return "expected " + alternatives(expected_outcomes(judged.scenario), outcome_name);
+        case other_outcome:
+            return "expected " + alternatives(expected_outcomes(judged.scenario), outcome_name);
         case other_exit:
             return (run.program().exit ? run.program().exit->describe() : "no exit") +
                    ", expected " + alternatives(expect.exits, std::mem_fn(&sys::Exit::describe));
@@ -179,7 +180,7 @@ std::vector<Section> story(const JudgedRun& judged) {
                     {"harm", harm(judged)},
                     {"ignore?", can_it_be_ignored(judged)},
                     {"advice", advice(judged)},
-{"hint", workload_hint(judged)}};
+                    {"hint", workload_hint(judged)}};
     }
     sections.push_back({"note", lines_of(notes_of(judged))});
     if (run.kept) sections.push_back({"kept", {run.directory}});

@@ -77,7 +77,9 @@ std::string end_text(const Launch& launch, const TimelineEvent& end, bool is_fir
 // To be hit or killed is not to notice. It may have noticed before it gave a sign, hence "within".
 std::string main_thread_text(const JudgedRun& judged, Duration hit) {
     const Launch& launch = judged.program();
-    const auto by_main = [&](const auto& it) { return it.thread == main_thread(launch) && it.time >= hit; };
+    const auto by_main = [&](const auto& it) {
+        return it.thread == main_thread(launch) && it.time >= hit;
+    };
     if (std::ranges::any_of(launch.injections, by_main)) return "";
     const auto noticed = [&](Duration time) {
         return "the main thread noticed within " + duration_text(time - hit) + " of the first hit";
@@ -138,8 +140,8 @@ void add_launch(std::vector<TimedLine>& lines, const JudgedRun& judged, const La
                 std::optional<Duration>& origin) {
     const Scenario& scenario = judged.scenario;
     const bool is_recovery = &launch == judged.run.recovery();
-    const bool is_alone = !scenario.is_server() && !scenario.recover && scenario.services.empty() &&
-                          !launch.ready;
+    const bool is_alone =
+        !scenario.is_server() && !scenario.recover && scenario.services.empty() && !launch.ready;
     const std::string name = is_recovery            ? "recovery: "
                              : scenario.is_server() ? "server: "
                              : is_alone             ? ""
@@ -167,8 +169,8 @@ void add_launch(std::vector<TimedLine>& lines, const JudgedRun& judged, const La
     if (launch.ending == Ending::deadlock)
         lines.push_back({end, prefix + "deadlock: every thread waits, and nothing can wake one"});
     if (launch.ending == Ending::timeout) {
-        lines.push_back({end, scenario.recover ? name + "the timeout ended it"
-                                               : "the timeout ended the run"});
+        lines.push_back(
+            {end, scenario.recover ? name + "the timeout ended it" : "the timeout ended the run"});
     }
 }
 

@@ -62,7 +62,8 @@ bool counts_from_ready(const Scenario& scenario, const Fault& fault) {
 // Why the run never came to the part that the fault is for. Empty if it did.
 std::string why_out_of_reach(const JudgedRun& judged, std::size_t index) {
     if (judged.launch_of(index) == nullptr) return "the recovery was never started";
-    if (counts_from_ready(judged.scenario, judged.scenario.faults[index]) && !judged.program().ready)
+    if (counts_from_ready(judged.scenario, judged.scenario.faults[index]) &&
+        !judged.program().ready)
         return "the program never got ready, and calls count only from then on";
     return "";
 }
@@ -90,8 +91,9 @@ std::string why_none_matched(const JudgedRun& judged, const Fault& fault,
         text += fault.timing.after ? " and before its `until`" : " before its `until`";
     const std::string& thread = fault.selector.thread;
     if (thread.empty() || thread == "main" || thread == "other") return text;
-    const bool has_python = std::ranges::any_of(
-        judged.program().processes, [](const auto& it) { return it.program.starts_with("python"); });
+    const bool has_python = std::ranges::any_of(judged.program().processes, [](const auto& it) {
+        return it.program.starts_with("python");
+    });
     return fmt::format("{} (`thread` goes by the kernel's names{})", text,
                        has_python ? ", and Python before 3.14 sets none" : "");
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "sys/fd.hpp"
 
@@ -10,6 +11,19 @@ namespace faultrun::sys {
 
 std::string Ends::gap(std::uint64_t left_out) {
     return left_out == 0 ? "" : fmt::format("\n[{} bytes left out]\n", left_out);
+}
+
+Ends Ends::of(std::string text) {
+    // The gap's line lies in the very middle, with its number just before that.
+    const std::size_t open = text.rfind('[', text.size() / 2);
+    if (open == std::string::npos || open == 0) return {std::move(text)};
+    const std::size_t each = open - 1;
+    const std::uint64_t left_out = std::strtoull(&text[open + 1], nullptr, 10);
+    const std::string line = gap(left_out);
+    if (left_out == 0 || text.size() != 2 * each + line.size() ||
+        text.compare(each, line.size(), line) != 0)
+        return {std::move(text)};
+    return {text.substr(0, each), left_out, text.substr(each + line.size())};
 }
 
 void EndsKeeper::add(std::string_view bytes) {

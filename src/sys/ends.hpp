@@ -20,6 +20,8 @@ struct Ends {
     /// The line that stands for a gap of this size. Empty if there is none.
     static std::string gap(std::uint64_t left_out);
     std::string text() const { return head + gap(left_out) + tail; }
+    /// The reverse of text(), for a head and a tail of one size, as an EndsKeeper's are.
+    static Ends of(std::string text);
 };
 
 /// Takes a stream in bounded memory and linear time.

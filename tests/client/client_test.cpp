@@ -103,6 +103,23 @@ TEST_CASE("a scenario is loaded and run, and its result read") {
     CHECK(run.signature == stored["signature"]);
 }
 
+TEST_CASE("client: nth: each gives a run for each call, with the outcome of its recovery") {
+    const Workspace here;
+    const Result result = load(here, R"(
+run: 'echo a >>log; echo b >>log'
+recover: test -s log
+faults: [{inject: cancel, signal: SIGKILL, call: write, path: log, nth: each}]
+)")
+                              .run();
+    INFO(result.text);
+    CHECK_FALSE(result.passed);
+    REQUIRE(result.runs.size() == 2);
+    CHECK(result.runs[0].outcome == "unrecoverable");
+    CHECK(result.runs[1].outcome == "recovered");
+    CHECK(result.runs[1].signal == "SIGKILL");
+    CHECK(Json::parse(result.runs[1].json)["recovery"]["exit"]["code"] == 0);
+}
+
 TEST_CASE("every verdict is a result, and only pass has passed") {
     const auto [yaml, verdict, outcome,
                 said] = GENERATE(table<std::string, std::string, std::string, std::string>({

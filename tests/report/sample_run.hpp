@@ -4,6 +4,7 @@
 #include <chrono>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "scenario/load.hpp"
 #include "story/story.hpp"
@@ -23,7 +24,14 @@ public:
             {.lineage = "1", .program = "app", .ended = launch().duration});
     }
 
-    Launch& launch() { return seen.program(); }
+    /// The one that the other members add to.
+    Launch& launch() { return seen.launches.back(); }
+
+    /// Starts a recovery, which at first exits with 0.
+    void recovers() {
+        seen.launches.push_back(SampleRun("").launch());
+        launch().start = std::exchange(now_, {});
+    }
 
     /// Each step comes a millisecond after the one before.
     Injection& hit(const std::string& syscall, const CallResult& result,
@@ -55,7 +63,7 @@ public:
     void thread_ends(const ThreadId& thread) { step(ThreadEnded{}, thread); }
 
     ProcessRecord& ends(const std::string& lineage, sys::Exit exit, const Sender& sender = {}) {
-        const Duration time = step(ProcessEnded{exit}, {lineage});
+        const Duration time = step(ProcessEnded{exit, sender}, {lineage});
         if (lineage == "1") launch().exit = exit;
         std::vector<ProcessRecord>& processes = launch().processes;
         return (lineage == "1" ? processes.front() : processes.emplace_back()) = {
@@ -76,6 +84,8 @@ public:
 
     /// Adds a baseline that survives at once.
     model::Observation& healthy() { return baseline.emplace(SampleRun("").seen); }
+
+    Duration tick() { return now_ += std::chrono::milliseconds(1); }
 
     Duration step(const decltype(TimelineEvent::what)& what, const ThreadId& thread = {}) {
         launch().timeline.push_back({tick(), thread, what});
@@ -104,8 +114,6 @@ public:
     std::optional<model::Observation> baseline;
 
 private:
-    Duration tick() { return now_ += std::chrono::milliseconds(1); }
-
     Duration now_{};
 };
 

@@ -68,9 +68,9 @@ std::string both_ends(std::string_view text, std::size_t limit) {
         .text();
 }
 
-std::string output_of(const Run& run, const std::string& out, Stream stream, std::size_t limit) {
-    const std::string path = fmt::format("{}/{}/{}.txt", out, folder_name(run.report),
-                                         stream == Stream::out ? "stdout" : "stderr");
+std::string output_of(const Run& run, const std::string& out, const OutputFile& output,
+                      std::size_t limit) {
+    const std::string path = fmt::format("{}/{}/{}", out, folder_name(run.report), output.file);
     const sys::Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW));
     const off_t end = file ? ::lseek(file.get(), 0, SEEK_END) : 0;
     if (end <= 0) return "";
@@ -84,7 +84,7 @@ std::string output_of(const Run& run, const std::string& out, Stream stream, std
     if (size <= limit) return piece(0, size);
     const std::size_t half = limit / 2;
     // The file may have a gap of its own, which lies within this one.
-    const auto cut = stream == Stream::out ? run.left_out.stdout_bytes : run.left_out.stderr_bytes;
+    const auto cut = output.left_out;
     const std::uint64_t left_out = size - 2 * half + cut - sys::Ends::gap(cut).size();
     return sys::Ends{piece(0, half), left_out, piece(size - half, half)}.text();
 }

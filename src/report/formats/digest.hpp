@@ -24,8 +24,9 @@ std::string html_text(std::string_view text);
 /// About `limit` bytes: both ends of a longer text, and between them how much is left out.
 std::string both_ends(std::string_view text, std::size_t limit);
 
-/// Both ends of a run's captured stdout or stderr. The middle is never read.
-std::string output_of(const Run& run, const std::string& out, Stream stream, std::size_t limit);
+/// Both ends of one of a run's files of output. The middle is never read.
+std::string output_of(const Run& run, const std::string& out, const OutputFile& output,
+                      std::size_t limit);
 
 /// What a merged summary lacks. Empty if it is whole.
 std::string missing_text(const Summary& summary);

@@ -32,9 +32,9 @@ struct Place {
     int line = 0;
 };
 
-// The places that explain the run, best first.
-std::vector<Place> places_of(const Run& run) {
-    std::vector<Place> places;
+// `run` is a Run or a RecoveryEntry.
+template <class Entry>
+void add_places(std::vector<Place>& places, const Entry& run) {
     const auto add_stacks = [&](const auto& owners) {
         for (const auto& owner : owners) {
             for (const model::Frame& frame : owner.stack.frames) {
@@ -52,6 +52,14 @@ std::vector<Place> places_of(const Run& run) {
     }
     add_stacks(run.blocked);
     add_stacks(run.processes);
+}
+
+// The places that explain the run, best first.
+std::vector<Place> places_of(const Run& run) {
+    std::vector<Place> places;
+    if (const RecoveryEntry* recovery = run.failed_recovery()) add_places(places, *recovery);
+    add_places(places, run);
+    if (run.recovery) add_places(places, *run.recovery);
     return places;
 }
 

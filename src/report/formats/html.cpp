@@ -8,6 +8,7 @@
 #include "report/formats/digest.hpp"
 #include "report/formats/html_style.hpp"
 #include "report/formats/terminal.hpp"
+#include "report/output_files.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::report {
@@ -99,24 +100,34 @@ std::string stacks(const Run& run) {
                             stack_html(stack, run.ran_in));
         shown.push_back(stack.frames);
     };
-    for (const auto& it : run.injections)
-        add(it.stack, fmt::format("thread {}: {} in {}", it.thread, it.result, it.syscall));
-    for (const auto& it : run.blocked)
-        add(it.stack, fmt::format("thread {}, when the run ended", it.thread));
-    for (const auto& it : run.processes)
-        add(it.stack, fmt::format("process {} ({}), at its end", it.process, it.program));
+    const auto add_launch = [&](const auto& launch, const char* whose) {
+        for (const auto& it : launch.injections) {
+            add(it.stack,
+                fmt::format("{}thread {}: {} in {}", whose, it.thread, it.result, it.syscall));
+        }
+        for (const auto& it : launch.blocked)
+            add(it.stack, fmt::format("{}thread {}, when the run ended", whose, it.thread));
+        for (const auto& it : launch.processes) {
+            add(it.stack,
+                fmt::format("{}process {} ({}), at its end", whose, it.process, it.program));
+        }
+    };
+    add_launch(run, "");
+    if (run.recovery) add_launch(*run.recovery, "the recovery's ");
     if (left_out > 0) html += fmt::format("<p>{} more in report.json.</p>\n", left_out);
     return html;
 }
 
 std::string outputs(const Run& run, const std::string& out) {
     std::string html;
-    for (const auto& [stream, name] :
-         {std::pair(Stream::err, "stderr.txt"), {Stream::out, "stdout.txt"}}) {
-        const std::string text = output_of(run, out, stream, output_limit);
+    std::vector<OutputFile> files = other_outputs(run);
+    files.insert(files.begin(),
+                 {program_output(run, Stream::err), program_output(run, Stream::out)});
+    for (const OutputFile& file : files) {
+        const std::string text = output_of(run, out, file, output_limit);
         if (text.empty()) continue;
         // A parser drops the line break that follows <pre>, so the program's own first one stays.
-        html += fmt::format("<details><summary>{}</summary><pre>\n{}</pre></details>\n", name,
+        html += fmt::format("<details><summary>{}</summary><pre>\n{}</pre></details>\n", file.file,
                             html_text(text));
     }
     return html;
@@ -132,7 +143,7 @@ std::string replay(const Run& run) {
 }
 
 std::string label(const Run& run) {
-    return fmt::format("{} <small>{:.1f}s</small>", line_of(run.name), run.seconds);
+    return fmt::format("{} <small>{:.1f}s</small>", line_of(run.name), run.total_seconds());
 }
 
 std::string whole_run(const Run& run, const std::string& out) {
@@ -142,6 +153,7 @@ std::string whole_run(const Run& run, const std::string& out) {
     html += "<p class=\"files\">";
     for (const char* file : {"report.json", "replay.yaml", "stdout.txt", "stderr.txt"})
         html += link(run, file);
+    for (const OutputFile& output : other_outputs(run)) html += link(run, output.file.c_str());
     return html + "</p>\n";
 }
 

@@ -8,7 +8,8 @@ namespace faultrun::report {
 /// `out` is the folder that holds the runs' folders.
 std::string index_html(const Summary& summary, const std::string& out);
 
-/// A table with a row for each event and a lane for each thread. It is empty if nothing happened.
+/// A table with a row for each event and a lane for each thread, service and workload. It is empty
+/// if nothing happened.
 std::string timeline_html(const Run& run);
 
 /// A table of places against faults for each program that was explored.

@@ -19,9 +19,10 @@ constexpr std::size_t row_limit = 500;
 constexpr std::array<std::string_view, 3> occurrences{"first", "middle", "last"};
 
 // From the worst. The letters tell them apart without colour.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 13> marks{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 15> marks{{
     {"hang", "H"},
     {"busy-loop", "B"},
+    {"unrecoverable", "U"},
     {"broken-invariant", "I"},
     {"silent-loss", "L"},
     {"crash", "C"},
@@ -30,6 +31,7 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 13> marks{{
     {"timeout", "T"},
     {"error", "E"},
     {"clean-failure", "f"},
+    {"recovered", "r"},
     {"survived", "s"},
     {"not-reached", "-"},
     {"untested", "&nbsp;"},

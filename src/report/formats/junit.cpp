@@ -11,6 +11,7 @@
 
 #include "report/formats/digest.hpp"
 #include "report/formats/terminal.hpp"
+#include "report/output_files.hpp"
 
 namespace faultrun::report {
 
@@ -38,6 +39,18 @@ std::string class_name(const Run& run) {
     return name;
 }
 
+// The format has no place for the output of anything but the program, so that follows its stdout.
+std::string stream_text(const Run& run, const std::string& out, Stream stream) {
+    std::string text = output_of(run, out, program_output(run, stream), case_output_limit);
+    if (stream == Stream::err) return text;
+    for (const OutputFile& file : other_outputs(run)) {
+        const std::string more = output_of(run, out, file, case_output_limit);
+        if (!more.empty())
+            text += fmt::format("{}==> {} <==\n{}", text.empty() ? "" : "\n", file.file, more);
+    }
+    return text;
+}
+
 // Returns the size of the text that it added.
 std::size_t add_problem(pugi::xml_node test, const Run& run, const std::string& out, bool whole) {
     // `skipped` would leave the build green, so an inconclusive run is an error.
@@ -53,7 +66,7 @@ std::size_t add_problem(pugi::xml_node test, const Run& run, const std::string& 
     std::size_t size = text.size();
     for (const auto& [element, stream] :
          {std::pair("system-out", Stream::out), std::pair("system-err", Stream::err)}) {
-        const std::string output = visible(output_of(run, out, stream, case_output_limit));
+        const std::string output = visible(stream_text(run, out, stream));
         if (!output.empty()) test.append_child(element).text() = output.c_str();
         size += output.size();
     }
@@ -85,8 +98,8 @@ std::string junit_xml(const Summary& summary, const std::string& out) {
         pugi::xml_node test = suite.append_child("testcase");
         set(test, "name", name);
         set(test, "classname", group);
-        set(test, "time", fmt::format("{:.3f}", run.seconds));
-        time += run.seconds;
+        set(test, "time", fmt::format("{:.3f}", run.total_seconds()));
+        time += run.total_seconds();
         ++verdicts[run.verdict];
         if (run.verdict != pass) spent += add_problem(test, run, out, spent < text_budget);
     }

@@ -37,7 +37,8 @@ std::string run_line(const Run& run, bool colour) {
     const bool is_random = std::ranges::any_of(
         run.faults, [](const FaultEntry& fault) { return fault.timing.probability.has_value(); });
     return inert(fmt::format("{} {:>4.1f}s  {}: {}{}\n", painted(look.label, look.colour, colour),
-                             run.seconds, sys::printable(run.name), sys::printable(run.headline),
+                             run.total_seconds(), sys::printable(run.name),
+                             sys::printable(run.headline),
                              is_random ? fmt::format(" (seed {})", run.seed) : ""));
 }
 

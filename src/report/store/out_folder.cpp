@@ -9,6 +9,7 @@
 #include "report/formats/ci.hpp"
 #include "report/formats/html.hpp"
 #include "report/masked_run.hpp"
+#include "report/output_files.hpp"
 #include "report/store/fixed_hits.hpp"
 #include "sys/fd.hpp"
 #include "sys/files.hpp"
@@ -200,13 +201,7 @@ Run OutFolder::fill_run(const story::JudgedRun& judged, const fs::path& draft,
             secrets.to_yaml(
                 with_fixed_hits(judged, secrets),
                 [&, &inputs = inputs](const auto& it) { return inputs.replay_yaml(it, rewrite); }));
-    for (const auto& [name, left_out] : {std::pair("stdout.txt", &run.left_out.stdout_bytes),
-                                         std::pair("stderr.txt", &run.left_out.stderr_bytes)}) {
-        sys::Ends output = sys::read_ends(capture_folder / name, sys::captured_end_bytes);
-        secrets.hide(output);
-        sys::replace_file(draft / name, output.text());
-        *left_out = output.left_out;
-    }
+    write_outputs(run, judged.run, secrets, capture_folder, draft);
     return run;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "report/output_files.hpp"
 #include "report/store/relocatable.hpp"
 #include "sys/fd.hpp"
 #include "sys/files.hpp"
@@ -22,8 +23,7 @@ constexpr std::uintmax_t neighbour_bytes = 1 << 20;
 constexpr std::size_t neighbour_limit = 100;
 
 bool is_report_file(const std::string& path) {
-    return path == "report.json" || path == "replay.yaml" || path == "stdout.txt" ||
-           path == "stderr.txt";
+    return path == "report.json" || path == "replay.yaml" || is_output_name(path);
 }
 
 std::string program_named_by(const model::Scenario& scenario) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include "report/output_files.hpp"
 #include "sys/files.hpp"
 #include "sys/hash.hpp"
 
@@ -16,6 +17,18 @@ namespace fs = std::filesystem;
 // report.json is moved last, so that it never describes files that are not there yet.
 constexpr std::array own_files{"replay.yaml", "stdout.txt", "stderr.txt", "report.json"};
 
+// The user's own file, under a name that the next report may need.
+bool has_unlisted_output(const fs::path& folder, const Run& report) {
+    const std::vector<OutputFile> listed = other_outputs(report);
+    std::error_code error;
+    return std::any_of(fs::directory_iterator(folder, error), {}, [&](const auto& entry) {
+        const std::string name = entry.path().filename();
+        return is_output_name(name) && std::ranges::count(own_files, name) == 0 &&
+               (entry.is_directory(error) ||
+                std::ranges::count(listed, name, &OutputFile::file) == 0);
+    });
+}
+
 bool has_edited_file(const fs::path& folder, const Run& report) {
     return std::ranges::any_of(report.inputs.files, [&](const InputFile& file) {
         std::error_code error;
@@ -26,13 +39,14 @@ bool has_edited_file(const fs::path& folder, const Run& report) {
     });
 }
 
-// Removes the files that an earlier report in this folder carried. Its word is taken only for what
-// lies in the folder, with no link on the way.
+// Removes the files that an earlier report in this folder carried or listed as output. Its word is
+// taken only for what lies in the folder, with no link on the way.
 void unload(const fs::path& folder) {
     const auto old = usable_report(folder);
     if (!old) return;
     const auto& files = old->inputs.files;
     const fs::path base = fs::canonical(folder);
+    for (const OutputFile& output : other_outputs(*old)) fs::remove(base / output.file);
     for (auto file = files.rbegin(); file != files.rend(); ++file) {
         std::error_code error;
         fs::path path = (base / file->path).lexically_normal();
@@ -93,7 +107,7 @@ bool is_free(const fs::path& folder) {
     if (fs::is_symlink(folder / "report.json", error) || std::ranges::any_of(own_files, is_folder))
         return false;
     const auto report = usable_report(folder);
-    return report && !has_edited_file(folder, *report);
+    return report && !has_edited_file(folder, *report) && !has_unlisted_output(folder, *report);
 }
 
 void move_in(const fs::path& draft, const fs::path& folder, Run& run) {

@@ -150,7 +150,7 @@ std::vector<BlockedThread> DeadlockFinder::describe_threads() {
             thread.syscall = state.call->syscall->name;
             if (state.asleep)
                 thread.wait =
-                    state.stalled ? Wait{For::injected_delay} : waits.of(*state.call).wait;
+                    state.stalled ? Wait{For::injected_delay} : waits.described(*state.call);
         }
         if (state.stopped) thread.wait = {For::continuation};
         if (thread.wait.what == For::futex)

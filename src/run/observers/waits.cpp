@@ -59,6 +59,27 @@ bool is_reachable_from_outside(pid_t tid, std::uint64_t address, bool has_helper
     });
 }
 
+// The kernel's tables of sockets, as the thread's network namespace has them.
+std::set<std::uint64_t> listening_inodes(pid_t tid) {
+    struct Table {
+        const char* file;
+        std::size_t inode_column;
+        std::string_view listening;  // TCP_LISTEN, or the flag __SO_ACCEPTCON.
+    };
+    constexpr std::size_t state_column = 3;
+    std::set<std::uint64_t> inodes;
+    for (const Table& table : {Table{"net/tcp", 9, "0A"}, Table{"net/tcp6", 9, "0A"},
+                               Table{"net/unix", 6, "00010000"}}) {
+        const std::string text = sys::read_file(proc::path(tid, table.file)).value_or("");
+        for (const std::string_view line : sys::split(text, '\n')) {
+            const auto fields = sys::split(line, ' ');
+            if (fields.size() > table.inode_column && fields[state_column] == table.listening)
+                inodes.insert(std::stoull(std::string(fields[table.inode_column])));
+        }
+    }
+    return inodes;
+}
+
 Wait on_file(For what, std::string target, int fd = -1) {
     return {.what = what, .files = {{std::move(target), fd}}};
 }
@@ -188,6 +209,25 @@ WaitAnalysis WaitAnalyser::of(const Call& call) {
     if (call.is("flock") || call.is("fcntl")) return {on_file_lock(call)};
     if (family == accept) return {on_file(For::connection, "", call.target()->fd)};
     return {on_file(For::files, target_text(*call.target(), context_))};
+}
+
+Wait WaitAnalyser::described(const Call& call) {
+    Wait wait = of(call).wait;
+    if (wait.what == For::connection) wait.files.front().listens = true;
+    if (wait.what != For::files || call.syscall->waits == sys::Waits::none) return wait;
+    for (const Target& target : *call.targets) {
+        if (target.type != Target::Type::socket) continue;
+        if (!listeners_) listeners_ = listening_inodes(call.caller.tid);
+        if (!listeners_->contains(target.id.inode)) continue;
+        const auto kept = std::ranges::find(wait.files, target.fd, &AwaitedFile::fd);
+        if (kept != wait.files.end()) {
+            kept->listens = true;
+        } else if (std::ranges::none_of(wait.files, &AwaitedFile::listens)) {
+            wait.files.back() = {target_text(target, directory_), target.fd};
+            wait.files.back().listens = true;
+        }
+    }
+    return wait;
 }
 
 }  // namespace faultrun::run

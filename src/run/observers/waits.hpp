@@ -1,6 +1,7 @@
 // Works out what a sleeping thread waits for, and who could end the wait.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <set>
@@ -30,6 +31,9 @@ public:
           has_helpers_(context.setting.has_helpers) {}
 
     WaitAnalysis of(const trace::Call& call);
+    /// The wait for a report: it also says which sockets listen, which is slow to find out. If any
+    /// does, one is among the files that are kept.
+    Wait described(const trace::Call& call);
 
 private:
     struct PipeHolders {
@@ -50,6 +54,7 @@ private:
     const std::set<trace::FileId>& inherited_;
     bool has_helpers_;
     std::optional<std::map<trace::FileId, PipeHolders>> pipes_;
+    std::optional<std::set<std::uint64_t>> listeners_;  // By inode.
 };
 
 }  // namespace faultrun::run
