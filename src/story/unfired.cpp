@@ -116,6 +116,14 @@ std::string reason(const JudgedRun& judged, const Fault& fault, const FaultRecor
            " could be hit in this way";
 }
 
+// For an event that began.
+std::string why_unmet(const Effect& effect) {
+    if (std::holds_alternative<FdLimit>(effect)) return "no call ran into the limit while it lasted";
+    if (std::holds_alternative<ServiceDown>(effect))
+        return "the program neither connected while it lasted nor used an older connection";
+    return "no call or store touched it while it lasted";
+}
+
 // The paths that calls acted on or that the run left, with the folders above them.
 std::set<std::string> known_paths(const Observation& run) {
     std::set<std::string> paths(run.files.begin(), run.files.end());
@@ -163,11 +171,9 @@ std::vector<std::string> unfired(const JudgedRun& judged) {
             lines.push_back(fmt::format("{} never fired: {}", fault.text, why));
             continue;
         }
-        if (record.untouched && std::holds_alternative<FdLimit>(fault.effect)) {
-            lines.push_back(fault.text + " began, but no call ran into the limit while it lasted");
-        } else if (record.untouched) {
-            lines.push_back(fault.text + " began, but no call or store touched it while it lasted");
-            if (std::string hint = path_hint(judged.run, fault.selector.path); !hint.empty())
+        if (record.untouched) {
+            lines.push_back(fault.text + " began, but " + why_unmet(fault.effect));
+            if (std::string hint = path_hint(judged.run, fault.selector.path); !hint.empty() && !acts_on_processes(fault))
                 lines.push_back(std::move(hint));
         } else {
             lines.push_back(

@@ -223,7 +223,7 @@ Wait WaitAnalyser::described(const Call& call) {
         if (kept != wait.files.end()) {
             kept->listens = true;
         } else if (std::ranges::none_of(wait.files, &AwaitedFile::listens)) {
-            wait.files.back() = {target_text(target, directory_), target.fd};
+            wait.files.back() = {target_text(target, context_), target.fd};
             wait.files.back().listens = true;
         }
     }
