@@ -39,36 +39,72 @@ void Batch::cut_short(const std::exception_ptr& cause) {
     if (cause) failure_ = cause;
 }
 
+std::string Batch::repeat_suffix(std::size_t repeat) const {
+    return arguments_.repeat > 1 ? fmt::format("-{}", repeat) : "";
+}
+
 void Batch::add(const model::Scenario& scenario, const std::string& suffix) {
+    if (run::has_nth_each(scenario)) return add_each(scenario, suffix);
+    const std::size_t place = scenarios_++;
     for (std::size_t repeat = 1; repeat <= arguments_.repeat; ++repeat) {
-        const auto folder = out_.reserve(
-            scenario, arguments_.repeat > 1 ? fmt::format("{}-{}", suffix, repeat) : suffix);
         // Every partition reserves every folder, so that their names agree.
+        const auto folder = out_.reserve(scenario, suffix + repeat_suffix(repeat));
         if (!arguments_.partition.holds(listed_++)) continue;
-        runner_->add(scenario, [this, folder, position = planned_++](const run::Result& result) {
-            record(position, folder, result);
-            if (failure_) std::rethrow_exception(failure_);
-        });
+        ++planned_;
+        runner_->add(scenario, recorder({{place, repeat}, folder, scenario.name}));
     }
 }
 
-const report::Run& Batch::add_finished(const run::Result& result, const std::string& suffix) {
-    const std::size_t position = planned_++;
-    record(position, out_.reserve(result.scenario, suffix), result);
-    return runs_.at(position);
+// Each partition counts the calls for itself, and may get another number. The runs are therefore
+// dealt out from a fixed start, and take one place in the list however many they are. Together the
+// partitions then cover at least the smallest count. Each that cannot count reports its own error.
+void Batch::add_each(const model::Scenario& scenario, const std::string& suffix) {
+    const Slot whole{{scenarios_++, 0}, out_.reserve(scenario, suffix), scenario.name};
+    const auto add_all = [this, whole, start = listed_++](const std::vector<model::Scenario>& all) {
+        const model::Scenario stem{.directory = all.front().directory,
+                                   .name = whole.folder.filename()};
+        --planned_;
+        std::size_t index = 0;
+        for (std::size_t nth = 1; nth <= all.size(); ++nth) {
+            for (std::size_t repeat = 1; repeat <= arguments_.repeat; ++repeat, ++index) {
+                const auto folder =
+                    out_.reserve(stem, fmt::format("-nth-{}{}", nth, repeat_suffix(repeat)));
+                if (!arguments_.partition.holds(start + index)) continue;
+                ++planned_;
+                runner_->add(all[nth - 1],
+                             recorder({{whole.position.first, index}, folder, whole.series}));
+            }
+        }
+    };
+    // Until the calls are counted, it stands for one run.
+    ++planned_;
+    runner_->expand_each(scenario, add_all, recorder(whole));
 }
 
-void Batch::record(std::size_t position, const std::filesystem::path& folder,
-                   const run::Result& result) {
+const report::Run& Batch::add_finished(const run::Result& result, const std::string& suffix) {
+    const Slot slot{{scenarios_++, 0}, out_.reserve(result.scenario, suffix), result.scenario.name};
+    ++planned_;
+    record(slot, result);
+    return runs_.at(slot.position);
+}
+
+std::function<void(const run::Result&)> Batch::recorder(Slot slot) {
+    return [this, slot = std::move(slot)](const run::Result& result) {
+        record(slot, result);
+        if (failure_) std::rethrow_exception(failure_);
+    };
+}
+
+void Batch::record(const Slot& slot, const run::Result& result) {
     const story::JudgedRun judged{result.scenario, result.observation, result.baseline,
                                   result.judgement};
     const report::Run& run =
-        runs_.emplace(position, out_.write_run(judged, folder, result.capture_folder))
+        runs_.emplace(slot.position, out_.write_run(judged, slot.folder, result.capture_folder))
             .first->second;
     worst_ = std::max(worst_, result.judgement.verdict);
 
     const bool tell = (story::is_worth_telling(judged) || result.scenario.callers_streams) &&
-                      stories_told_.emplace(result.scenario.name, run.verdict, run.cause()).second;
+                      stories_told_.emplace(slot.series, run.verdict, run.cause()).second;
     const std::string story = report::story_text(run, console_.colour(), !tell);
     print(report::run_line(run, console_.colour()) + (story.empty() ? "" : '\n' + story + '\n'));
     if (each_) each_(run);

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 #include <tuple>
+#include <utility>
 
 #include "cli/arguments.hpp"
 #include "cli/console.hpp"
@@ -27,7 +28,8 @@ public:
     void cut_short(const std::exception_ptr& cause);
     const sys::Interrupts& interrupts() const { return interrupts_; }
 
-    /// Adds the scenario's repeats. `suffix` goes on the names of their folders.
+    /// Adds the scenario's repeats, for each call if it has `nth: each`. `suffix` goes on the names
+    /// of their folders.
     void add(const model::Scenario& scenario, const std::string& suffix = "");
     /// Tells of a run that was made elsewhere, and returns its report. Its scenario must outlive
     /// this.
@@ -40,9 +42,20 @@ public:
     judge::Verdict finish(report::Summary summary = {}, const std::string& totals = "");
 
 private:
+    /// A run's place in the summary: that of its scenario, then its own among that one's runs.
+    using Position = std::pair<std::size_t, std::size_t>;
+    struct Slot {
+        Position position;
+        std::filesystem::path folder;
+        /// The runs that share this name tell each story once.
+        std::string series;
+    };
+
     void print(std::string_view text);
-    void record(std::size_t position, const std::filesystem::path& folder,
-                const run::Result& result);
+    std::string repeat_suffix(std::size_t repeat) const;
+    void add_each(const model::Scenario& scenario, const std::string& suffix);
+    std::function<void(const run::Result&)> recorder(Slot slot);
+    void record(const Slot& slot, const run::Result& result);
 
     const Arguments& arguments_;
     bool is_inject_ = !arguments_.injections.empty();
@@ -54,8 +67,9 @@ private:
     std::optional<run::Runner> runner_;
     std::function<void(const report::Run&)> each_;
     std::size_t listed_ = 0;  ///< Counts the runs of other partitions too.
+    std::size_t scenarios_ = 0;
     std::size_t planned_ = 0;
-    std::map<std::size_t, report::Run> runs_;
+    std::map<Position, report::Run> runs_;
     std::set<std::tuple<std::string, judge::Verdict, std::string>> stories_told_;
     judge::Verdict worst_ = judge::Verdict::pass;
     std::exception_ptr failure_;

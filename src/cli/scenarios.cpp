@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <map>
 #include <set>
@@ -96,7 +97,8 @@ Scenario bare_command(const Arguments& arguments) {
 bool differ_in_faults_only(const Scenario& a, const Scenario& b) {
     const auto program = [](const Scenario& it) {
         return std::tie(it.file, it.run, it.files, it.workdir, it.env, it.stdin_file,
-                        it.stdout_file, it.stderr_file, it.success);
+                        it.stdout_file, it.stderr_file, it.success, it.links, it.services, it.ready,
+                        it.stop, it.recover, it.user);
     };
     if (program(a) != program(b) || a.matrix.size() != b.matrix.size()) return false;
     const auto* shell = std::get_if<model::ShellCommand>(&a.run);
@@ -104,8 +106,10 @@ bool differ_in_faults_only(const Scenario& a, const Scenario& b) {
                                 a.expect.invariant + (shell != nullptr ? shell->text : "");
     for (std::size_t i = 0; i < a.matrix.size(); ++i) {
         const std::string& name = a.matrix[i].first;
+        const auto is_under = [&](const char* key) { return scenario::mentions(a, key, name); };
         const bool is_used =
-            scenario::mentions(scripts, name) || !scenario::mentions(a, "faults", name);
+            scenario::mentions(scripts, name) || !is_under("faults") ||
+            std::ranges::any_of(std::array{"services", "ready", "workload", "recover"}, is_under);
         if (is_used && a.matrix[i] != b.matrix[i]) return false;
     }
     return !std::ranges::equal(a.faults, b.faults, {}, &model::Fault::text, &model::Fault::text);

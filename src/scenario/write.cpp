@@ -53,6 +53,7 @@ std::string to_yaml(const Scenario& scenario, const Rewrite& rewrite) {
         root.set("files", list_of(*rewrite.files, verbatim));
         if (!rewrite.files->empty()) root.erase("workdir");
     }
+    if (rewrite.links) root.set("links", list_of(*rewrite.links, verbatim));
     if (rewrite.workdir) {
         root.set("workdir", verbatim(*rewrite.workdir));
         if (!rewrite.workdir->empty()) root.erase("files");

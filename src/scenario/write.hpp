@@ -21,6 +21,8 @@ struct Rewrite {
     /// scenario cannot have both.
     std::optional<std::vector<std::string>> files;
     std::optional<std::string> workdir;
+    /// Written as given too.
+    std::optional<std::vector<std::string>> links;
     /// The first word of `run`, and `stdin`. ${NAME} in them is plain text.
     std::optional<std::string> program;
     std::optional<std::string> stdin_file;

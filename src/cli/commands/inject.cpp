@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <algorithm>
 
 #include "cli/batch.hpp"
 #include "cli/commands.hpp"
@@ -23,10 +22,17 @@ int inject(const Arguments& arguments) {
     scenario.timeout = arguments.timeout.empty()
                            ? forever
                            : scenario::parse_duration_option("--timeout", arguments.timeout);
-    if (std::ranges::any_of(scenario.faults, [](const auto& fault) { return fault.timing.last; })) {
-        throw UsageError(
-            "nth=last needs a run without faults first, and --inject runs its command once: write "
-            "a scenario");
+    for (const Fault& fault : scenario.faults) {
+        if (fault.timing.last || fault.timing.each) {
+            throw UsageError(
+                fmt::format("nth={} needs a run without faults first, and --inject runs its "
+                            "command once: write a scenario",
+                            fault.timing.last ? "last" : "each"));
+        }
+        if (fault.timing.during == Phase::recover)
+            throw UsageError("during=recover needs 'recover', which only a scenario can have");
+        if (std::holds_alternative<ServiceDown>(fault.effect))
+            throw UsageError("service-down needs 'services', which only a scenario can have");
     }
     Batch batch(arguments);
     batch.add(scenario);

@@ -4,6 +4,7 @@
 #include "cli/scenarios.hpp"
 #include "cli/search.hpp"
 #include "explore/shrink.hpp"
+#include "run/batch/runner.hpp"
 #include "run/steps/command.hpp"
 #include "scenario/load.hpp"
 #include "sys/text.hpp"
@@ -23,6 +24,9 @@ int shrink_run(const Arguments& arguments) {
                                      folder.native(),
                                      scenario.faults.empty() ? "faults" : "failure"));
     }
+    if (run::has_nth_each(scenario))
+        throw UsageError(
+            "`nth: each` stands for many runs: run it, and shrink one of their reports");
     const Duration budget = arguments.budget.empty() ? forever : options_of(arguments).budget;
     Search search(arguments);
     explore::TrialQueue& queue = search.new_queue();

@@ -1,10 +1,12 @@
 #include <fmt/core.h>
 #include <unistd.h>
 #include <map>
+#include <set>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/scenarios.hpp"
+#include "run/batch/runner.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::cli {
@@ -13,11 +15,16 @@ namespace {
 
 int validate(const Arguments& arguments) {
     std::map<std::string, std::size_t> runs;
-    for (const Scenario& scenario : load_scenarios(arguments)) ++runs[scenario.file];
+    std::set<std::string> with_each;
+    for (const Scenario& scenario : load_scenarios(arguments)) {
+        ++runs[scenario.file];
+        if (run::has_nth_each(scenario)) with_each.insert(scenario.file);
+    }
     Console console(STDOUT_FILENO);
     for (const auto& [file, count] : runs) {
-        console.say(
-            fmt::format("{}: valid, {}\n", sys::printable(file), sys::counted(count, "run")));
+        console.say(fmt::format(
+            "{}: valid, {}{}\n", sys::printable(file), sys::counted(count, "run"),
+            with_each.contains(file) ? " before `nth: each` makes one for each call" : ""));
     }
     return 0;
 }

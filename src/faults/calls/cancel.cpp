@@ -93,7 +93,8 @@ private:
         const pid_t group = ::getpgid(caller.pid);
         const std::string root = context_.host.main_process();
         std::erase_if(processes, [&](const Caller& other) {
-            return spec_.target == Aim::root ? other.process != root : ::getpgid(other.pid) != group;
+            return spec_.target == Aim::root ? other.process != root
+                                             : ::getpgid(other.pid) != group;
         });
         return processes;
     }

@@ -193,6 +193,8 @@ Run OutFolder::fill_run(const story::JudgedRun& judged, const fs::path& draft,
                   inputs.put_into(draft)};
 
     scenario::Rewrite rewrite;
+    rewrite.links = inputs.link_entries();
+    for (std::string& entry : *rewrite.links) entry = secrets.hidden(entry);
     if (!scenario.workdir.empty())
         rewrite.workdir = secrets.hidden(scenario::escape_variables(scenario.workdir));
     sys::replace_file(

@@ -26,10 +26,31 @@ bool is_report_file(const std::string& path) {
     return path == "report.json" || path == "replay.yaml" || is_output_name(path);
 }
 
-std::string program_named_by(const model::Scenario& scenario) {
-    if (const auto* argv = std::get_if<model::Argv>(&scenario.run)) return argv->front();
-    const std::string_view text = sys::trim(std::get<model::ShellCommand>(scenario.run).text);
+std::string program_named_by(const model::CommandLine& command) {
+    if (const auto* argv = std::get_if<model::Argv>(&command)) return argv->front();
+    const std::string_view text = sys::trim(std::get<model::ShellCommand>(command).text);
     return std::string(text.substr(0, text.find_first_of(" \t\n")));
+}
+
+// The commands whose programs are looked for beside the scenario, `run` first.
+template <class MaybeConst>
+auto commands_of(MaybeConst& scenario) {
+    std::vector commands{&scenario.run};
+    for (auto& service : scenario.services) commands.push_back(&service.run);
+    if (auto* command =
+            scenario.recover ? std::get_if<model::CommandLine>(&*scenario.recover) : nullptr)
+        commands.push_back(command);
+    return commands;
+}
+
+bool is_or_is_beneath(const fs::path& path, const fs::path& top) {
+    return path == top || sys::is_beneath(path, top);
+}
+
+bool brings(const std::vector<model::CarriedFile>& entries, const std::string& relative) {
+    return std::ranges::any_of(entries, [&](const model::CarriedFile& it) {
+        return is_or_is_beneath(fs::path(relative).lexically_normal(), it.destination);
+    });
 }
 
 // The paths that follow $SCENARIO_DIR/, as views into the text.
@@ -54,7 +75,7 @@ std::vector<std::string_view> paths_named_in(const std::string& text) {
 
 ReplayInputs::ReplayInputs(const model::Scenario& scenario, const fs::path& executable,
                            fs::path reports)
-    : directory_(scenario.directory), reports_(std::move(reports)) {
+    : directory_(scenario.directory), reports_(std::move(reports)), links_(scenario.links) {
     for (const model::CarriedFile& file : scenario.files) {
         if (std::error_code error; fs::equivalent(file.source, reports_, error)) continue;
         const std::string entry = scenario::escape_variables(sys::glob_escape(file.destination));
@@ -63,13 +84,27 @@ ReplayInputs::ReplayInputs(const model::Scenario& scenario, const fs::path& exec
         files_.push_back(aside ? "${SCENARIO_DIR}/outside/" + entry : entry);
         add(file.source, aside ? "outside/" + file.destination : file.destination);
     }
+    for (const model::CarriedFile& link : links_) add_link(link);
     if (scenario.source == nullptr) return;
     bool uses_folder = false;
-    if (const std::string program = program_named_by(scenario);
-        program.find('/') != std::string::npos) {
-        uses_folder =
-            add_program(program, executable) && !program.starts_with('/') &&
-            scenario.build.empty() && fs::exists(directory_ / program) &&
+    for (const model::CommandLine* command : commands_of(scenario)) {
+        const std::string program = program_named_by(*command);
+        if (program.find('/') == std::string::npos || program.starts_with('/') ||
+            brings(links_, program))
+            continue;
+        std::error_code error;
+        const bool is_beside = fs::exists(directory_ / program, error);
+        // Only the program's own executable is recorded. `build` may have made any other, unless
+        // its path climbs out of the run directory.
+        const bool is_from_beside =
+            command == &scenario.run
+                ? executable == directory_ / program
+                : is_beside && !brings(scenario.files, program) &&
+                      (scenario.workdir.empty()
+                           ? scenario.build.empty() || program.starts_with("../")
+                           : !fs::exists(fs::path(scenario.workdir) / program, error));
+        uses_folder |=
+            add_program(program, is_from_beside) && scenario.build.empty() && is_beside &&
             std::ranges::count(scenario.files, fs::path(program).lexically_normal().native(),
                                &model::CarriedFile::destination) == 0;
     }
@@ -80,7 +115,8 @@ ReplayInputs::ReplayInputs(const model::Scenario& scenario, const fs::path& exec
         add_from_beside(scenario.stdin_file);
         stdin_file_ = new_path_of(scenario.stdin_file);
     }
-    const std::string text = scenario::to_yaml(scenario, {.files = std::vector<std::string>{}});
+    const std::vector<std::string> none;
+    const std::string text = scenario::to_yaml(scenario, {.files = none, .links = none});
     add_named_in(text);
     // The list grows as it is read.
     for (std::size_t i = 0; i < items_.size(); ++i) {  // NOLINT(modernize-loop-convert)
@@ -116,22 +152,50 @@ void ReplayInputs::add_neighbours() {
     }
 }
 
-bool ReplayInputs::add_program(const std::string& program, const fs::path& executable) {
+// An absolute entry lands under its base name. One that belongs in a folder is reached through a
+// link beside replay.yaml instead.
+void ReplayInputs::add_link(const model::CarriedFile& link) {
+    const bool is_nested = fs::path(link.destination).has_parent_path();
+    link_entries_.push_back(
+        scenario::escape_variables(sys::glob_escape(is_nested ? link.destination : link.source)));
+    if (is_nested) items_.push_back({link.source, link.destination, "", false});
+}
+
+bool ReplayInputs::is_linked(const fs::path& source) const {
+    return std::ranges::any_of(links_, [&](const model::CarriedFile& link) {
+        return is_or_is_beneath(source.lexically_normal(), link.source);
+    });
+}
+
+bool ReplayInputs::add_program(const std::string& program, bool is_from_beside) {
     const fs::path file = directory_ / program;
-    if (!program.starts_with('/') && executable == file) {
+    if (is_from_beside) {
         std::error_code error;
         // A script in the scenario's folder travels with its neighbours.
         const bool is_outside = !sys::is_beneath(fs::canonical(file, error), directory_);
         if (environment_holding(file, directory_) || loads_libraries_beside_it(file) ||
             (is_outside && uses_own_path(file))) {
             // A virtualenv's python is a link, which must not be resolved.
-            program_ = fs::canonical(file.parent_path(), error) / file.filename();
+            programs_[program] = fs::canonical(file.parent_path(), error) / file.filename();
             return false;
         }
     }
     add_from_beside(program);
-    if (executable == file) program_ = new_path_of(program);
+    if (const auto moved = new_path_of(program); moved && is_from_beside)
+        programs_[program] = *moved;
     return true;
+}
+
+void ReplayInputs::move_program(model::CommandLine& command) const {
+    const std::string program = program_named_by(command);
+    const auto moved = programs_.find(program);
+    if (moved == programs_.end()) return;
+    if (auto* argv = std::get_if<model::Argv>(&command)) {
+        argv->front() = moved->second;
+    } else {
+        std::string& text = std::get<model::ShellCommand>(command).text;
+        text.replace(text.find(program), program.size(), sys::shell_quote(moved->second));
+    }
 }
 
 void ReplayInputs::add_named_in(const std::string& text) {
@@ -178,6 +242,10 @@ void ReplayInputs::add(const fs::path& source, const std::string& path,
 
     std::vector<Item> found{{fs::canonical(source, error), path, "", true}};
     if (error) return;
+    if (is_linked(source)) {
+        if (!budget) items_.push_back({found[0].source, path, "", false});
+        return;
+    }
     std::uintmax_t bytes = fs::is_regular_file(source, error) ? fs::file_size(source, error) : 0;
     const auto fits = [&] {
         return bytes_ + bytes <= budget.value_or(cargo_bytes) &&
@@ -186,7 +254,7 @@ void ReplayInputs::add(const fs::path& source, const std::string& path,
     for (fs::recursive_directory_iterator entry(source, error), end;
          !error && entry != end && fits(); entry.increment(error)) {
         std::error_code ignored;
-        if (fs::equivalent(entry->path(), reports_, ignored)) {
+        if (fs::equivalent(entry->path(), reports_, ignored) || is_linked(entry->path())) {
             entry.disable_recursion_pending();
             continue;
         }
@@ -215,11 +283,12 @@ void ReplayInputs::add(const fs::path& source, const std::string& path,
 std::string ReplayInputs::replay_yaml(const model::Scenario& scenario,
                                       scenario::Rewrite rewrite) const {
     if (!scenario.files.empty()) rewrite.files = files_;
-    rewrite.program = program_;
+    model::Scenario edited = scenario;
+    for (model::CommandLine* command : commands_of(edited)) move_program(*command);
     rewrite.stdin_file = stdin_file_;
     if (!moved_.empty())
         rewrite.each_value = [this](const std::string& it) { return with_references_moved(it); };
-    return scenario::to_yaml(scenario, rewrite);
+    return scenario::to_yaml(edited, rewrite);
 }
 
 std::optional<std::string> ReplayInputs::new_path_of(const std::string& relative) const {

@@ -18,9 +18,9 @@ namespace faultrun::report {
 inline constexpr std::uintmax_t cargo_bytes = 16 << 20;
 inline constexpr std::size_t cargo_files = 2000;
 
-/// A scenario's `files`, and what it uses from beside itself: its program, its stdin, and whatever
-/// it or its scripts name through SCENARIO_DIR. They keep their places, next to replay.yaml.
-/// A program that works only where it stands is left there.
+/// A scenario's `files`, and what it uses from beside itself: its programs, its stdin, and
+/// whatever it or its scripts name through SCENARIO_DIR. They keep their places, next to
+/// replay.yaml. A program that works only where it stands is left there, and so are `links`.
 class ReplayInputs {
 public:
     /// Nothing beneath `reports` is carried. `executable` is the file that `run` was found to name.
@@ -29,6 +29,8 @@ public:
 
     /// The scenario for a folder that holds the cargo.
     std::string replay_yaml(const model::Scenario& scenario, scenario::Rewrite rewrite) const;
+    /// What `links` must say in that folder.
+    const std::vector<std::string>& link_entries() const { return link_entries_; }
     /// Returns the entries of `inputs.files`. Leaves alone whatever is in the way.
     std::vector<InputFile> put_into(const std::filesystem::path& folder) const;
 
@@ -44,8 +46,12 @@ private:
     void add(const std::filesystem::path& source, const std::string& path,
              std::optional<std::uintmax_t> budget = std::nullopt);
     void add_neighbours();
-    /// Returns whether it is carried, and may need what lies beside it.
-    bool add_program(const std::string& program, const std::filesystem::path& executable);
+    void add_link(const model::CarriedFile& link);
+    bool is_linked(const std::filesystem::path& source) const;
+    /// `is_from_beside` says that the run found the program beside the scenario. Returns whether it
+    /// is carried, and may need what lies beside it.
+    bool add_program(const std::string& program, bool is_from_beside);
+    void move_program(model::CommandLine& command) const;
     void add_from_beside(const std::string& relative);
     /// Where a file beside the scenario goes. Empty if it cannot be carried.
     std::string place_for(const std::string& relative);
@@ -58,12 +64,14 @@ private:
     std::vector<Item> items_;
     std::uintmax_t bytes_ = 0;
     std::vector<std::string> files_;
+    std::vector<model::CarriedFile> links_;
+    std::vector<std::string> link_entries_;
     /// Paths that climb out of the scenario's folder, and where they lead instead.
     std::map<std::string, std::string> moved_;
     /// The folder that stands for so many `../`.
     std::map<std::size_t, std::string> outside_;
-    /// For `run` and `stdin`, where those change.
-    std::optional<std::string> program_;
+    /// For the first words of commands and for `stdin`, where those change.
+    std::map<std::string, std::string> programs_;
     std::optional<std::string> stdin_file_;
 };
 

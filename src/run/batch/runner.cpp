@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <random>
 
 #include "run/batch/observation_codec.hpp"
 #include "run/observers/disk_space_monitor.hpp"
 #include "run/steps/one_run.hpp"
+#include "scenario/read/limits.hpp"
 #include "scenario/read/variables.hpp"
+#include "scenario/write.hpp"
 #include "sys/hash.hpp"
 
 namespace faultrun::run {
@@ -22,12 +25,14 @@ namespace {
 std::string build_key(const Scenario& scenario) {
     std::string key = fmt::format("{}\n{}\n{}", scenario.file, scenario.workdir, scenario.build);
     for (const auto& file : scenario.files) key += '\n' + file.source;
+    for (const auto& link : scenario.links) key += "\nlink " + link.source;
     for (const auto& [name, value] : scenario.env) key += fmt::format("\n{}={}", name, value);
-    for (const auto& [name, value] : scenario.matrix) {
-        const bool is_for_runs = scenario::mentions(scenario, "faults", name) ||
-                                 scenario::mentions(scenario, "run", name);
-        if (!is_for_runs || scenario::mentions(scenario.build, name))
-            key += fmt::format("\n{}={}", name, value);
+    for (const auto& variable : scenario.matrix) {
+        const bool is_for_runs = std::ranges::any_of(
+            std::array{"run", "faults", "services", "ready", "workload", "stop", "recover"},
+            [&](const char* it) { return scenario::mentions(scenario, it, variable.first); });
+        if (!is_for_runs || scenario::mentions(scenario.build, variable.first))
+            key += fmt::format("\n{}={}", variable.first, variable.second);
     }
     return key;
 }
@@ -37,7 +42,26 @@ std::string exclusive(const Scenario& scenario) {
     return scenario.workdir.empty() ? "" : fs::weakly_canonical(scenario.workdir, ignored).native();
 }
 
+// Past the last fault if there is none.
+std::size_t index_of_each(const Scenario& scenario) {
+    const auto says_each = [](const Fault& it) { return it.timing.each; };
+    return std::ranges::find_if(scenario.faults, says_each) - scenario.faults.begin();
+}
+
+Scenario with_nth(Scenario scenario, std::uint64_t nth) {
+    Fault& fault = scenario.faults.at(index_of_each(scenario));
+    fault.timing.each = false;
+    fault.timing.nth = nth;
+    fault.text = scenario::fault_text(fault);
+    scenario.name += fmt::format(" [nth={}]", nth);
+    return scenario;
+}
+
 }  // namespace
+
+bool has_nth_each(const Scenario& scenario) {
+    return index_of_each(scenario) < scenario.faults.size();
+}
 
 struct Runner::Run {
     const Scenario* scenario;
@@ -136,9 +160,11 @@ void Runner::submit(const Run& run, Mode mode, Then then) {
 }
 
 void Runner::without_faults(const Scenario& scenario, std::size_t order, Mode mode, Then then) {
-    share(dry_runs_[{&scenario, mode}], std::move(then), [&](const Then& finish) {
+    const auto origin = origins_.find(&scenario);
+    const Scenario* original = origin != origins_.end() ? origin->second.scenario : &scenario;
+    share(dry_runs_[{original, mode}], std::move(then), [&](const Then& finish) {
         const fs::path folder = new_folder();
-        submit({&scenario, order, folder}, mode, [finish, folder](const Observation& seen) {
+        submit({original, order, folder}, mode, [finish, folder](const Observation& seen) {
             sys::remove_tree(folder);
             finish(seen);
         });
@@ -183,8 +209,11 @@ void Runner::conclude(const Run& run, const Observation& seen) {
 }
 
 void Runner::add(const Scenario& scenario, std::function<void(const Result&)> done) {
-    const Run run{
-        .scenario = &scenario, .order = runs_++, .folder = new_folder(), .done = std::move(done)};
+    const auto origin = origins_.find(&scenario);
+    const Run run{.scenario = &scenario,
+                  .order = origin != origins_.end() ? origin->second.order : runs_++,
+                  .folder = new_folder(),
+                  .done = std::move(done)};
     const auto start = [this](const Run& ready) {
         submit(ready, Mode::faults,
                [this, ready](const Observation& seen) { conclude(ready, seen); });
@@ -201,6 +230,33 @@ void Runner::add(const Scenario& scenario, std::function<void(const Result&)> do
                            ready.totals.push_back(fault.matched);
                        start(ready);
                    });
+}
+
+void Runner::expand_each(const Scenario& scenario,
+                         std::function<void(const std::vector<Scenario>&)> then,
+                         std::function<void(const Result&)> failed) {
+    const Run run{
+        .scenario = &scenario, .order = runs_++, .folder = new_folder(), .done = std::move(failed)};
+    const auto expand = [this, run, then = std::move(then)](const Observation& counted) {
+        if (!counted.error.empty()) return conclude(run, {.error = counted.error});
+        const std::size_t index = index_of_each(*run.scenario);
+        const std::uint64_t calls =
+            index < counted.faults.size() ? counted.faults[index].matched : 0;
+        if (calls > scenario::limits::runs) {
+            return conclude(run,
+                            {.error = fmt::format(
+                                 "'nth: each' would make {} runs, and the limit is {}: narrow the "
+                                 "fault's selectors, or give the program less work",
+                                 calls, scenario::limits::runs)});
+        }
+        // If no call matched, the one run shows why, as any whose fault does not fire.
+        std::vector<Scenario>& numbered = expanded_.emplace_back();
+        for (std::uint64_t nth = 1; nth <= std::max<std::uint64_t>(calls, 1); ++nth)
+            numbered.push_back(with_nth(*run.scenario, nth));
+        for (const Scenario& it : numbered) origins_[&it] = {run.scenario, run.order};
+        then(numbered);
+    };
+    without_faults(scenario, run.order, Mode::baseline, expand);
 }
 
 void Runner::add_probed(const Scenario& scenario, Probe probe,

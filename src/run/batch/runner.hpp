@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -33,12 +34,22 @@ struct Result {
     std::filesystem::path capture_folder;
 };
 
+/// Whether the scenario stands for one run for each matching call.
+bool has_nth_each(const model::Scenario& scenario);
+
 /// Scenarios must outlive the runner. Runs start in the order in which they were added.
 class Runner {
 public:
     explicit Runner(const Options& options) : options_(options), workers_(options.jobs) {}
 
+    /// The scenario must not have `nth: each`.
     void add(const model::Scenario& scenario, std::function<void(const Result&)> done);
+    /// Counts the calls for a scenario's `nth: each`. `then` gets one scenario for each, and at
+    /// least one, to `add` as it likes. They live as long as the runner. If the calls cannot be
+    /// counted, `failed` gets the error instead.
+    void expand_each(const model::Scenario& scenario,
+                     std::function<void(const std::vector<model::Scenario>&)> then,
+                     std::function<void(const Result&)> failed);
     /// A run without faults that counts the calls of every family.
     void add_census(const model::Scenario& scenario,
                     std::function<void(const model::Observation&)> done);
@@ -61,6 +72,11 @@ private:
         std::vector<Then> waiting;
         std::filesystem::path folder;
     };
+    /// What a scenario that `expand_each` made shares with the others.
+    struct Origin {
+        const model::Scenario* scenario;
+        std::size_t order;
+    };
     struct Run;
     enum class Mode : std::uint8_t { faults, baseline, count_calls };
 
@@ -81,6 +97,8 @@ private:
     /// By what goes into each and, in a `workdir`, the order of the first run that it is for.
     std::map<std::pair<std::string, std::size_t>, Shared> builds_;
     std::map<std::string, std::map<std::size_t, std::string>> builds_in_workdir_;
+    std::list<std::vector<model::Scenario>> expanded_;
+    std::map<const model::Scenario*, Origin> origins_;
     std::map<std::pair<const model::Scenario*, Mode>, Shared> dry_runs_;
     std::map<std::pair<std::string, std::filesystem::file_time_type>, std::string> hashes_;
     Workers workers_;  ///< Last, so that its processes end before their folders go.
