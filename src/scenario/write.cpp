@@ -39,8 +39,10 @@ Fault explicit_fault(const Effect& effect) {
 
 Fault pinned(Fault fault, std::optional<std::uint64_t> nth, std::uint64_t times,
              const std::string& path) {
-    const Timing old = fault.timing;
-    fault.timing = {.nth = nth, .times = times, .after = old.after, .until = old.until};
+    fault.timing.nth = nth;
+    fault.timing.last = fault.timing.each = false;
+    fault.timing.times = times;
+    fault.timing.probability.reset();
     if (!path.empty()) fault.selector.path = path;
     return fault;
 }

@@ -1,6 +1,7 @@
 // Selectors, timing and book-keeping, with no process.
 
 #include <algorithm>
+#include <utility>
 
 #include "faults/disk/page_ledger.hpp"
 #include "faults/engine/injector.hpp"
@@ -18,14 +19,20 @@ namespace {
 
 struct Fake final : trace::World, faults::Host {
     std::vector<std::function<void()>> timers;
+    std::vector<Caller> running;
+    std::vector<int> signals;
+
+    void ring() {
+        for (const auto& timer : std::exchange(timers, {})) timer();
+    }
 
     void at(Time, std::function<void()> action) override { timers.push_back(std::move(action)); }
     std::vector<Caller> threads() const override { return {}; }
-    std::vector<Caller> processes() const override { return {}; }
+    std::vector<Caller> processes() const override { return running; }
     std::optional<Caller> parent_of(pid_t) const override { return {}; }
     std::vector<Target> descriptors(const Caller&) override { return {}; }
     const Call* call_in_progress(pid_t, std::uint64_t) const override { return nullptr; }
-    void signal_process(pid_t, int, pid_t) override {}
+    void signal_process(pid_t, int signal, pid_t) override { signals.push_back(signal); }
     void signal_thread(const Caller&, int) override {}
     void activate_plan(std::size_t) override {}
     void pause() override {}
@@ -60,8 +67,16 @@ bool selects(const std::string& selector, const Call& call = a_write()) {
         .has_value();
 }
 
-// One letter per write of ten bytes: I for EIO, S for ENOSPC. A line of output follows the second
-// write, and the timers go off after the third.
+// What a write of ten bytes gets: I for EIO, S for ENOSPC.
+char letter(faults::Injector& injector) {
+    const Call call = a_write();
+    const trace::Decision decision = injector.call_started(call);
+    const auto* given = std::get_if<trace::Return>(&decision.action);
+    injector.call_returned(call, given != nullptr ? given->result : 10);
+    return given == nullptr ? '.' : given->result == -EIO ? 'I' : 'S';
+}
+
+// One letter per write. A line of output follows the second, and the timers go off after the third.
 std::string hits(const std::vector<std::string>& texts, int count = 6, std::uint64_t seed = 1) {
     std::vector<model::Fault> list(texts.size());
     std::ranges::transform(texts, list.begin(), scenario::parse_inject);
@@ -70,15 +85,9 @@ std::string hits(const std::vector<std::string>& texts, int count = 6, std::uint
     injector.start();
     std::string letters;
     for (int i = 1; i <= count; ++i) {
-        Call call = a_write();
-        call.id = i;
-        const trace::Decision decision = injector.call_started(call);
-        const auto* given = std::get_if<trace::Return>(&decision.action);
-        letters += given == nullptr ? '.' : given->result == -EIO ? 'I' : 'S';
-        injector.call_returned(call, given != nullptr ? given->result : 10);
+        letters += letter(injector);
         if (i == 2) injector.output_line("step 2");
-        if (i != 3) continue;
-        for (const auto& timer : fake.timers) timer();
+        if (i == 3) fake.ring();
     }
     return letters;
 }
@@ -117,6 +126,66 @@ TEST_CASE("timing chooses the calls") {
     CHECK(hits({"EIO after.output=step until.time=1s times=forever"}) == "..I...");
     CHECK(hits({"EIO after.time=1s"}) == "...I..");
     CHECK(hits({"EIO nth=2", "ENOSPC times=3"}) == "SIS...");
+}
+
+TEST_CASE("for counts from the first hit, or from `after`") {
+    CHECK(hits({"EIO for=1s"}) == "III...");
+    CHECK(hits({"EIO nth=2 for=1s"}) == ".II...");
+    CHECK(hits({"EIO nth=4 for=1s"}) == "...III");
+    CHECK(hits({"EIO after.output=step for=1s"}) == "..I...");
+    CHECK(hits({"EIO for=forever"}) == "IIIIII");
+}
+
+TEST_CASE("faults count no call in another phase, before `ready` or in a pause") {
+    Fake fake;
+    const std::vector list{scenario::parse_inject("EIO nth=2"), [] {
+                               model::Fault fault = scenario::parse_inject("ENOSPC");
+                               fault.timing.during = model::Phase::recover;
+                               return fault;
+                           }()};
+    faults::Injector injector(list, {.directory = "/run", .awaits_ready = true}, fake, fake);
+    injector.start();
+    CHECK(letter(injector) == '.');
+    injector.program_is_ready();
+    CHECK(letter(injector) == '.');
+    injector.pause(faults::Pause::calls);
+    CHECK(letter(injector) == '.');
+    injector.pause(faults::Pause::none);
+    CHECK(letter(injector) == 'I');
+    CHECK(injector.tallies().at(1).matched == 0);
+
+    faults::Injector recovery(list, {.directory = "/run", .phase = model::Phase::recover}, fake,
+                              fake);
+    CHECK(letter(recovery) == 'S');
+    CHECK(letter(recovery) == '.');
+}
+
+TEST_CASE("a server's cancel is sent at its trigger, or when a pause ends") {
+    Fake fake;
+    fake.running = {{.pid = 10, .tid = 10, .process = "1"}};
+    const bool is_server = GENERATE(true, false);
+    faults::Injector injector({scenario::parse_inject("cancel after.time=1s kill_after=1s")},
+                              {.directory = "/run", .is_server = is_server}, fake, fake);
+    injector.start();
+    injector.pause(faults::Pause::all);
+    fake.ring();
+    CHECK(fake.signals.empty());
+    injector.pause(faults::Pause::none);
+    fake.ring();
+    CHECK(fake.signals == (is_server ? std::vector{SIGTERM, SIGKILL} : std::vector<int>{}));
+}
+
+TEST_CASE("local takes a wildcard for each address that it stands for") {
+    const auto takes = [](const std::string& pattern, const std::string& address) {
+        return faults::AddressPattern(pattern, "/run").matches_local(address);
+    };
+    CHECK(takes("[::1]:80", "[::]:80"));
+    CHECK(takes("0.0.0.0:80", "127.0.0.2:80"));
+    CHECK(takes("*:80", "0.0.0.0:80"));
+    CHECK_FALSE(takes("[::1]:80", "0.0.0.0:80"));
+    CHECK_FALSE(takes("127.0.0.1:80", "0.0.0.0:8080"));
+    CHECK_FALSE(takes("127.0.0.1:80", "127.0.0.2:80"));
+    CHECK_FALSE(takes("*:*", "unix:/run/s"));
 }
 
 TEST_CASE("probability follows the seed") {

@@ -10,10 +10,13 @@ struct Script {
     std::string out;
     std::string notes;  ///< This and `exit` are the report's JSON.
     std::string exit;
+    std::string outcome;
+    std::string verdict;
 };
 
 /// `faults` is the inside of a YAML list. The code has `say(f, args...)`, which prints f's result
-/// or errno, and `mark(name)`, which makes a folder for a trigger to see. ./mnt exists.
+/// or errno, `attempt`, which prints "ok" in place of the result, and `mark(name)`, which makes a
+/// folder for a trigger to see. ./mnt exists.
 inline Script script(const std::string& faults, const std::string& code) {
     const Workspace folder;
     folder.write("t.py", R"(import errno, os, select, signal, socket, threading, time
@@ -21,6 +24,7 @@ def say(f, *args):
     try: result = f(*args)
     except OSError as error: result = errno.errorcode[error.errno]
     os.write(1, f"{result};".encode())
+def attempt(f, *args): say(lambda: (f(*args), "ok")[1])
 def mark(name): os.mkdir(name)
 def create(name): return os.open(name, os.O_RDWR | os.O_CREAT)
 )" + code + "\n");
@@ -33,6 +37,8 @@ def create(name): return os.open(name, os.O_RDWR | os.O_CREAT)
     const Json run = ran.run();
     result.notes = run.at("notes").dump();
     result.exit = run.at("exit").dump();
+    result.outcome = run.at("outcome").get<std::string>();
+    result.verdict = run.at("verdict").get<std::string>();
     const auto report = run.at("report").get<std::string>();
     result.out = folder.read(report + "/stdout.txt") + folder.read(report + "/stderr.txt");
     return result;
