@@ -155,10 +155,12 @@ ShellStep::ShellStep(const std::string& command, const ShellSetting& setting) {
             return;
         }
     }
-    if (::read(reports.read.get(), &report_, sizeof report_) != sizeof report_) {
+    Report report;
+    if (::read(reports.read.get(), &report, sizeof report) != sizeof report) {
         keeper_->wait();
         throw std::runtime_error("a shell step ended without a status");
     }
+    report_ = report;
     output_ =
         sys::trim(sys::read_file(trace::proc::fd_path(::getpid(), excerpt.get())).value_or(""));
 }
