@@ -16,14 +16,3 @@ faultrun_program(faultrun-component
   USES faultrun::components faultrun_sys Boost::headers CLI11::CLI11)
 # CLI11 is slow to optimise, and runs once.
 set_source_files_properties(program/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
-
-# Built only on request, and only where spdlog is installed.
-if(PROJECT_IS_TOP_LEVEL)
-  find_package(spdlog QUIET)
-endif()
-if(PROJECT_IS_TOP_LEVEL AND spdlog_FOUND)
-  faultrun_program(faultrun-logger-bench
-    SOURCES bench/logger_bench.cpp
-    USES faultrun::components faultrun_sys spdlog::spdlog)
-  set_target_properties(faultrun-logger-bench PROPERTIES EXCLUDE_FROM_ALL ON)
-endif()
