@@ -6,8 +6,8 @@
 #include <map>
 
 #include "story/comparison.hpp"
-#include "story/notes.hpp"
 #include "story/phrases.hpp"
+#include "story/sections.hpp"
 #include "story/story.hpp"
 #include "sys/names.hpp"
 #include "sys/text.hpp"

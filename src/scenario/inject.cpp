@@ -1,4 +1,4 @@
-#include "scenario/inject.hpp"
+// A fault on one line, as `--inject` takes it, becomes the tree that a file would give.
 
 #include <fmt/core.h>
 
@@ -9,6 +9,7 @@
 #include "scenario/write.hpp"
 #include "scenario/yaml/encoding.hpp"
 #include "scenario/yaml/syntax.hpp"
+#include "scenario/yaml/tree.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::scenario {

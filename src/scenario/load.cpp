@@ -8,13 +8,13 @@
 #include <filesystem>
 #include <system_error>
 
-#include "scenario/inject.hpp"
 #include "scenario/keys/row.hpp"
 #include "scenario/read/limits.hpp"
 #include "scenario/read/matrix.hpp"
 #include "scenario/read/variables.hpp"
 #include "scenario/yaml/encoding.hpp"
 #include "scenario/yaml/syntax.hpp"
+#include "scenario/yaml/tree.hpp"
 #include "sys/fd.hpp"
 #include "sys/text.hpp"
 

@@ -1,7 +1,7 @@
 #include "scenario/write.hpp"
 
 #include "scenario/keys/row.hpp"
-#include "scenario/yaml/emit.hpp"
+#include "scenario/yaml/tree.hpp"
 #include "sys/names.hpp"
 #include "sys/text.hpp"
 

@@ -1,4 +1,4 @@
-#include "story/advice.hpp"
+// What a program's author might change. Each line rests on something that was seen.
 
 #include <fmt/core.h>
 
@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "story/evidence.hpp"
+#include "story/sections.hpp"
 #include "sys/lookup.hpp"
 #include "sys/names.hpp"
 #include "sys/text.hpp"

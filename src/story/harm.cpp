@@ -1,12 +1,10 @@
-#include "story/harm.hpp"
+// What a run cost, and whether that matters.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
 #include "story/evidence.hpp"
-#include "story/stderr.hpp"
+#include "story/sections.hpp"
 #include "sys/lookup.hpp"
 
 namespace faultrun::story {

@@ -1,5 +1,6 @@
-#include "story/notes.hpp"
+// What faultrun could not follow or imitate in a run.
 
+#include "story/sections.hpp"
 #include "sys/lookup.hpp"
 
 namespace faultrun::story {

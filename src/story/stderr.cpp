@@ -1,4 +1,4 @@
-#include "story/stderr.hpp"
+// The story's account of stderr.
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 
 #include "judge/signature.hpp"
 #include "story/evidence.hpp"
-#include "story/timeline.hpp"
+#include "story/sections.hpp"
 
 namespace faultrun::story {
 

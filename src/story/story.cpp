@@ -5,14 +5,9 @@
 #include <algorithm>
 #include <functional>
 
-#include "story/advice.hpp"
 #include "story/evidence.hpp"
-#include "story/harm.hpp"
-#include "story/notes.hpp"
 #include "story/phrases.hpp"
-#include "story/stderr.hpp"
-#include "story/timeline.hpp"
-#include "story/unfired.hpp"
+#include "story/sections.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::story {

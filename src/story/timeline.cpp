@@ -1,4 +1,4 @@
-#include "story/timeline.hpp"
+// The story's account of what happened, and in which order.
 
 #include <fmt/core.h>
 
@@ -6,6 +6,7 @@
 
 #include "story/evidence.hpp"
 #include "story/phrases.hpp"
+#include "story/sections.hpp"
 
 namespace faultrun::story {
 

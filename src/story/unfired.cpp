@@ -1,4 +1,4 @@
-#include "story/unfired.hpp"
+// Why the program never met a fault, and the nearest calls and paths that it did use.
 
 #include <fmt/core.h>
 
@@ -7,6 +7,7 @@
 #include <set>
 
 #include "story/call_table.hpp"
+#include "story/sections.hpp"
 #include "sys/glob.hpp"
 #include "sys/lookup.hpp"
 #include "sys/text.hpp"

@@ -1,4 +1,6 @@
-#include "sys/syscall_rows.hpp"
+// The rows behind sys/syscalls.hpp, for every architecture.
+
+#include "sys/syscalls.hpp"
 
 namespace faultrun::sys {
 

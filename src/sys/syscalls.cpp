@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <memory>
 
-#include "sys/syscall_rows.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::sys {

@@ -90,4 +90,7 @@ std::vector<std::string> syscall_names();
 /// Whether `call: family` covers the call. A transfer is a write, and a read of its source.
 bool in_family(const Syscall& syscall, Family family);
 
+/// Numbers are filled in only for calls newer than libseccomp 2.5, which all architectures share.
+std::vector<Syscall> syscall_rows();
+
 }  // namespace faultrun::sys

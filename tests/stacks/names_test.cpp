@@ -1,7 +1,7 @@
 #include "model/frame.hpp"
-#include "stacks/native/demangle.hpp"
+#include "stacks/native/symbols.hpp"
 #include "stacks/runtimes/library_frames.hpp"
-#include "stacks/runtimes/python_lines.hpp"
+#include "stacks/runtimes/python_layout.hpp"
 #include "support/catch.hpp"
 
 using namespace faultrun::model;

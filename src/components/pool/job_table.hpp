@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -78,5 +79,10 @@ private:
     JobId next_id_ = 1;
     bool closed_ = false;
 };
+
+/// Starts workers, assigns them the table's jobs and replaces lost workers, until the table is
+/// finished. Ends all workers before it returns.
+void supervise(const PoolOptions& options, JobTable& job_table,
+               std::atomic<std::size_t>& lost_workers);
 
 }  // namespace faultrun::components::detail

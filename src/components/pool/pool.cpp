@@ -3,7 +3,7 @@
 #include <stdexcept>
 
 #include "components/background.hpp"
-#include "components/pool/supervisor.hpp"
+#include "components/pool/job_table.hpp"
 #include "components/pool/worker_process.hpp"
 
 namespace faultrun::components {

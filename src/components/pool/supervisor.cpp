@@ -1,15 +1,15 @@
-#include "components/pool/supervisor.hpp"
+// The thread that owns a pool's workers.
 
 #include <fmt/core.h>
 #include <poll.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <list>
 #include <stdexcept>
 #include <system_error>
 #include <thread>
 
+#include "components/pool/job_table.hpp"
 #include "components/pool/worker_process.hpp"
 #include "sys/text.hpp"
 

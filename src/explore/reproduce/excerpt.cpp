@@ -1,10 +1,12 @@
-#include "explore/reproduce/excerpt.hpp"
+// The parts of a long log that are worth reading closely.
 
 #include <re2/re2.h>
 
 #include <algorithm>
 #include <set>
 #include <vector>
+
+#include "explore/reproduce/log.hpp"
 
 namespace faultrun::explore {
 

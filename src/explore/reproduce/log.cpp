@@ -11,7 +11,6 @@
 #include <map>
 #include <set>
 
-#include "explore/reproduce/excerpt.hpp"
 #include "scenario/yaml/encoding.hpp"
 #include "sys/names.hpp"
 #include "sys/text.hpp"

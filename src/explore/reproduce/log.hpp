@@ -1,6 +1,7 @@
 // What a pasted log says of a failure.
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -36,5 +37,10 @@ Clues read_log(std::string_view log);
 
 /// From 0 to 1: how much of the failure in `wanted`, and of its place, is in `found`.
 double likeness(const Clues& wanted, const Clues& found);
+
+/// A log of up to 1 MiB comes back whole. Of a longer one, about that much: its end, the stretches
+/// that match the first of `patterns`, and as far as there is room those that match the next.
+/// Where a pattern matches too often, the first and the last stretches stay.
+std::string excerpt(std::string_view log, std::span<const std::string> patterns);
 
 }  // namespace faultrun::explore

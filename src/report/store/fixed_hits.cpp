@@ -1,9 +1,10 @@
-#include "report/store/fixed_hits.hpp"
+// Turns what chance chose into calls that a scenario names.
 
 #include <algorithm>
 #include <iterator>
 #include <map>
 
+#include "report/store/replay_inputs.hpp"
 #include "scenario/write.hpp"
 
 namespace faultrun::report {

@@ -9,7 +9,7 @@
 #include "report/formats/ci.hpp"
 #include "report/formats/html.hpp"
 #include "report/masked_run.hpp"
-#include "report/store/fixed_hits.hpp"
+#include "report/store/replay_inputs.hpp"
 #include "sys/fd.hpp"
 #include "sys/files.hpp"
 #include "sys/text.hpp"

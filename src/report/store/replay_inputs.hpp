@@ -1,7 +1,6 @@
 // The files that a report carries, so that it can be replayed somewhere else.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -10,7 +9,9 @@
 
 #include "model/scenario.hpp"
 #include "report/report.hpp"
+#include "report/secrets.hpp"
 #include "scenario/write.hpp"
+#include "story/judged_run.hpp"
 
 namespace faultrun::report {
 
@@ -66,5 +67,10 @@ private:
     std::optional<std::string> program_;
     std::optional<std::string> stdin_file_;
 };
+
+/// The run's scenario, with each `probability` replaced by the hits that it chose, or else with the
+/// run's seed. Where several threads made the matching calls, a hit is pinned by its file and its
+/// number on that file, since which thread does a job, and when, changes from run to run.
+Scenario with_fixed_hits(const story::JudgedRun& judged, const Secrets& secrets);
 
 }  // namespace faultrun::report

@@ -2,7 +2,6 @@
 // cannot be made.
 #pragma once
 
-#include <filesystem>
 #include <optional>
 
 #include "model/observation.hpp"

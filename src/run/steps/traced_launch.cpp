@@ -1,4 +1,4 @@
-#include "run/steps/traced_launch.hpp"
+// One launch of a program under the tracer, from its start until its last descendant is gone.
 
 #include <sys/syscall.h>
 
@@ -14,6 +14,7 @@
 #include "run/observers/stopwatch.hpp"
 #include "run/steps/command.hpp"
 #include "run/steps/output_triggers.hpp"
+#include "run/steps/tracer_process.hpp"
 #include "sys/glob.hpp"
 
 namespace faultrun::run {

@@ -4,7 +4,6 @@
 
 #include "run/batch/observation_codec.hpp"
 #include "run/steps/subreaper.hpp"
-#include "run/steps/traced_launch.hpp"
 
 namespace faultrun::run {
 

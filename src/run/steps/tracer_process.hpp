@@ -29,4 +29,8 @@ private:
 /// Whether any shell command is run after the program.
 bool has_later_steps(const Scenario& scenario);
 
+/// Takes over the calling process's children and signals. Calls `meanwhile` every so often.
+Observation trace_launch(const Scenario& scenario, const RunSetting& setting,
+                         const std::function<void()>& meanwhile);
+
 }  // namespace faultrun::run

@@ -4,7 +4,7 @@
 
 #include "scenario/keys/row.hpp"
 #include "scenario/read/impossible.hpp"
-#include "scenario/read/selector.hpp"
+#include "scenario/read/values.hpp"
 #include "scenario/write.hpp"
 #include "sys/names.hpp"
 #include "sys/text.hpp"

@@ -4,9 +4,9 @@
 #include <map>
 
 #include "scenario/keys/row.hpp"
-#include "scenario/read/files.hpp"
 #include "scenario/read/impossible.hpp"
 #include "scenario/read/matrix.hpp"
+#include "scenario/read/values.hpp"
 #include "sys/glob.hpp"
 #include "sys/names.hpp"
 #include "sys/text.hpp"

@@ -1,4 +1,4 @@
-#include "scenario/read/files.hpp"
+// The paths that a scenario names on this machine.
 
 #include <fmt/core.h>
 #include <fnmatch.h>
@@ -9,6 +9,7 @@
 
 #include "scenario/read/limits.hpp"
 #include "scenario/read/problems.hpp"
+#include "scenario/read/values.hpp"
 
 namespace faultrun::scenario {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "scenario/read/files.hpp"
 #include "scenario/read/limits.hpp"
+#include "scenario/read/values.hpp"
 #include "scenario/read/variables.hpp"
 #include "scenario/yaml/encoding.hpp"
 #include "scenario/yaml/syntax.hpp"

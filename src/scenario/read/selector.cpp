@@ -1,4 +1,4 @@
-#include "scenario/read/selector.hpp"
+// The values of the keys that choose calls. Each parser throws a Problem.
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
@@ -9,6 +9,7 @@
 #include <filesystem>
 
 #include "scenario/read/problems.hpp"
+#include "scenario/read/values.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::scenario {

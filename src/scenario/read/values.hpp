@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/scenario.hpp"
 #include "sys/time.hpp"
 
 namespace faultrun::scenario {
@@ -52,5 +53,23 @@ std::vector<std::string> size_units();
 
 /// In the largest unit that keeps it whole: "90s", "250ms", "forever".
 std::string exact_text(Duration duration);
+
+/// What one entry of `files` stands for, in order of name. `directory` is the scenario's.
+std::vector<CarriedFile> find_files(const Value& entry, const std::string& directory);
+std::string find_workdir(const Value& value, const std::string& directory);
+/// The value of `stdout` or `stderr`.
+std::string parse_output_file(const Value& value);
+
+/// The values of the keys that choose calls. Each parser throws a Problem.
+sys::Family parse_family(const Value& value);
+int parse_syscall(const Value& value);
+/// Adds a stream's name or a descriptor's number.
+void add_descriptor(Selector& selector, const Value& value);
+/// These give the form that Selector describes.
+std::string parse_path(const Value& value);
+std::string parse_address(const Value& value);
+std::string parse_lineage(const Value& value);
+std::string parse_program(const Value& value);
+std::string parse_thread(const Value& value);
 
 }  // namespace faultrun::scenario

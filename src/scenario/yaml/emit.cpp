@@ -1,4 +1,4 @@
-#include "scenario/yaml/emit.hpp"
+// A tree as YAML text that reads well, and reads back the same.
 
 #include <re2/re2.h>
 #include <yaml.h>
@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "scenario/yaml/encoding.hpp"
+#include "scenario/yaml/tree.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::scenario {

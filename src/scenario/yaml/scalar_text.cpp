@@ -1,4 +1,6 @@
-#include "scenario/yaml/scalar_text.hpp"
+// The values of YAML's quoted and block scalars, from text that the parser has found to be valid.
+// libfyaml 0.7.12 gets some wrong: a run of '' quotes, `\ ` at a line's end, and a folded block
+// with a blank line before an indented one.
 
 #include <algorithm>
 #include <charconv>
@@ -6,6 +8,7 @@
 #include <optional>
 
 #include "scenario/yaml/encoding.hpp"
+#include "scenario/yaml/yaml_events.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::scenario {

@@ -53,4 +53,10 @@ std::vector<const Node*> items(const Node& node);
 /// merge keys are written out. Throws Mistake if there is no tree to be had.
 Node parse_yaml(std::string_view text, std::size_t offset, Problems& problems);
 
+/// `root` is a mapping. Bytes that are not UTF-8 are written as `!!binary`.
+std::string emit_yaml(const Node& root);
+
+/// Reads the source of `problems`. Throws Mistake if there is no tree to be had.
+Node inject_tree(Problems& problems);
+
 }  // namespace faultrun::scenario

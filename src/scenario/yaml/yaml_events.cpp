@@ -7,7 +7,6 @@
 #include <new>
 
 #include "scenario/yaml/encoding.hpp"
-#include "scenario/yaml/scalar_text.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::scenario {

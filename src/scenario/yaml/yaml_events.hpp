@@ -39,4 +39,11 @@ struct YamlEvents {
 /// A byte that is not UTF-8 is read as a letter. More than `most` events are an error.
 YamlEvents read_yaml_events(std::string_view text, std::size_t most);
 
+/// `body` is what stands between the two quotes.
+std::string quoted_text(std::string_view body, char quote);
+
+/// `rest` begins at the `|` or `>`, and may go on past the block. `parent_indent` is the column of
+/// the keys or dashes that it belongs to.
+std::string block_text(std::string_view rest, std::size_t parent_indent);
+
 }  // namespace faultrun::scenario

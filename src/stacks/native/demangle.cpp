@@ -1,4 +1,4 @@
-#include "stacks/native/demangle.hpp"
+// Symbols' names as their authors wrote them.
 
 #include <algorithm>
 #include <array>
@@ -21,6 +21,8 @@ extern "C" {
     return table;
 }();
 }
+
+#include "stacks/native/symbols.hpp"
 
 namespace faultrun::stacks {
 namespace {

@@ -10,7 +10,6 @@
 #include "model/frame.hpp"
 #include "stacks/native/cfi.hpp"
 #include "stacks/native/debug_info.hpp"
-#include "stacks/native/demangle.hpp"
 #include "stacks/native/elf_file.hpp"
 #include "stacks/native/symbols.hpp"
 #include "stacks/runtimes/runtime.hpp"

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "stacks/native/demangle.hpp"
+#include "stacks/native/symbols.hpp"
 
 namespace faultrun::stacks {
 

@@ -8,7 +8,6 @@
 #include "stacks/native/symbols.hpp"
 #include "stacks/runtimes/library_frames.hpp"
 #include "stacks/runtimes/python_layout.hpp"
-#include "stacks/runtimes/python_lines.hpp"
 #include "stacks/runtimes/runtime.hpp"
 
 namespace faultrun::stacks {

@@ -1,7 +1,9 @@
 // Where CPython keeps things, for each supported version on 64-bit Linux.
 #pragma once
 
+#include <cstdint>
 #include <optional>
+#include <string_view>
 
 namespace faultrun::stacks {
 
@@ -69,5 +71,9 @@ std::optional<PythonLayout> python_layout(int minor);
 
 /// For messages.
 inline constexpr const char* supported_pythons = "3.10 to 3.13";
+
+/// The line of the instruction with this index, counted in code units, in Python 3.`minor`. It is
+/// 0 if the instruction has no line or the table is damaged.
+int python_line(int minor, std::string_view table, int first_line, std::int64_t instruction);
 
 }  // namespace faultrun::stacks

@@ -1,6 +1,8 @@
-#include "stacks/runtimes/python_lines.hpp"
+// Decodes a code object's co_linetable.
 
 #include <limits>
+
+#include "stacks/runtimes/python_layout.hpp"
 
 namespace faultrun::stacks {
 namespace {
