@@ -8,18 +8,6 @@
 
 namespace faultrun::sys {
 
-namespace {
-
-// The length of the printable character that starts `text`, or 0.
-std::size_t printable_length(std::string_view text) {
-    const Character it = first_character(text);
-    // U+0080 to U+009F are controls too: U+009B starts an escape sequence.
-    const bool is_control = it.code < 0x20 || (it.code >= 0x7f && it.code < 0xa0);
-    return it.valid && !is_control ? it.length : 0;
-}
-
-}  // namespace
-
 Character first_character(std::string_view text) {
     namespace utf = boost::locale::utf;
     const char* next = text.data();
@@ -56,13 +44,12 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 std::string printable(std::string_view text) {
     std::string result;
     while (!text.empty()) {
-        const std::size_t length = printable_length(text);
-        if (length > 0) {
-            result += text.substr(0, length);
-        } else {
-            result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
-        }
-        text.remove_prefix(std::max<std::size_t>(length, 1));
+        const Character it = first_character(text);
+        // U+0080 to U+009F are controls too: U+009B starts an escape sequence.
+        const bool is_shown = it.valid && it.code >= 0x20 && (it.code < 0x7f || it.code >= 0xa0);
+        result += is_shown ? std::string(text.substr(0, it.length))
+                           : fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
+        text.remove_prefix(is_shown ? it.length : 1);
     }
     return result;
 }
@@ -91,15 +78,8 @@ std::string counted(std::size_t count, std::string_view noun) {
 std::string shell_quote(std::string_view word) {
     constexpr std::string_view plain =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./:,@%";
-    if (!word.empty() && word.find_first_not_of(plain) == std::string_view::npos) {
-        return std::string(word);
-    }
-    std::string quoted = "'";
-    for (const char c : word) {
-        if (c == '\'') quoted += "'\\'";
-        quoted += c;
-    }
-    return quoted + "'";
+    const bool is_plain = !word.empty() && word.find_first_not_of(plain) == word.npos;
+    return is_plain ? std::string(word) : "'" + replaced(word, "'", "'\\''") + "'";
 }
 
 std::vector<char*> c_strings(const std::vector<std::string>& strings) {

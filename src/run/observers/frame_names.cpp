@@ -7,8 +7,6 @@
 
 namespace faultrun::run {
 
-namespace {}  // namespace
-
 std::string line_name(const model::Frame& frame) {
     return frame.line > 0 ? fmt::format("{}:{}", sys::base_name(frame.file), frame.line) : "";
 }

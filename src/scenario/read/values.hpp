@@ -60,7 +60,7 @@ std::string find_workdir(const Value& value, const std::string& directory);
 /// The value of `stdout` or `stderr`.
 std::string parse_output_file(const Value& value);
 
-/// The values of the keys that choose calls. Each parser throws a Problem.
+/// The values of the keys that choose calls.
 sys::Family parse_family(const Value& value);
 int parse_syscall(const Value& value);
 /// Adds a stream's name or a descriptor's number.
