@@ -10,7 +10,7 @@
 
 #include "scenario/keys/row.hpp"
 #include "scenario/read/limits.hpp"
-#include "scenario/read/matrix.hpp"
+#include "scenario/read/reader.hpp"
 #include "scenario/read/variables.hpp"
 #include "scenario/yaml/encoding.hpp"
 #include "scenario/yaml/syntax.hpp"

@@ -8,7 +8,6 @@
 
 #include "stacks/native/address_space.hpp"
 #include "stacks/native/machine.hpp"
-#include "stacks/native/native_stack.hpp"
 
 namespace faultrun::stacks {
 namespace {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <optional>
 
 #include "faults/engine/trace_types.hpp"
 
@@ -50,5 +52,35 @@ bool is_nonblocking(const Call& call, const Target& target);
 
 /// Whether an EPIPE from the call comes with SIGPIPE.
 bool raises_sigpipe(const Call& call, World& world);
+
+/// The reads and writes that the kernel never cuts short.
+class WholeTransfers {
+public:
+    explicit WholeTransfers(World& world) : world_(world) {}
+
+    /// Whether the stopped call moves all that it can or nothing.
+    bool includes(const Call& call);
+
+private:
+    bool is_whole_on(const Call& call, const Target& target);
+    bool is_whole_on_pipe(const Call& call, const Target& pipe);
+    bool has_packet_writer(const Target& pipe);
+
+    World& world_;
+    std::map<FileId, bool> packet_writers_;
+};
+
+/// Why the kernel would not give an errno.
+enum class Obstacle : std::uint8_t {
+    call,          ///< The call has no such error.
+    descriptor,    ///< It has none on this kind of descriptor.
+    never_waits,   ///< The error ends a wait, and this call would not wait.
+    always_waits,  ///< The error takes the place of a wait, and this call has no limit on its own.
+    invalid,       ///< The call is refused, or is over, before it gets to what could fail.
+};
+
+/// Nothing if the stopped call could fail with `error` on `target`, or if that is not known.
+std::optional<Obstacle> obstacle_to(int error, const Call& call, const Target* target,
+                                    World& world);
 
 }  // namespace faultrun::faults

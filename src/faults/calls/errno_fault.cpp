@@ -13,7 +13,6 @@
 #include <set>
 
 #include "faults/calls/call_mode.hpp"
-#include "faults/calls/possible_errors.hpp"
 #include "faults/engine/fault_handler.hpp"
 #include "faults/net/loopback.hpp"
 #include "sys/names.hpp"

@@ -1,4 +1,4 @@
-#include "faults/calls/possible_errors.hpp"
+// Which errnos the kernel can give to which calls. docs/errnos.md has the same as tables.
 
 #include <linux/futex.h>
 #include <sys/sem.h>

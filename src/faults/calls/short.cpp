@@ -6,7 +6,6 @@
 #include <map>
 
 #include "faults/calls/call_mode.hpp"
-#include "faults/calls/whole_transfers.hpp"
 #include "faults/engine/fault_handler.hpp"
 #include "trace/core/descriptors.hpp"
 #include "trace/decode/buffers.hpp"

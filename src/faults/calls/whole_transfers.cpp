@@ -1,4 +1,4 @@
-#include "faults/calls/whole_transfers.hpp"
+// The reads and writes that the kernel never cuts short.
 
 #include <fcntl.h>
 #include <linux/magic.h>

@@ -1,4 +1,4 @@
-#include "report/store/relocatable.hpp"
+// Whether a program still works when it is copied somewhere else.
 
 #include <fcntl.h>
 #include <gelf.h>
@@ -7,6 +7,7 @@
 #include <memory>
 #include <string_view>
 
+#include "report/store/replay_inputs.hpp"
 #include "sys/ends.hpp"
 #include "sys/fd.hpp"
 #include "sys/files.hpp"

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "report/store/relocatable.hpp"
 #include "sys/fd.hpp"
 #include "sys/files.hpp"
 #include "sys/glob.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "scenario/keys/row.hpp"
-#include "scenario/read/impossible.hpp"
+#include "scenario/read/reader.hpp"
 #include "scenario/read/values.hpp"
 #include "scenario/write.hpp"
 #include "sys/names.hpp"

@@ -4,8 +4,7 @@
 #include <map>
 
 #include "scenario/keys/row.hpp"
-#include "scenario/read/impossible.hpp"
-#include "scenario/read/matrix.hpp"
+#include "scenario/read/reader.hpp"
 #include "scenario/read/values.hpp"
 #include "sys/glob.hpp"
 #include "sys/names.hpp"

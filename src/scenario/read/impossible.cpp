@@ -1,8 +1,10 @@
-#include "scenario/read/impossible.hpp"
+// Refusing what is well formed but could never happen, so that nobody waits for a run to learn it.
 
 #include <fmt/core.h>
 
 #include <algorithm>
+
+#include "scenario/read/reader.hpp"
 
 namespace faultrun::scenario {
 

@@ -1,4 +1,4 @@
-#include "scenario/read/matrix.hpp"
+// The combinations of a matrix.
 
 #include <fmt/core.h>
 

@@ -1,6 +1,7 @@
 // Reading typed values out of a tree, going on past each mistake to find the next.
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <map>
 #include <set>
@@ -9,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "model/scenario.hpp"
 #include "scenario/keys.hpp"
 #include "scenario/read/problems.hpp"
 #include "scenario/read/values.hpp"
@@ -83,5 +85,26 @@ private:
     std::map<std::string, std::vector<CarriedFile>> found_files_;
     std::size_t spent_ = 0;
 };
+
+/// `fields` are what the first argument was read from.
+void check_possible(const CallTrigger& trigger, const Fields& fields, Problems& problems);
+void check_possible(const Fault& fault, const Fields& fields, Problems& problems);
+
+/// Checks the faults, which must come from a file, against the rest of their scenario.
+void check_possible(const Scenario& scenario, Problems& problems);
+
+/// One variable of a matrix.
+struct Axis {
+    std::string name;
+    std::vector<const Node*> values;  ///< Empty after a mistake.
+};
+
+/// `matrix` may be null. Throws Mistake if it makes too many runs.
+std::vector<Axis> read_matrix(const Node* matrix, Problems& problems);
+
+std::size_t count_combinations(const std::vector<Axis>& axes);
+
+/// One value for each axis, or null for an empty one. The last axis changes fastest.
+std::vector<const Node*> combination(const std::vector<Axis>& axes, std::size_t index);
 
 }  // namespace faultrun::scenario

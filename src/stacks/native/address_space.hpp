@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "stacks/memory.hpp"
+#include "stacks/native/machine.hpp"
 #include "stacks/native/module.hpp"
 #include "sys/maps.hpp"
 
@@ -63,5 +64,22 @@ private:
     /// The first pages that were found unchanged in this stop.
     std::vector<Address> checked_;
 };
+
+struct NativeCall {
+    /// Inside the instruction that is under way. For a caller, the next one may be on another line
+    /// or, after a call that never returns, in another function.
+    Address address = 0;
+    Loaded in;
+};
+
+struct NativeWalk {
+    std::vector<NativeCall> calls;
+    /// Empty if the walk reached the thread's first function.
+    std::string note;
+};
+
+/// Follows a thread's return addresses.
+NativeWalk walk_native(const machine::Thread& thread, ProcessView& process, Memory& memory,
+                       std::size_t max_depth);
 
 }  // namespace faultrun::stacks

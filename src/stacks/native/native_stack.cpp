@@ -1,6 +1,8 @@
-#include "stacks/native/native_stack.hpp"
+// Follows a thread's return addresses.
 
 #include <fmt/core.h>
+
+#include "stacks/native/address_space.hpp"
 
 namespace faultrun::stacks {
 namespace {
