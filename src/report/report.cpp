@@ -7,8 +7,8 @@
 
 #include "story/comparison.hpp"
 #include "story/milestones.hpp"
-#include "story/notes.hpp"
 #include "story/phrases.hpp"
+#include "story/sections.hpp"
 #include "story/story.hpp"
 #include "sys/names.hpp"
 #include "sys/text.hpp"

@@ -1,13 +1,12 @@
-#include "story/harm.hpp"
+// What a run cost, and whether that matters.
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
 #include "story/evidence.hpp"
+#include "story/sections.hpp"
 #include "story/setbacks.hpp"
-#include "story/stderr.hpp"
+#include "sys/lookup.hpp"
 
 namespace faultrun::story {
 

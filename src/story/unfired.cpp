@@ -1,4 +1,4 @@
-#include "story/unfired.hpp"
+// Why the program never met a fault, and the nearest calls and paths that it did use.
 
 #include <fmt/core.h>
 
@@ -7,6 +7,7 @@
 #include <set>
 
 #include "story/call_table.hpp"
+#include "story/sections.hpp"
 #include "sys/glob.hpp"
 #include "sys/lookup.hpp"
 #include "sys/text.hpp"
@@ -118,7 +119,8 @@ std::string reason(const JudgedRun& judged, const Fault& fault, const FaultRecor
 
 // For an event that began.
 std::string why_unmet(const Effect& effect) {
-    if (std::holds_alternative<FdLimit>(effect)) return "no call ran into the limit while it lasted";
+    if (std::holds_alternative<FdLimit>(effect))
+        return "no call ran into the limit while it lasted";
     if (std::holds_alternative<ServiceDown>(effect))
         return "the program neither connected while it lasted nor used an older connection";
     return "no call or store touched it while it lasted";
@@ -173,7 +175,8 @@ std::vector<std::string> unfired(const JudgedRun& judged) {
         }
         if (record.untouched) {
             lines.push_back(fault.text + " began, but " + why_unmet(fault.effect));
-            if (std::string hint = path_hint(judged.run, fault.selector.path); !hint.empty() && !acts_on_processes(fault))
+            if (std::string hint = path_hint(judged.run, fault.selector.path);
+                !hint.empty() && !acts_on_processes(fault))
                 lines.push_back(std::move(hint));
         } else {
             lines.push_back(

@@ -10,7 +10,7 @@
 #include "report/formats/html.hpp"
 #include "report/masked_run.hpp"
 #include "report/output_files.hpp"
-#include "report/store/fixed_hits.hpp"
+#include "report/store/replay_inputs.hpp"
 #include "sys/fd.hpp"
 #include "sys/files.hpp"
 #include "sys/text.hpp"

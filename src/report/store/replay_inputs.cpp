@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "report/output_files.hpp"
-#include "report/store/relocatable.hpp"
 #include "sys/fd.hpp"
 #include "sys/files.hpp"
 #include "sys/glob.hpp"

@@ -1,7 +1,6 @@
 // The files that a report carries, so that it can be replayed somewhere else.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -10,7 +9,9 @@
 
 #include "model/scenario.hpp"
 #include "report/report.hpp"
+#include "report/secrets.hpp"
 #include "scenario/write.hpp"
+#include "story/judged_run.hpp"
 
 namespace faultrun::report {
 
@@ -74,5 +75,21 @@ private:
     std::map<std::string, std::string> programs_;
     std::optional<std::string> stdin_file_;
 };
+
+/// The run's scenario, with each `probability` replaced by the hits that it chose, or else with the
+/// run's seed. Where several threads made the matching calls, a hit is pinned by its file and its
+/// number on that file, since which thread does a job, and when, changes from run to run.
+Scenario with_fixed_hits(const story::JudgedRun& judged, const Secrets& secrets);
+
+/// The virtualenv, conda environment or node_modules that holds the file, looking no higher than
+/// `limit` or the folders that hold it. Their programs find the rest by their own path.
+std::optional<std::filesystem::path> environment_holding(const std::filesystem::path& file,
+                                                         const std::filesystem::path& limit);
+
+/// Whether it is a binary whose libraries are found through $ORIGIN.
+bool loads_libraries_beside_it(const std::filesystem::path& file);
+
+/// Whether it is a script that asks for its own path, as `dirname "$0"` does.
+bool uses_own_path(const std::filesystem::path& file);
 
 }  // namespace faultrun::report

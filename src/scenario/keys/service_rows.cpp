@@ -3,7 +3,7 @@
 #include <re2/re2.h>
 
 #include "scenario/read/definitions.hpp"
-#include "scenario/read/selector.hpp"
+#include "scenario/read/values.hpp"
 #include "scenario/read/variables.hpp"
 #include "sys/text.hpp"
 

@@ -1,4 +1,4 @@
-#include "scenario/read/selector.hpp"
+// The values of the keys that choose calls. Each parser throws a Problem.
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
@@ -11,6 +11,7 @@
 
 #include "model/ports.hpp"
 #include "scenario/read/problems.hpp"
+#include "scenario/read/values.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::scenario {
