@@ -21,8 +21,8 @@ explore::Options options_of(const Arguments& arguments) {
         const auto* known = std::ranges::find(outcome_names, sys::lower(name));
         if (known == outcome_names.end()) {
             throw UsageError(
-                "--allow takes hang, busy-loop, broken-invariant, silent-loss, crash or orphans, "
-                "not '" +
+                "--allow takes hang, busy-loop, unrecoverable, broken-invariant, silent-loss, "
+                "crash or orphans, not '" +
                 name + "'");
         }
         options.allowed.push_back(static_cast<Outcome>(known - outcome_names.begin()));

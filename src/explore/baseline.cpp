@@ -31,7 +31,10 @@ Scenario without_faults(Scenario scenario) {
 
 Duration Baseline::longest() const {
     Duration longest{};
-    for (const RunPtr& run : runs) longest = std::max(longest, run->seen.program().duration);
+    for (const RunPtr& run : runs) {
+        for (const Launch& launch : run->seen.launches)
+            longest = std::max(longest, launch.duration);
+    }
     return longest;
 }
 
@@ -45,7 +48,7 @@ Scenario Baseline::with(std::vector<Fault> faults, Duration timeout) const {
     made.faults = std::move(faults);
     for (Fault& fault : made.faults) fault.text = scenario::fault_text(fault);
     // The checks may read stdout, and would take its early end for a loss.
-    if (std::ranges::any_of(made.faults, judge::ends_stdout)) {
+    if (!made.is_server() && std::ranges::any_of(made.faults, judge::ends_stdout)) {
         made.expect.check.clear();
         made.expect.invariant.clear();
     }

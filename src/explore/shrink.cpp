@@ -17,6 +17,11 @@ using Faults = std::vector<Fault>;
 constexpr int first_attempts = 3;
 constexpr std::size_t hits_spelled_out = 200;
 
+// Its hits cannot be taken one by one.
+bool is_lasting(const Fault& fault) {
+    return is_event(fault.effect) || fault.timing.duration;
+}
+
 // A call that fails is often made again, so with a fault gone, the later ones come that much
 // sooner. `close_gaps` moves them forward, and gives no result if none moves.
 std::optional<Faults> without(const FinishedRun& run, const std::function<bool(std::size_t)>& goes,
@@ -31,6 +36,7 @@ std::optional<Faults> without(const FinishedRun& run, const std::function<bool(s
         std::uint64_t gap = 0;
         for (std::size_t other = 0; other < faults.size(); ++other) {
             if (goes(other) && faults[other].selector == faults[i].selector &&
+                faults[other].timing.during == timing.during &&
                 faults[other].timing.nth < timing.nth)
                 gap += run.seen.faults[other].fired;
         }
@@ -47,7 +53,7 @@ Faults by_file(const FinishedRun& run) {
     for (std::size_t i = 0; i < run.scenario.faults.size(); ++i) {
         const Fault& fault = run.scenario.faults[i];
         const FaultRecord& record = run.seen.faults[i];
-        if (is_event(fault.effect) || record.hits.size() != record.fired ||
+        if (is_lasting(fault) || record.hits.size() != record.fired ||
             record.fired > hits_spelled_out) {
             faults.push_back(fault);
             continue;
@@ -66,7 +72,7 @@ Faults by_file(const FinishedRun& run) {
 
 // Ways to hit fewer calls.
 Faults narrower(const Fault& fault, const FaultRecord& record) {
-    if (is_event(fault.effect) || record.fired < 2 || record.hits.empty()) return {};
+    if (is_lasting(fault) || record.fired < 2 || record.hits.empty()) return {};
     const std::uint64_t first = record.hits.front().nth;
     const std::uint64_t last = record.hits.back().nth;
     const std::uint64_t span = last - first + 1;

@@ -22,7 +22,8 @@ std::vector<int> raised_errors(const Launch& launch) {
 }  // namespace
 
 std::string FinishedRun::errors() const {
-    return sys::read_file(run::captured(folder, model::Stream::err)).value_or("");
+    return sys::read_file(run::captured(folder, model::Stream::err)).value_or("") +
+           seen.recovery_printed.err;
 }
 
 TrialQueue::TrialQueue(const run::Options& options, const sys::Interrupts& interrupts,

@@ -21,7 +21,7 @@ struct FinishedRun : judge::TrialRun {
     CallSites call_sites;
     std::filesystem::path folder;
 
-    /// The beginning and the end of what it wrote to stderr.
+    /// The beginning and the end of what the program wrote to stderr, and then its recovery.
     std::string errors() const;
 };
 using RunPtr = std::shared_ptr<const FinishedRun>;

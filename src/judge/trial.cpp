@@ -1,6 +1,7 @@
 #include "judge/trial.hpp"
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 
 #include "judge/signature.hpp"
@@ -8,12 +9,41 @@
 
 namespace faultrun::judge {
 
+namespace {
+
+// Whether the fault by itself keeps a server's clients waiting, however well the server does.
+bool holds_clients(const Fault& fault) {
+    if (std::holds_alternative<FdLimit>(fault.effect)) return !fault.timing.has_end();
+    const auto* delay = std::get_if<Delay>(&fault.effect);
+    return delay != nullptr && delay->duration == forever && !fault.selector.local.empty();
+}
+
+// Such a kill stands for one that takes every process, such as that of a container.
+bool kills_program(const Fault& fault) {
+    const auto* cancel = std::get_if<Cancel>(&fault.effect);
+    return cancel != nullptr && cancel->signal == SIGKILL &&
+           cancel->target == Cancel::Target::group;
+}
+
+// Whether the outcome is the fault's own doing, and not the program's.
+bool is_inevitable(const TrialRun& run, Outcome outcome) {
+    if (outcome == Outcome::orphans) return std::ranges::any_of(run.scenario.faults, kills_program);
+    return outcome == Outcome::hang && run.seen.workload && !run.seen.workload->exit &&
+           std::ranges::any_of(run.scenario.faults, holds_clients);
+}
+
+}  // namespace
+
+bool TrialRun::is_stuck() const {
+    return std::ranges::count(seen.launches, Ending::timeout, &Launch::ending) > 0;
+}
+
 bool TrialRun::all_fired() const {
     return seen.error.empty() && std::ranges::all_of(seen.faults, &FaultRecord::took_effect);
 }
 
 bool TrialRun::may_be_backing_off() const {
-    const Launch& launch = seen.program();
+    const Launch& launch = judgement.subject == Phase::run ? seen.program() : seen.launches.back();
     return is_stuck() && std::ranges::any_of(launch.blocked, [&](const BlockedThread& thread) {
                // An event loop backs off in a timed wait. A runtime's helper threads are always in
                // one.
@@ -42,11 +72,12 @@ bool TrialRun::ends_like(const TrialRun& other) const {
     const auto crash_signature = [](const TrialRun& run) {
         Observation bare = run.seen;
         bare.faults.clear();
-        bare.program().injections.clear();
+        for (Launch& launch : bare.launches) launch.injections.clear();
         return signature(run.scenario, bare, Outcome::crash);
     };
     return judgement.outcome() == other.judgement.outcome() &&
-           seen.program().exit == other.seen.program().exit &&
+           std::ranges::equal(seen.launches, other.seen.launches, {}, &Launch::exit,
+                              &Launch::exit) &&
            (!is(Outcome::crash) || crash_signature(*this) == crash_signature(other));
 }
 
@@ -66,17 +97,18 @@ std::optional<Failure> FailureClassifier::failure_of(const TrialRun& run) const 
     const Outcome outcome = check ? Outcome::silent_loss : *run.judgement.outcome();
     const bool allowed =
         sys::contains(allowed_, outcome) && (outcome != Outcome::crash || run.names_its_cause());
-    if (allowed || outcome == Outcome::survived || outcome == Outcome::clean_failure)
+    if (allowed || outcome >= Outcome::clean_failure || is_inevitable(run, outcome))
         return std::nullopt;
     return Failure{outcome, signature(run.scenario, run.seen, outcome), check.value_or("")};
 }
 
-// Outputs are compared only if the program claims success and the user gave no check.
+// Outputs are compared only if the program claims success and the user gave no check. What a
+// server writes depends on the requests that reached it.
 std::optional<std::string> FailureClassifier::check_for_loss(const TrialRun& run) const {
     const Launch& launch = run.seen.program();
     if (!sys::contains(run.judgement.findings, Outcome::survived) ||
         run.is(Outcome::broken_invariant) || !baseline_.scenario.expect.check.empty() ||
-        launch.injections.empty())
+        launch.injections.empty() || run.scenario.is_server())
         return std::nullopt;
     const auto hits_stderr = [](const Fault& fault) {
         return fault.selector.streams == std::vector{Stream::err};

@@ -19,7 +19,7 @@ struct TrialRun {
 
     bool is(Outcome outcome) const { return judgement.outcome() == outcome; }
     bool all_fired() const;
-    bool is_stuck() const { return seen.program().ending == Ending::timeout; }
+    bool is_stuck() const;
     /// Whether it is stuck with a thread that may only be waiting to try again.
     bool may_be_backing_off() const;
     /// Whether it crashed with an uncaught error that says what the fault did.

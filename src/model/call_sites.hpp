@@ -31,7 +31,11 @@ struct CallSite {
     Kind kind = Kind::none;
     int stream = -1;
     /// A glob on the path, relative if it is in the run directory; or a socket's peer.
+    /// A port of the scenario's stays ${NAME}.
     std::string target;
+    /// For a server's listener and the connections that it accepted: its address. They have no
+    /// `target`, since their peers' ports vary.
+    std::string local;
     /// The folder that could be a file system of its own beneath the file, if there is one.
     std::string mount;
     Reach reach = Reach::outside;

@@ -48,6 +48,8 @@ struct CallCount {
     int fd = -1;
     bool drained = false;
     std::uint64_t count = 0;
+    bool local = false;  ///< The target is a server's own address.
+    Phase during = Phase::run;
 };
 
 /// As scenarios spell it, or empty.

@@ -77,7 +77,7 @@ FIELDS(Summary::Reproduce, F(found), F(exact, sparse), F(needs_fault, sparse), F
 FIELDS(Summary, F(runs, required), F(unfinished, sparse), F(parts, sparse), F(explore, sparse),
        F(replay, sparse), F(shrink, sparse), F(reproduce, sparse), F(missing, sparse))
 FIELDS(CallListing::Row, F(count), F(call), F(syscall), F(process), F(thread), F(program), F(kind),
-       F(stream), F(fd), F(target))
+       F(stream), F(fd), F(target), F(local, sparse), F(during, sparse))
 FIELDS(CallListing, F(name), F(outcome), F(calls))
 FIELDS(Diagnosis::Probe, F(name), F(result), F(problem, nullable))
 FIELDS(Diagnosis, F(ok), F(checks))

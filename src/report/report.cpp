@@ -175,6 +175,9 @@ std::vector<CallListing::Row> call_rows(const std::vector<model::CallCount>& cal
                         it.program, std::string(name_of(it.kind)), std::string(name_of(it.stream)),
                         it.target});
         if (it.fd >= 0) rows.back().fd = it.fd;
+        rows.back().local = it.local;
+        if (it.during != Phase::run)
+            rows.back().during = phase_names.at(static_cast<std::size_t>(it.during));
     }
     return rows;
 }

@@ -258,6 +258,8 @@ struct CallListing {
         std::uint64_t count = 0;
         std::string call, syscall, process, thread, program, kind, stream, target;
         std::optional<int> fd;
+        bool local = false;
+        std::string during;  ///< Empty for the program's own calls.
     };
     std::string name, outcome;
     std::vector<Row> calls;

@@ -17,14 +17,16 @@ std::string call_text(const CallCount& call) {
     return fmt::format("{} by thread {} of {}", text, call.thread.text(), call.program);
 }
 
-std::string calls_table(const std::vector<CallCount>& calls) {
+namespace {
+
+std::string phase_table(const std::vector<CallCount>& calls, Phase phase) {
     using Row = std::array<std::string, 9>;
     std::vector<Row> rows{
         {"count", "call", "syscall", "process", "thread", "program", "kind", "fd", "target"}};
     // The program's own files and streams come last, where a terminal leaves them in sight.
     for (const bool outside : {true, false}) {
         for (const CallCount& call : calls) {
-            if (call.target.starts_with('/') != outside) continue;
+            if (call.during != phase || call.target.starts_with('/') != outside) continue;
             rows.push_back({std::to_string(call.count), std::string(sys::family_name(call.family)),
                             call.syscall, call.thread.process,
                             call.thread.number == 1 ? "main" : "other (" + call.thread.text() + ')',
@@ -33,7 +35,7 @@ std::string calls_table(const std::vector<CallCount>& calls) {
                             call.stream    ? std::string(name_of(call.stream))
                             : call.fd >= 0 ? std::to_string(call.fd)
                                            : "",
-                            sys::printable(call.target)});
+                            (call.local ? "local " : "") + sys::printable(call.target)});
         }
     }
     std::array<std::size_t, 9> widths{};
@@ -48,6 +50,15 @@ std::string calls_table(const std::vector<CallCount>& calls) {
         table += line.substr(0, line.find_last_not_of(' ') + 1) + '\n';
     }
     return table;
+}
+
+}  // namespace
+
+std::string calls_table(const std::vector<CallCount>& calls) {
+    std::string text = phase_table(calls, Phase::run);
+    if (std::ranges::count(calls, Phase::recover, &CallCount::during) > 0)
+        text += "\nWith `during: recover`:\n" + phase_table(calls, Phase::recover);
+    return text;
 }
 
 }  // namespace faultrun::story

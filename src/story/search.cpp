@@ -73,6 +73,7 @@ std::string errno_sections(int error) {
 std::string site_action(const CallSite& site) {
     const std::string target = site.stream >= 0       ? std::string(stream_names.at(site.stream))
                                : !site.target.empty() ? site.target
+                               : !site.local.empty()  ? "local " + site.local
                                : site.kind == CallSite::Kind::pipe   ? "pipe"
                                : site.kind == CallSite::Kind::socket ? "socket"
                                                                      : "";

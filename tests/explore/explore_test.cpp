@@ -1,48 +1,10 @@
-#include <algorithm>
-#include <set>
+#include "explore/searches.hpp"
 
-#include "support/catch.hpp"
-#include "support/faultrun.hpp"
-
-using faultrun::test::Json;
-using faultrun::test::Ran;
-using faultrun::test::Workspace;
-
-namespace {
-
-// The budget is no part of these tests, however busy the machine.
-Ran explore(const Workspace& here, const std::string& words) {
-    Ran ran = here.shell("faultrun explore --json --budget 20m " + words);
-    UNSCOPED_INFO(ran.err);
-    return ran;
-}
-
-std::set<std::string> values(const Json& list, const char* key) {
-    std::set<std::string> all;
-    for (const Json& item : list) all.insert(item.at(key).get<std::string>());
-    return all;
-}
-
-std::set<std::string> faults_tried(const Ran& ran) {
-    return values(ran.summary()["explore"]["grid"], "fault");
-}
-
-void check_replays(const Workspace& here, const Ran& ran) {
-    const Json summary = ran.summary();
-    REQUIRE_FALSE(summary["runs"].empty());
-    for (const Json& run : summary["runs"]) {
-        const Ran replay =
-            here.shell("faultrun replay --out again " + run["report"].get<std::string>());
-        INFO(replay.out);
-        CHECK(replay.status == 0);
-    }
-}
-
-}  // namespace
+namespace faultrun::test {
 
 TEST_CASE("an unchecked write is a silent loss, with no check given, and it replays") {
     const Workspace here;
-    const Ran ran = explore(here, "-- explored careless");
+    const Ran ran = run_explore(here, "-- explored careless");
     CHECK(ran.status == 1);
     CHECK(values(ran.summary()["runs"], "outcome") == std::set<std::string>{"silent-loss"});
     CHECK(ran.run()["check"]["said"] == "out.txt has 5 lines, and needs 6");
@@ -55,7 +17,7 @@ TEST_CASE("an unchecked write is a silent loss, with no check given, and it repl
 TEST_CASE("a stripped program's failure replays, and its scenario holds no address") {
     const Workspace here;
     REQUIRE(here.shell("strip -o app \"$(command -v explored)\"").status == 0);
-    const Ran ran = explore(here, "-- ./app careless");
+    const Ran ran = run_explore(here, "-- ./app careless");
     CHECK(ran.run()["faults"][0]["text"].get<std::string>().ends_with("nth=6"));
     REQUIRE(here.shell("rm app").status == 0);
     check_replays(here, ran);
@@ -63,7 +25,7 @@ TEST_CASE("a stripped program's failure replays, and its scenario holds no addre
 
 TEST_CASE("a file with a random name is found again") {
     const Workspace here;
-    const Ran ran = explore(here, "-- explored temporary");
+    const Ran ran = run_explore(here, "-- explored temporary");
     CHECK(values(ran.summary()["explore"]["grid"], "outcome").count("not-reached") == 0);
     check_replays(here, ran);
 }
@@ -72,7 +34,7 @@ TEST_CASE("an update in place that never happened is a loss") {
     const Workspace here;
     here.write("s.yaml",
                "run: echo new >tmp && mv tmp data || rm tmp; exit 0\nsetup: echo old >data");
-    const Ran ran = explore(here, "s.yaml");
+    const Ran ran = run_explore(here, "s.yaml");
     CHECK_THAT(ran.err, has("data was not updated"));
     CHECK_THAT(ran.err, !has("unsure"));
     check_replays(here, ran);
@@ -85,12 +47,12 @@ TEST_CASE("output that agreed only by chance gives no finding") {
 setup: echo >>"$SCENARIO_DIR/runs"; test "$(wc -l <"$SCENARIO_DIR/runs")" -gt 4 || touch long
 run: trap '' PIPE; echo a >&2; echo 1234567890 >out && if test -e long; then echo >>out; fi
 )yaml");
-    CHECK(explore(here, "s.yaml").status == 0);
+    CHECK(run_explore(here, "s.yaml").status == 0);
 }
 
 TEST_CASE("thousands of writes from one line cost a handful of runs") {
     const Workspace here;
-    const Ran ran = explore(here, "-- explored careful");
+    const Ran ran = run_explore(here, "-- explored careful");
     CHECK(ran.status == 0);
     CHECK(ran.summary()["runs"].empty());
     CHECK(ran.summary()["explore"]["runs"] < 20);
@@ -107,15 +69,15 @@ matrix: {N: [1, 2]}
 faults: [{inject: EIO, nth: '${N}'}]
 expect: {outcome: hang, stderr: never, check: test -s out.txt}
 )");
-    const Ran ran = explore(here, "s.yaml");
+    const Ran ran = run_explore(here, "s.yaml");
     CHECK(ran.status == 0);
     CHECK(values(ran.summary()["explore"]["grid"], "program").size() == 1);
 }
 
 TEST_CASE("EINTR is tried only where a handler lets the kernel give it") {
     const Workspace here;
-    CHECK(explore(here, "-- explored interruptible").run()["faults"][0]["inject"] == "EINTR");
-    const Ran ran = explore(here, "-- explored restarting");
+    CHECK(run_explore(here, "-- explored interruptible").run()["faults"][0]["inject"] == "EINTR");
+    const Ran ran = run_explore(here, "-- explored restarting");
     CHECK(ran.status == 0);
     CHECK(faults_tried(ran).count("EINTR") == 0);
     CHECK(faults_tried(ran).count("short") == 0);
@@ -123,7 +85,7 @@ TEST_CASE("EINTR is tried only where a handler lets the kernel give it") {
 
 TEST_CASE("inside the program, a pipe's other end goes only by dying") {
     const Workspace here;
-    const Ran ran = explore(here, "-- explored parent");
+    const Ran ran = run_explore(here, "-- explored parent");
     CHECK(ran.run()["outcome"] == "hang");
     CHECK(ran.run()["injections"][0]["result"] == "SIGKILL");
     CHECK(faults_tried(ran).count("reader-gone") == 0);
@@ -131,17 +93,17 @@ TEST_CASE("inside the program, a pipe's other end goes only by dying") {
 
 TEST_CASE("a wake-up pipe is left alone unless asked for") {
     const Workspace here;
-    const Ran ran = explore(here, "-- explored self-pipe");
+    const Ran ran = run_explore(here, "-- explored self-pipe");
     CHECK(ran.status == 0);
     CHECK_THAT(ran.err, has("--everything"));
-    CHECK(explore(here, "--everything -- explored self-pipe").run()["outcome"] == "crash");
+    CHECK(run_explore(here, "--everything -- explored self-pipe").run()["outcome"] == "crash");
 }
 
 TEST_CASE("a gone reader of stdout is no loss, even for a check that reads it") {
     const Workspace here;
     here.write("s.yaml", "run: trap '' PIPE; echo a; echo b; exit 0\nexpect: {check: grep -q b}");
-    CHECK(explore(here, "s.yaml").status == 0);
-    const Ran ran = explore(here, "-- sh -c \"trap '' PIPE; echo a; echo b; exit 0\"");
+    CHECK(run_explore(here, "s.yaml").status == 0);
+    const Ran ran = run_explore(here, "-- sh -c \"trap '' PIPE; echo a; echo b; exit 0\"");
     CHECK(faults_tried(ran).count("reader-gone") == 1);
     CHECK(ran.status == 0);
 }
@@ -153,7 +115,7 @@ TEST_CASE("depth 2 finds a bug in the handling of the first fault") {
                "expect: {check: test -s out.txt || test -s spare/out.txt}");
     const auto fault_counts = [&](const std::string& words) {
         std::set<std::size_t> counts;
-        const Json summary = explore(here, words).summary();
+        const Json summary = run_explore(here, words).summary();
         for (const Json& run : summary["runs"]) counts.insert(run["faults"].size());
         return counts;
     };
@@ -162,7 +124,7 @@ TEST_CASE("depth 2 finds a bug in the handling of the first fault") {
 }
 
 TEST_CASE("a program that takes its time to give up is not reported") {
-    const Ran ran = explore(Workspace(), "--jobs 3 -- explored patient");
+    const Ran ran = run_explore(Workspace(), "--jobs 3 -- explored patient");
     CHECK(ran.status == 0);
     CHECK(values(ran.summary()["explore"]["grid"], "outcome") ==
           std::set<std::string>{"clean-failure"});
@@ -172,11 +134,11 @@ TEST_CASE("allowing crashes accepts only the crashes that name their cause") {
     const Workspace here;
     here.write("save.py", "with open('out.txt', 'w') as out:\n    out.write('x')\n");
     const std::string python = "--file save.py -- /usr/bin/python3 -S save.py";
-    CHECK(values(explore(here, python).summary()["runs"], "outcome") ==
+    CHECK(values(run_explore(here, python).summary()["runs"], "outcome") ==
           std::set<std::string>{"crash"});
-    CHECK(explore(here, "--allow crash " + python).status == 0);
-    CHECK(explore(here, "--allow crash -- explored segfault").status == 1);
-    CHECK(explore(here, "--allow silent-loss -- explored careless").status == 0);
+    CHECK(run_explore(here, "--allow crash " + python).status == 0);
+    CHECK(run_explore(here, "--allow crash -- explored segfault").status == 1);
+    CHECK(run_explore(here, "--allow silent-loss -- explored careless").status == 0);
 }
 
 TEST_CASE("the worst failure comes first, and a crash that names its cause last") {
@@ -189,7 +151,7 @@ except OSError:
     pass
 )");
     const Json runs =
-        explore(here, "--file two.py -- /usr/bin/python3 -S two.py").summary()["runs"];
+        run_explore(here, "--file two.py -- /usr/bin/python3 -S two.py").summary()["runs"];
     CHECK(runs.front()["outcome"] == "silent-loss");
     CHECK(runs.back()["outcome"] == "crash");
 }
@@ -197,7 +159,7 @@ except OSError:
 TEST_CASE("partitions share the trials and the runs, and miss none") {
     const Workspace here;
     const auto points = [&](const std::string& words) {
-        return explore(here, words + " -- explored careless")
+        return run_explore(here, words + " -- explored careless")
             .summary()["explore"]["points"]
             .get<int>();
     };
@@ -225,7 +187,7 @@ TEST_CASE("a search that tried nothing is inconclusive, and so is a merge with i
     const Ran ran = here.shell("faultrun explore --budget 1ms --partition 1/2 --out p1" + words);
     CHECK(ran.status == 3);
     CHECK_THAT(ran.out, has("tried none") && !has("no failure"));
-    CHECK(explore(here, "--partition 2/2 --out p2" + words).status == 0);
+    CHECK(run_explore(here, "--partition 2/2 --out p2" + words).status == 0);
     CHECK(here.shell("faultrun merge p1 p2 --out both").status == 3);
     CHECK(here.shell("faultrun merge both --out again").status == 3);
     for (const std::string folder : {"p1", "both", "again"}) {
@@ -243,7 +205,7 @@ TEST_CASE("a failure that comes only once leaves the search inconclusive") {
   exit 0
 env: {MARK: '${SCENARIO_DIR}/mark'}
 )");
-    const Ran ran = explore(here, "s.yaml --allow silent-loss,orphans");
+    const Ran ran = run_explore(here, "s.yaml --allow silent-loss,orphans");
     CHECK(ran.status == 3);
     CHECK_THAT(here.read("reports/junit.xml"), has("neither confirm nor dismiss"));
 }
@@ -264,10 +226,10 @@ TEST_CASE("an interruption keeps what was found") {
 
 TEST_CASE("a program that fails by itself is not explored") {
     const Workspace here;
-    const Ran ran = explore(here, "-- cat missing.txt");
+    const Ran ran = run_explore(here, "-- cat missing.txt");
     CHECK(ran.status == 3);
     CHECK_THAT(ran.err, has("does not survive without faults (exit 1)"));
-    CHECK(explore(here, "-- ./missing").status == 4);
+    CHECK(run_explore(here, "-- ./missing").status == 4);
 }
 
 TEST_CASE("bad usage of the searching commands names the mistake") {
@@ -343,7 +305,7 @@ TEST_CASE("the naive components' failures are found unaided, and the resilient o
     const auto outcomes = [&, &words = component](const std::string& design) {
         here.write("s.yaml",
                    "setup: mkdir drive\nrun: faultrun-component " + words + " --design " + design);
-        return values(explore(here, "s.yaml --jobs 4").summary()["runs"], "outcome");
+        return values(run_explore(here, "s.yaml --jobs 4").summary()["runs"], "outcome");
     };
     CHECK(outcomes("naive").count(outcome) == 1);
     CHECK(outcomes("resilient").empty());
@@ -374,7 +336,7 @@ with socket.socket(socket.AF_UNIX) as server:
     here.write(
         "s.yaml",
         "files: '*.py'\nsetup: /usr/bin/python3 -S server.py\nrun: /usr/bin/python3 -S client.py");
-    const Ran ran = explore(here, "s.yaml --allow crash");
+    const Ran ran = run_explore(here, "s.yaml --allow crash");
     CHECK(values(ran.summary()["runs"], "outcome") == std::set<std::string>{"silent-loss"});
     CHECK_THAT(ran.err, has("peer-closed at write unix:server.sock"));
     CHECK(faults_tried(ran).count("ECONNREFUSED") == 1);
@@ -409,6 +371,8 @@ TEST_CASE("trials that could not be made do not pass for a clean search") {
     const Workspace here;
     here.write("w/kept", "");
     here.write("s.yaml", "workdir: w\nsetup: mkdir lock\nrun: echo x >out && rmdir lock");
-    CHECK(explore(here, "s.yaml --out parts/1 --allow crash,silent-loss").status == 4);
+    CHECK(run_explore(here, "s.yaml --out parts/1 --allow crash,silent-loss").status == 4);
     CHECK(here.shell("faultrun merge parts").status == 4);
 }
+
+}  // namespace faultrun::test

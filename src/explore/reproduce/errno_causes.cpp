@@ -30,15 +30,15 @@ const std::vector<ErrnoCauses>& known_errors() {
     static const std::vector<ErrnoCauses> rows{
         {ENOTCONN, {MountLost{}, PeerReset{}}},
         {ECONNABORTED, {}, {F::read, F::write, F::open}, {F::accept}},
-        {EPIPE, {ReaderGone{}, kill_reader, PeerClosed{}, PeerReset{}, Cancel{SIGKILL}}},
+        {EPIPE, {ReaderGone{}, kill_reader, PeerClosed{}, PeerReset{}, ServiceDown{}, Cancel{SIGKILL}}},
         {ENOSPC, {DiskFull{}}, {F::open, F::mkdir, F::sync}},
         {EDQUOT, {}, {F::write, F::sync}},
         {EFBIG, {}, {F::write}},
         {EIO, {Errno{EIO}}, {F::open}},
         {ESTALE, {}, {F::read, F::write, F::open}},
         {EROFS, {}, {F::open, F::write, F::mkdir, F::rename}},
-        {ECONNRESET, {PeerReset{}, Cancel{SIGKILL}, kill_reader}},
-        {ECONNREFUSED, {Errno{ECONNREFUSED}}},
+        {ECONNRESET, {PeerReset{}, ServiceDown{}, Cancel{SIGKILL}, kill_reader}},
+        {ECONNREFUSED, {Errno{ECONNREFUSED}, ServiceDown{}}},
         {ETIMEDOUT, {}, {}, {F::connect, F::read, F::write}},
         {EINTR, {Errno{EINTR}, Cancel{SIGHUP}, Cancel{SIGUSR1}, Cancel{SIGUSR2}, Cancel{SIGWINCH},
                  Cancel{SIGTERM}, Cancel{SIGINT}}},
@@ -59,6 +59,8 @@ ErrnoCauses causes_of(int error) {
 }
 
 bool is_among(const CandidateFault& candidate, const std::vector<Effect>& effects) {
+    if (std::holds_alternative<ServiceDown>(candidate.effect))
+        return sys::contains(effects, Effect{ServiceDown{}});
     const bool is_signal = candidate.signal() != 0 && candidate.effect != Effect{kill_reader};
     return sys::contains(effects, is_signal ? Cancel{candidate.signal()} : candidate.effect);
 }
@@ -123,8 +125,7 @@ std::vector<CandidateFault> causes_at(const Clues& clues, const SiteMap& map, st
         const ErrnoCauses row = causes_of(error);
         const double bias = error == leading_error(clues) ? 0 : 30;
         for (const CandidateFault& candidate : usual) {
-            if (is_among(candidate, row.effects))
-                causes.push_back({candidate.effect, candidate.rank + bias, candidate.path});
+            if (is_among(candidate, row.effects)) causes.emplace_back(candidate).rank += bias;
         }
         const bool on_file =
             site.kind == CallSite::Kind::file || site.kind == CallSite::Kind::directory;

@@ -79,7 +79,9 @@ std::vector<std::string> patterns_for(const Clues& clues, const FinishedRun& run
         }
         if (!longest.empty()) candidates.push_back(longest);
     }
-    const std::string errors = run.errors();
+    // `expect.stderr` is about the program alone.
+    std::string errors = run.errors();
+    errors.resize(errors.size() - run.seen.recovery_printed.err.size());
     for (const std::string& text : candidates) {
         if (errors.find(text) != std::string::npos)
             return {sys::replaced(re2::RE2::QuoteMeta(text), "\\ ", " ")};

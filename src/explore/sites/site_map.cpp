@@ -48,10 +48,14 @@ void select_target(Selector& selector, const CallSite& site, Sites& rivals) {
         keep_matching(rivals, [&](const CallSite& it) { return it.stream == site.stream; });
     } else if (has_path(site)) {
         if (selector.path.empty()) selector.path = site.target;
+    } else if (!site.local.empty()) {
+        selector.local = site.local;
+        keep_matching(rivals, [&](const CallSite& it) { return it.local == site.local; });
     } else if (site.kind == Kind::socket && !site.target.empty()) {
         selector.address = site.target;
         keep_matching(rivals, [&](const CallSite& it) {
-            return it.kind == site.kind && sys::glob_matches(site.target, it.target);
+            return it.kind == site.kind &&
+                   sys::glob_matches(site.target, it.local.empty() ? it.target : "*:*");
         });
     } else if (site.kind == Kind::socket || site.kind == Kind::pipe) {
         selector.kind = site.kind == Kind::pipe ? model::Kind::pipe : model::Kind::socket;
@@ -148,6 +152,8 @@ SiteMap::SiteMap(model::CallSites call_sites, const model::CallSites& again)
         if (twin == end) continue;
         const CallSite& other = *twin->second;
         if (other.target != site.target) site.target = common_glob(site.target, other.target);
+        // A port that the kernel chose is another in each run.
+        if (other.local != site.local) site.local = "*:*";
         if (other.mount != site.mount) site.mount = common_glob(site.mount, other.mount);
         others.erase(twin);
     }

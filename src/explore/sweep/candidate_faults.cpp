@@ -5,11 +5,13 @@
 #include <climits>
 #include <cmath>
 #include <csignal>
+#include <functional>
 #include <map>
 #include <random>
 
 #include "explore/sites/runtime_files.hpp"
 #include "run/steps/command.hpp"
+#include "scenario/read/variables.hpp"
 #include "scenario/write.hpp"
 #include "sys/names.hpp"
 
@@ -33,6 +35,8 @@ constexpr double crowding = 8;
 constexpr double shuffled_within = 4;
 // A lock that two threads happened to want at once is no place to come back to.
 constexpr Duration real_wait = std::chrono::milliseconds(1);
+// A program may rightly wait for ever for a service that stays away.
+constexpr Duration service_outage = std::chrono::milliseconds(500);
 
 bool has(std::uint64_t signals, int signal) {
     return (signals >> (signal - 1) & 1) != 0;
@@ -74,13 +78,59 @@ void add_for_channel(const CallSite& site, Candidates& candidates) {
     }
     // Up to PIPE_BUF bytes are written in one piece, and so arrive in one. Only a network cuts
     // what it carries anywhere.
+    const std::string& address = site.local.empty() ? site.target : site.local;
     const bool from_network = !writes && outside && site.kind == CallSite::Kind::socket &&
-                              !site.target.empty() && !site.target.starts_with("unix:");
+                              !address.empty() && !address.starts_with("unix:");
     if (from_network && site.largest > 1) {
         candidates.push_back({Short{}, plausible});
     } else if (site.largest > PIPE_BUF) {
         candidates.push_back({Short{PIPE_BUF}, unlikely});
     }
+}
+
+bool uses_port(const Service& service, const std::string& name) {
+    std::string text = service.ready.port + ' ' + service.ready.check;
+    if (const auto* argv = std::get_if<Argv>(&service.run)) {
+        for (const std::string& word : *argv) text += ' ' + word;
+    } else {
+        text += ' ' + std::get<ShellCommand>(service.run).text;
+    }
+    for (const auto& variable : service.env) text += ' ' + variable.second;
+    return scenario::mentions(text, name);
+}
+
+// The services that may be at the other end. If none names the port, any may be.
+std::vector<Service> services_at(const CallSite& site, const Scenario& scenario) {
+    std::vector<Service> services = scenario.services;
+    const auto is_peer = [&](const Service& service) {
+        if (!service.ready.port.empty()) return site.target.ends_with(':' + service.ready.port);
+        return std::ranges::any_of(scenario.ports, [&](const std::string& name) {
+            return scenario::mentions(site.target, name) && uses_port(service, name);
+        });
+    };
+    if (std::ranges::any_of(services, is_peer)) std::erase_if(services, std::not_fn(is_peer));
+    return services;
+}
+
+void add_outages(const CallSite& site, const Scenario& scenario, Candidates& candidates) {
+    if (site.kind != CallSite::Kind::socket || site.reach != CallSite::Reach::outside ||
+        site.target.empty())
+        return;
+    for (const Service& service : services_at(site, scenario)) {
+        candidates.push_back(
+            {.effect = ServiceDown{service.name}, .rank = likely + 2, .lasts = service_outage});
+    }
+}
+
+// Only a recovery or an invariant can tell what a program's sudden end has broken.
+void add_kill(const SiteMap& map, const CallSite& site, const Scenario& scenario,
+              Candidates& candidates) {
+    if (!scenario.recover && scenario.expect.invariant.empty()) return;
+    const bool leaves_work = site.kind == CallSite::Kind::file && site.changes && site.stream < 0;
+    const bool answers = !site.local.empty() && site.family == Family::write;
+    if (!leaves_work && !answers) return;
+    candidates.push_back(
+        {Cancel{SIGKILL, map.has_children() ? Target::group : Target::process}, likely});
 }
 
 void add_signals(const SiteMap& map, const CallSite& site, const Scenario& scenario,
@@ -93,7 +143,8 @@ void add_signals(const SiteMap& map, const CallSite& site, const Scenario& scena
         return;
     }
     // A lone process that a signal simply kills can break nothing but an invariant.
-    const bool matters = map.has_children() || !scenario.expect.invariant.empty();
+    const bool matters =
+        map.has_children() || !scenario.expect.invariant.empty() || scenario.recover;
     const double bias = (blocks ? 0 : 10) + (site.main_thread ? 0 : 10);
     // The shell around a command line is not the user's program, and passes no signal on.
     const auto* shell = std::get_if<model::ShellCommand>(&scenario.run);
@@ -137,12 +188,16 @@ int CandidateFault::signal() const {
 
 std::string CandidateFault::name() const {
     if (effect == Effect{kill_reader}) return "reader killed";
+    if (effect == Effect{Cancel{SIGKILL, Target::group}}) return "SIGKILL of all";
+    if (const auto* down = std::get_if<ServiceDown>(&effect))
+        return effect_name(effect) + ' ' + down->service;
     return signal() != 0 ? sys::signal_name(signal()) : effect_name(effect);
 }
 
 Fault PlannedTrial::fault(const SiteMap& map) const {
     Fault made = scenario::explicit_fault(candidate.effect);
     made.selector.path = candidate.path;
+    made.timing.duration = candidate.lasts;
     map.aim(made, site, occurrence);
     return made;
 }
@@ -171,6 +226,8 @@ Candidates candidates_at(const SiteMap& map, std::size_t index, const Scenario& 
             if (candidate.signal() == 0) candidate.rank -= background_bonus;
         }
     }
+    add_outages(site, scenario, candidates);
+    add_kill(map, site, scenario, candidates);
     add_signals(map, site, scenario, candidates);
     return candidates;
 }

@@ -19,6 +19,7 @@ struct CandidateFault {
     std::string path;  ///< The mount or the disk, for those events.
     /// It is a signal that could make the call fail with EINTR, if its handler proves harmless.
     bool interrupts = false;
+    std::optional<Duration> lasts;  ///< The fault's `for`.
 
     /// The signal that it sends, or 0.
     int signal() const;

@@ -63,14 +63,14 @@ FAULTRUN_MEMBERS(Hit, nth, path, nth_on_path)
 FAULTRUN_MEMBERS(FaultRecord, matched, fired, opened, closed, outranked, concurrent, began,
                  began_on, untouched, hits, paths)
 FAULTRUN_MEMBERS(CallCount, thread, program, syscall, family, target, kind, stream, fd, drained,
-                 count)
+                 count, local, during)
 FAULTRUN_MEMBERS(CheckResult, passed, said)
 FAULTRUN_MEMBERS(Observation, error, lacked_space, seed, directory, kept, launches,
                  recovery_printed, services, workload, faults, calls, notes, unimitated, files,
                  check, invariant, missing_in_stdout, missing_in_stderr)
 FAULTRUN_MEMBERS(CallSite, family, syscall, process, program, started_as, main_thread, stack, code,
-                 kind, stream, target, mount, reach, parent_reads, blocking, changes, idle, handled,
-                 interrupting, count, largest, waited, after_fault)
+                 kind, stream, target, local, mount, reach, parent_reads, blocking, changes, idle,
+                 handled, interrupting, count, largest, waited, after_fault)
 FAULTRUN_MEMBERS(CallSites, sites, calls, overflowed, own_signals)
 FAULTRUN_MEMBERS(Output, path, bytes, lines, is_text, hash, cksum)
 }  // namespace faultrun::inline model

@@ -76,11 +76,13 @@ void CallCounter::count(const trace::Call& call) {
                .syscall = std::string(call.syscall->name),
                .family = family,
                .target = std::move(text),
-               .fd = fd};
+               .fd = fd,
+               .during = context_.setting.faults.phase};
         if (target != nullptr) {
             row.kind = kind_of(*target);
             if (target->stream) row.stream = static_cast<Stream>(*target->stream);
             row.drained = target->drained;
+            row.local = context_.listener_of(*target) != nullptr;
         }
     }
     ++counts_[position->second].count;

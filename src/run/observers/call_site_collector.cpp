@@ -12,7 +12,9 @@
 #include "faults/engine/matcher.hpp"
 #include "faults/engine/stable_path.hpp"
 #include "model/name_shapes.hpp"
+#include "model/ports.hpp"
 #include "run/batch/observation_codec.hpp"
+#include "sys/files.hpp"
 #include "sys/glob.hpp"
 #include "trace/core/descriptors.hpp"
 #include "trace/core/proc.hpp"
@@ -115,6 +117,17 @@ CallSiteCollector::CallSiteCollector(LaunchContext& context, const Recorder& rec
     for (const fs::directory_entry& entry : fs::directory_iterator(directory_, error)) {
         if (entry.is_directory(error)) folders_.insert(entry.path().filename());
     }
+    for (const CarriedFile& link : context.scenario.links)
+        links_.push_back({fs::weakly_canonical(link.source, error), link.destination});
+}
+
+// A linked file goes by its name in the run directory, which is the same on every machine.
+std::string CallSiteCollector::relative(const std::string& path) const {
+    for (const CarriedFile& link : links_) {
+        if (path == link.source || sys::is_beneath(path, link.source))
+            return link.destination + path.substr(link.source.size());
+    }
+    return std::string(faults::relative_to(directory_, path));
 }
 
 void CallSiteCollector::add_to(trace::Plan& plan) const {
@@ -149,17 +162,18 @@ bool CallSiteCollector::call_started(const Call& call) {
 
 std::string CallSiteCollector::name_of(const Target& target) {
     if (target.type == Target::Type::socket) {
+        if (context_.listener_of(target) != nullptr) return "";
         // Asking for the peer takes calls inside the program.
         std::string& peer = peers_[target.id];
         if (peer.empty()) peer = target.peer->empty() ? "unix:" : *target.peer;
-        if (!peer.starts_with("unix:")) return peer;
+        if (!peer.starts_with("unix:")) return with_port_name(peer, context_.setting.ports);
         const std::string_view path = std::string_view(peer).substr(5);
         return path.empty() ? "" : "unix:" + std::string(faults::relative_to(directory_, path));
     }
     if (!target.path.starts_with('/')) return "";
     const auto [entry, is_new] = globs_.try_emplace(target.path);
     if (is_new) {
-        entry->second = recorder_.place_of(faults::relative_to(directory_, target.path));
+        entry->second = recorder_.place_of(relative(target.path));
         // The kernel names a file that has no name by its inode.
         static const re2::RE2 unnamed(R"((^|/)#[0-9*]+$)");
         re2::RE2::Replace(&entry->second, unnamed, R"(\1#*)");
@@ -168,7 +182,7 @@ std::string CallSiteCollector::name_of(const Target& target) {
 }
 
 std::string CallSiteCollector::mount_of(const Target& target) const {
-    const std::string_view path = faults::relative_to(directory_, target.path);
+    const std::string path = relative(target.path);
     if (!path.starts_with('/')) {
         const std::string top(path.substr(0, path.find('/')));
         return folders_.contains(top) ? sys::glob_escape(top) : ".";
@@ -223,12 +237,18 @@ void CallSiteCollector::add(const Call& call, Family family, const Target* targe
         site.stream = target->stream.value_or(-1);
         site.target = name_of(*target);
         if (target->is_file()) site.mount = mount_of(*target);
+        if (const std::string* listener = context_.listener_of(*target)) {
+            site.local = listener->starts_with("unix:")
+                             ? "unix:" + relative(listener->substr(5))
+                             : with_port_name(*listener, context_.setting.ports);
+        }
     }
     const std::string stack_key =
         fmt::format("{} {} {} {} {} {} {} {} {} ", site.code, static_cast<int>(family),
                     site.process, call.caller.program, site.main_thread,
-                    static_cast<int>(site.kind), site.stream, site.idle, site.mount);
-    const std::string shape = without_numbers(site.target);
+                    static_cast<int>(site.kind), site.stream, site.idle, site.mount + site.local);
+    const bool has_port_name = site.kind == CallSite::Kind::socket && site.target.ends_with('}');
+    const std::string shape = has_port_name ? site.target : without_numbers(site.target);
     auto position = positions_.find(stack_key + shape);
     const bool is_one_of_many = position == positions_.end() &&
                                 site.kind != CallSite::Kind::socket &&

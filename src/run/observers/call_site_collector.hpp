@@ -35,6 +35,7 @@ private:
     };
 
     bool is_of_interest(const trace::Call& call, const trace::Target* target) const;
+    std::string relative(const std::string& path) const;
     std::string name_of(const trace::Target& target);
     std::string mount_of(const trace::Target& target) const;
     void add(const trace::Call& call, sys::Family family, const trace::Target* target);
@@ -45,6 +46,7 @@ private:
     const Recorder& recorder_;
     const std::string& directory_ = context_.directory;
     std::set<std::string> folders_;
+    std::vector<CarriedFile> links_;  // With no link in their sources.
     CallSites found_;
     std::vector<Details> details_;
     std::map<std::string, std::uint32_t> positions_;
