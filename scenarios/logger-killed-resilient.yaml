@@ -3,19 +3,14 @@ description: >-
   once the mount is back, and the folder ends up with every step, once and in order.
 matrix:
   CALL: [open, write, sync, close]
-run: >-
-  faultrun-component logger --deadline-ms 10000;
-  echo starting again;
-  faultrun-component logger --deadline-ms 10000 --resume
+run: [faultrun-component, logger, --deadline-ms, 10000]
+recover: [faultrun-component, logger, --deadline-ms, 10000, --resume]
 setup: mkdir drive
 timeout: 30s
 faults:
-  - inject: mount-lost
-    path: drive
-    after: {output: 'step 100 '}
-    until: {output: starting again}
+  - {inject: mount-lost, path: drive, after: {output: 'step 100 '}}
   - {inject: cancel, signal: SIGKILL, path: spool, call: '${CALL}', after: {output: 'step 150 '}}
 expect:
-  outcome: survived
+  outcome: recovered
   check: faultrun-component check logger --drained
   invariant: faultrun-component check logger --acknowledged

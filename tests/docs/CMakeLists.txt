@@ -13,7 +13,7 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/scenarios ${CMAKE_CURRENT_BINARY_DIR}/sce
 pkg_check_modules(YAML_CPP REQUIRED IMPORTED_TARGET yaml-cpp>=0.7)
 
 faultrun_test(docs
-  SOURCES examples_test.cpp pages.cpp ${CMAKE_CURRENT_BINARY_DIR}/api_example.cpp
+  SOURCES examples_test.cpp pages.cpp real_servers_test.cpp ${CMAKE_CURRENT_BINARY_DIR}/api_example.cpp
   USES faultrun_cli faultrun::faultrun faultrun_test_workspace PkgConfig::YAML_CPP)
 target_compile_definitions(docs_test PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 add_dependencies(docs_test faultrun-component)
