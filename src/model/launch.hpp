@@ -1,4 +1,4 @@
-// The record of one launch of a program. Times count from its start.
+// The record of one launch of a program. Times are on its clock, and count from its start.
 #pragma once
 
 #include <cstdint>
@@ -66,7 +66,8 @@ struct RepeatedFailure {
     std::uint64_t times = 0;  ///< In a row.
 };
 
-/// What the program did in the last second before the timeout.
+/// What the program did in the last second before the timeout, or in the second half of the time to
+/// the horizon.
 struct Activity {
     bool idle = false;
     bool burning = false;
@@ -84,6 +85,27 @@ enum class Ending : std::uint8_t { exited, timeout, deadlock };
 /// the recovery's launch if there is one. Any other program's only waits for its `end`.
 enum class Stage : std::uint8_t { ready, workload, checks, end };
 
+/// The kernel gave up on a silent peer, for which the program had set no limit of its own.
+struct TcpTimeout {
+    Duration time{};
+    std::string peer;
+};
+
+/// What `clock: skip` did.
+struct Skipping {
+    /// At this real time from the launch's start, so much had been skipped and more was about to
+    /// be.
+    struct Mark {
+        Duration real_time{};
+        Duration skipped{};
+    };
+
+    Duration skipped{};
+    bool reached_horizon = false;  ///< That, and not real time, made the ending a `timeout`.
+    std::optional<TcpTimeout> tcp_timeout;  ///< The first.
+    std::vector<Mark> marks;  ///< Enough to put the events of untraced processes in their place.
+};
+
 struct Launch {
     Duration start{};                 ///< From the start of the run's first launch.
     Stage stage = Stage::end;         ///< In which the program ended, or was ended.
@@ -93,7 +115,7 @@ struct Launch {
     /// Empty for a program in the run directory, which is made there.
     std::string executable_hash;
     Ending ending = Ending::exited;
-    Duration duration{};  ///< Until the program ended, or was ended.
+    Duration duration{};  ///< In real time, until the program ended or was ended.
     Duration overhead{};  ///< The part of that time in which faultrun was working on its calls.
     std::optional<sys::Exit> exit;
     Activity activity;
@@ -108,6 +130,10 @@ struct Launch {
     std::vector<RaisedException> exceptions;
     std::vector<ErrorLine> error_lines;
     std::vector<BlockedThread> blocked;
+    Skipping clock;
+
+    /// The `duration` as the program's clock has it.
+    Duration elapsed() const { return duration + clock.skipped; }
 };
 
 }  // namespace faultrun::inline model

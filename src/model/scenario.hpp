@@ -244,6 +244,9 @@ struct RunAgain {
 };
 using Recovery = std::variant<RunAgain, CommandLine>;
 
+/// With `skip`, the program's clocks jump ahead whenever all of its threads only wait.
+enum class ClockMode : std::uint8_t { real, skip };
+
 struct Scenario {
     std::string file;       ///< As the user named it. Empty for `--inject`.
     std::string directory;  ///< Absolute: the value of SCENARIO_DIR.
@@ -278,6 +281,8 @@ struct Scenario {
     std::string user;
 
     Duration timeout = std::chrono::seconds(60);
+    ClockMode clock = ClockMode::real;
+    Duration horizon = std::chrono::hours(1);  ///< How far a clock that skips may go.
     std::optional<std::uint64_t> seed;
     std::vector<int> success{0};
     bool baseline = true;
@@ -290,12 +295,14 @@ struct Scenario {
     std::size_t combination = 0;  ///< Its place among the runs of that file.
 
     bool is_server() const { return !workload.empty(); }
+    bool skips_time() const { return clock == ClockMode::skip; }
 };
 
 /// Each in the order of its enumeration.
 inline constexpr std::array<std::string_view, 11> outcome_names{
     "hang",  "busy-loop", "timeout",       "unrecoverable", "broken-invariant", "silent-loss",
     "crash", "orphans",   "clean-failure", "recovered",     "survived"};
+inline constexpr std::array<std::string_view, 2> clock_names{"real", "skip"};
 inline constexpr std::array<std::string_view, 2> phase_names{"run", "recover"};
 inline constexpr std::array<std::string_view, 3> stream_names{"stdin", "stdout", "stderr"};
 inline constexpr std::array<std::string_view, 3> kind_names{"file", "pipe", "socket"};

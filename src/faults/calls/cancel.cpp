@@ -57,7 +57,7 @@ private:
         const std::vector<Caller> targets = victims(caller);
         if (spec_.kill_after && *spec_.kill_after < forever) {
             context_.world.at(
-                Clock::now() + *spec_.kill_after,
+                context_.world.now() + *spec_.kill_after,
                 [this, targets, group = ::getpgid(caller.pid)] { kill_survivors(targets, group); });
         }
         for (const Caller& victim : targets) {

@@ -49,7 +49,7 @@ void record_bus_error(const Context& context, const Caller& thread, const Target
     static constexpr sys::Syscall page_fault{.name = "page fault"};
     const Call access{.caller = thread,
                       .syscall = &page_fault,
-                      .started = Clock::now(),
+                      .started = context.world.now(),
                       .targets = std::vector{file},
                       .thread_name = proc::thread_name(thread.tid)};
     context.host.injected(context.fault, access, access.target(), CallSignal{SIGBUS}, 0);

@@ -222,7 +222,7 @@ void MappedHoles::give_up(const File& file) {
         fmt::format("the holes in the mapping of {} are too scattered to follow, so stores into "
                     "mappings took no more space: on a real full disk they raise SIGBUS",
                     context_.shown(file.target.path)));
-    context_.world.at(Clock::now(), [this] { end(); });
+    context_.world.at(context_.world.now(), [this] { end(); });
 }
 
 void MappedHoles::end() {

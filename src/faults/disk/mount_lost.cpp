@@ -81,7 +81,7 @@ public:
     // which the kernel then carries through dup, fork, exec and SCM_RIGHTS. Their locks go, too.
     void end() override {
         active_ = false;
-        remounted_ = Clock::now();
+        remounted_ = context_.world.now();
         context_.world.pause();
         for (const Caller& process : context_.world.processes()) {
             placeholders_.replace_descriptors(process);

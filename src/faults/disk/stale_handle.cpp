@@ -51,7 +51,7 @@ public:
             context_.host.event_began(context_.fault, nullptr);
             context_.host.untouched(context_.fault);
         }
-        began_ = Clock::now();
+        began_ = context_.world.now();
         mappings_.lose_all();
         for (const Caller& process : context_.world.processes())
             placeholders_.replace_descriptors(process);

@@ -55,7 +55,7 @@ public:
     }
 
     void start() {
-        const Time now = Clock::now();
+        const Time now = context_.world.now();
         if (after_ && after_->time()) context_.world.at(now + *after_->time(), [this] { open(); });
         if (until_ && until_->time() && !until_->is_relative())
             context_.world.at(now + *until_->time(), [this] { close(); });
@@ -145,7 +145,7 @@ private:
 
     void close_in(Duration time) {
         if (time >= forever) return;
-        context_.world.at(Clock::now() + time, [this, start = false_starts_] {
+        context_.world.at(context_.world.now() + time, [this, start = false_starts_] {
             if (start == false_starts_) close();
         });
     }

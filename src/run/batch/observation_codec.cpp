@@ -53,9 +53,13 @@ FAULTRUN_MEMBERS(ErrorLine, time, thread, text)
 FAULTRUN_MEMBERS(BlockedThread, thread, thread_name, syscall, wait, stack)
 FAULTRUN_MEMBERS(RepeatedFailure, syscall, target, error, times)
 FAULTRUN_MEMBERS(Activity, idle, burning, slowed, advancing, left_files, used_sockets, repeating)
+FAULTRUN_MEMBERS(TcpTimeout, time, peer)
+FAULTRUN_MEMBERS(Skipping::Mark, real_time, skipped)
+FAULTRUN_MEMBERS(Skipping, skipped, reached_horizon, tcp_timeout, marks)
 FAULTRUN_MEMBERS(Launch, start, stage, ready, stopped, executable, executable_hash, ending,
                  duration, overhead, exit, activity, fault_signals, injections, injections_left_out,
-                 processes, orphans, timeline, timeline_left_out, exceptions, error_lines, blocked)
+                 processes, orphans, timeline, timeline_left_out, exceptions, error_lines, blocked,
+                 clock)
 FAULTRUN_MEMBERS(HelperEvent, time, kind, signal, exit)
 FAULTRUN_MEMBERS(Printed, out, err)
 FAULTRUN_MEMBERS(HelperRecord, name, events, printed, exit, stuck)

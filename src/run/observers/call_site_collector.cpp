@@ -292,13 +292,13 @@ void CallSiteCollector::add(const Call& call, Family family, const Target* targe
             details.channels.emplace(target->id, call.caller.process);
     }
     if (is_channel || family == Family::wait)
-        in_progress_.emplace(call.id, std::pair(index, Clock::now()));
+        in_progress_.emplace(call.id, std::pair(index, context_.tracer.now()));
 }
 
 void CallSiteCollector::call_returned(const Call& call, long result) {
     while (const auto entry = in_progress_.extract(call.id)) {
         CallSite& site = found_.sites[entry.mapped().first];
-        site.waited += Clock::now() - entry.mapped().second;
+        site.waited += context_.tracer.now() - entry.mapped().second;
         if (site.family == Family::connect && site.count == 1 && result < 0 &&
             result != -EINPROGRESS)
             site.idle = true;
@@ -340,7 +340,7 @@ void CallSiteCollector::signalled(const trace::Caller& /*thread*/, const siginfo
 
 void CallSiteCollector::finish() {
     for (const auto& [id, entry] : in_progress_)
-        found_.sites[entry.first].waited += Clock::now() - entry.second;
+        found_.sites[entry.first].waited += context_.tracer.now() - entry.second;
     std::set<std::string> dialled;
     for (std::size_t i = 0; i < details_.size(); ++i) {
         if (found_.sites[i].family == Family::connect) dialled.insert(details_[i].other_end);

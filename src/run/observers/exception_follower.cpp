@@ -55,7 +55,7 @@ void ExceptionFollower::printed(const trace::Caller& thread, RaisedException rai
                     context_.unwinder.stack(thread.pid, thread.tid, stacks::Detail::all));
     recorder_.exception(raised);
     if (exception.fate == Fate::fatal || exception.fate == Fate::ignored) return;
-    const Time now = Clock::now();
+    const Time now = context_.tracer.now();
     followed_[thread.pid] = {.printer = thread, .printed = now, .last_write = now};
     has_new_exception_ = true;
     context_.tracer.follow_next_calls(calls_ahead);
@@ -90,7 +90,8 @@ bool ExceptionFollower::is_work(Followed& process, const trace::Call& call, long
     // Runtimes wake their own threads through pipes and eventfds.
     if (!to_stderr && !target->stream && !target->is_file() && target->type != Target::Type::socket)
         return false;
-    if (call.started - std::exchange(process.last_write, Clock::now()) >= long_silence) return true;
+    if (call.started - std::exchange(process.last_write, context_.tracer.now()) >= long_silence)
+        return true;
     return !to_stderr && ++process.writes[target->id] > writes_of_an_exit;
 }
 

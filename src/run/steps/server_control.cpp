@@ -108,7 +108,7 @@ void ServerControl::when_settled(Duration patience, const std::function<void()>&
 
 void ServerControl::look_until(Time limit, std::uint64_t switches,
                                const std::function<void()>& then) {
-    context_.tracer.at(Clock::now() + between_settling_looks, [=, this] {
+    context_.tracer.at(context_.tracer.now() + between_settling_looks, [=, this] {
         if (exit_) return;
         bool is_there = false;
         bool is_asleep = true;

@@ -130,7 +130,7 @@ std::unique_ptr<PendingCall> CallFlow::describe(const Task& task, int number, co
     call.caller = task.caller();
     call.syscall = &sys::syscall_by_number(number);
     call.args = args;
-    call.started = Clock::now();
+    call.started = world_.now();
     call.targets.defer([this, &call] { return decoder_.targets(call); });
     call.bytes.defer([&call] { return requested_bytes(call); });
     call.thread_name.defer([&call] { return proc::thread_name(call.caller.tid); });
@@ -230,7 +230,7 @@ void CallFlow::at_seccomp(Task& task) {
 
     // The listener must see the call as the program made it.
     pending.patches.undo(task.tid);
-    const bool stalling = pending.stalled_until && Clock::now() < *pending.stalled_until;
+    const bool stalling = pending.stalled_until && world_.now() < *pending.stalled_until;
     const Decision decision = stalling ? Decision{} : listener_.call_started(pending.call);
     pending.wants_result = pending.wants_result || decision.wants_result;
     if (task.stop == Stop::seccomp) carry_out(task, decision.action);
@@ -252,10 +252,10 @@ void CallFlow::carry_out(Task& task, const Action& action) {
         if (tasks_.find(await->pid) != nullptr) task.awaits_end_of = await->pid;
     }
     if (const auto* stall = std::get_if<Stall>(&action)) {
-        pending.stalled_until = Clock::now() + stall->duration;
+        pending.stalled_until = world_.now() + stall->duration;
         if (stall->duration < forever) wake_at(task, *pending.stalled_until);
     }
-    if (pending.stalled_until && Clock::now() < *pending.stalled_until) {
+    if (pending.stalled_until && world_.now() < *pending.stalled_until) {
         // Held in a ptrace stop, the thread could not even be killed by SIGTERM. So it sleeps.
         pending.phase = Phase::stalled;
         pending.altered = true;
@@ -290,7 +290,7 @@ void CallFlow::wake_at(const Task& task, Time time) {
 
 void CallFlow::wake_for_signals(const Task& task) {
     constexpr Duration between_looks = std::chrono::milliseconds(5);
-    world_.at(Clock::now() + between_looks, [this, tid = task.tid, id = task.pending->call.id] {
+    world_.at(world_.now() + between_looks, [this, tid = task.tid, id = task.pending->call.id] {
         Task* held = tasks_.find_in_call(tid, id);
         if (held == nullptr || !held->held) return;
         proc::status(tid).has_signal_due() ? held->interrupt() : wake_for_signals(*held);
@@ -396,7 +396,7 @@ void CallFlow::at_wake_up(Task& task) {
             wake_at(task, *pending.deadline);
         }
     });
-    is_over = is_over || Clock::now() >= pending.deadline.value_or(Time::max());
+    is_over = is_over || world_.now() >= pending.deadline.value_or(Time::max());
     auto registers = is_over ? Registers::of(task.tid) : std::nullopt;
     if (!registers) return;
     finish(task, *registers, pending.moved > 0 ? *pending.fallback : pending.timeout_result);

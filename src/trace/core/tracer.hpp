@@ -66,6 +66,7 @@ public:
     /// Kills every tracee and waits for its end, of which the listener is not told.
     void kill_all();
 
+    Time now() const override { return Clock::now(); }
     void at(Time time, std::function<void()> action) override;
     void activate_plan(std::size_t plan) override { narrower_.begin(plan); }
     std::vector<Caller> threads() const override;

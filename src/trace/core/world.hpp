@@ -20,6 +20,9 @@ class World {
 public:
     virtual ~World() = default;
 
+    /// The time on the program's clock, which is ahead of Clock::now() by all that was skipped.
+    /// `at` and Call::started go by it.
+    virtual Time now() const = 0;
     virtual void at(Time time, std::function<void()> action) = 0;
 
     /// Puts one of the plans that were kept for later in force. Call it again whenever that plan's
