@@ -40,8 +40,8 @@ _faultrun() {
         [--help]=''
         [--version]=''
     )
-    local outcomes='hang busy-loop timeout broken-invariant silent-loss crash orphans clean-failure survived'
-    local faults='short delay cancel mount-lost disk-full reader-gone peer-reset peer-closed'
+    local outcomes='hang busy-loop timeout unrecoverable broken-invariant silent-loss crash orphans clean-failure recovered survived'
+    local faults='short delay cancel mount-lost disk-full reader-gone peer-reset peer-closed peer-silent peer-slow peer-down stale-handle fd-limit service-down'
     # END GENERATED
     local errnos='EACCES ECANCELED ECONNREFUSED EINTR EIO EMFILE ENOENT ENOSPC ENOTCONN EPIPE'
 

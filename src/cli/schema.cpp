@@ -131,6 +131,8 @@ Spelling spelling_of(Shape shape) {
         case Shape::target: return {words_of(model::target_names)};
         case Shape::outcome: return {words_of(model::outcome_names)};
         case Shape::phase: return {words_of(model::phase_names)};
+        case Shape::direction: return {words_of(model::direction_names)};
+        case Shape::unread: return {words_of(model::unread_names)};
         case Shape::port: return {{}, R"(\d+)", integers(1, 65535)};
         case Shape::status: return {{}, whole, integers(0, 255)};
         case Shape::status_or_signal: return signals(whole, integers(0, 255));

@@ -30,7 +30,13 @@ struct CallDelay {
     Duration duration{};
     bool operator==(const CallDelay&) const = default;
 };
-using CallResult = std::variant<CallFailure, CallValue, CallTransfer, CallSignal, CallDelay>;
+/// The call itself is unchanged, but its peer's answer is late.
+struct CallUnanswered {
+    Duration latency{};  ///< `forever` for a silent peer.
+    bool operator==(const CallUnanswered&) const = default;
+};
+using CallResult =
+    std::variant<CallFailure, CallValue, CallTransfer, CallSignal, CallDelay, CallUnanswered>;
 
 /// The errno, or 0 if the call did not fail.
 inline int error_of(const CallResult& result) {

@@ -127,10 +127,25 @@ struct ReaderGone {
     bool operator==(const ReaderGone&) const = default;
 };
 struct PeerReset {
+    /// With `drop`, the reset waits for the peer's next data, and discards it.
+    enum class Unread : std::uint8_t { keep, drop };
+    Unread unread = Unread::keep;
     bool operator==(const PeerReset&) const = default;
 };
 struct PeerClosed {
     bool operator==(const PeerClosed&) const = default;
+};
+struct PeerSilent {
+    enum class Direction : std::uint8_t { both, in };
+    Direction direction = Direction::both;
+    bool operator==(const PeerSilent&) const = default;
+};
+struct PeerSlow {
+    Duration latency{};
+    bool operator==(const PeerSlow&) const = default;
+};
+struct PeerDown {
+    bool operator==(const PeerDown&) const = default;
 };
 struct StaleHandle {
     bool operator==(const StaleHandle&) const = default;
@@ -144,7 +159,7 @@ struct ServiceDown {
     bool operator==(const ServiceDown&) const = default;
 };
 using Effect = std::variant<Errno, Short, Delay, Cancel, MountLost, DiskFull, ReaderGone, PeerReset,
-                            PeerClosed, StaleHandle, FdLimit, ServiceDown>;
+                            PeerClosed, PeerSilent, PeerSlow, PeerDown, StaleHandle, FdLimit, ServiceDown>;
 
 /// What `inject` says, in its usual spelling: "ENOSPC", "short", "mount-lost".
 std::string effect_name(const Effect& effect);
@@ -304,6 +319,8 @@ inline constexpr std::array<std::string_view, 11> outcome_names{
     "crash", "orphans",   "clean-failure", "recovered",     "survived"};
 inline constexpr std::array<std::string_view, 2> clock_names{"real", "skip"};
 inline constexpr std::array<std::string_view, 2> phase_names{"run", "recover"};
+inline constexpr std::array<std::string_view, 2> unread_names{"keep", "drop"};
+inline constexpr std::array<std::string_view, 2> direction_names{"both", "in"};
 inline constexpr std::array<std::string_view, 3> stream_names{"stdin", "stdout", "stderr"};
 inline constexpr std::array<std::string_view, 3> kind_names{"file", "pipe", "socket"};
 inline constexpr std::array<std::string_view, 5> target_names{"process", "thread", "parent", "root",

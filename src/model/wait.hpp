@@ -2,12 +2,24 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "model/thread_id.hpp"
+#include "sys/time.hpp"
 
 namespace faultrun::inline model {
+
+/// A peer that a fault keeps from answering.
+struct Silence {
+    std::size_t fault = 0;
+    Duration since{};
+    /// Keepalive or TCP_USER_TIMEOUT is set, so that the kernel gives up in the end.
+    bool has_kernel_timer = false;
+
+    bool operator==(const Silence&) const = default;
+};
 
 struct AwaitedFile {
     /// What is awaited of a pipe. One that `leaves` the program is not looked into.
@@ -18,6 +30,7 @@ struct AwaitedFile {
     Pipe pipe = Pipe::none;
     std::vector<std::string> other_end;  ///< The processes that hold the pipe's other end.
     bool listens = false;                ///< It is a socket that waits for connections.
+    std::optional<Silence> silence;
 
     bool operator==(const AwaitedFile&) const = default;
 };

@@ -39,6 +39,8 @@ enum class Shape : std::uint8_t {
     status,
     status_or_signal,
     phase,
+    direction,
+    unread,
     port,
     variable_name,
     variables,

@@ -355,6 +355,7 @@ std::string for_orphans(const Observation& run) {
 }
 
 Lines for_outcome(const JudgedRun& judged) {
+    if (std::string line = network_advice(judged); !line.empty()) return {std::move(line)};
     switch (*judged.judgement.outcome()) {
         case Outcome::hang: return for_hang(judged);
         case Outcome::busy_loop: return {for_busy_loop(judged.program())};

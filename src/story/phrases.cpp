@@ -24,7 +24,7 @@ std::string words(const AwaitedFile& file) {
     if (file.listens) return fmt::format("a connection (fd {})", file.fd);
     if (file.pipe == leaves) return file.target + ", which leads outside";
     std::string name = file.fd < 0 ? file.target : fmt::format("{} (fd {})", file.target, file.fd);
-    if (file.pipe == none) return name;
+    if (file.pipe == none) return file.silence ? name + ", which is silent" : name;
     return fmt::format("{} in {}, whose {} end is held {}", file.pipe == data ? "data" : "room",
                        name, file.pipe == data ? "write" : "read",
                        file.other_end.empty() ? "outside" : "by " + processes_text(file.other_end));
@@ -82,6 +82,10 @@ std::string words(const CallSignal& it) {
 }
 std::string words(const CallDelay& it) {
     return "delay " + duration_text(it.duration);
+}
+std::string words(const CallUnanswered& it) {
+    return it.latency >= forever ? "the peer is silent"
+                                 : "the peer is " + duration_text(it.latency) + " late";
 }
 
 std::string words(const CallEnded& it) {

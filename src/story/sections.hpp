@@ -36,4 +36,10 @@ std::vector<std::string> unfired(const JudgedRun& judged);
 /// The notes of the run, of its stacks and of its baseline, each once.
 std::vector<std::string> notes_of(const JudgedRun& judged);
 
+/// The silent peer that the program was waiting for when it was ended.
+std::vector<std::string> silent_peer(const JudgedRun& judged);
+
+/// Empty unless a network event explains the outcome.
+std::string network_advice(const JudgedRun& judged);
+
 }  // namespace faultrun::story

@@ -168,6 +168,7 @@ std::vector<Section> story(const JudgedRun& judged) {
                     {"then", sequel(judged)},
                     {"order", order(judged)},
                     {"threads", threads(run)},
+                    {"peer", silent_peer(judged)},
                     {"stderr", stderr_lines(judged)},
                     {"workload", workload_lines(judged)},
                     {"recovery", recovery_lines(judged)},

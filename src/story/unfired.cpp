@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <set>
 
+#include "model/fault_traits.hpp"
 #include "story/call_table.hpp"
 #include "story/sections.hpp"
 #include "sys/glob.hpp"
@@ -123,6 +124,9 @@ std::string why_unmet(const Effect& effect) {
         return "no call ran into the limit while it lasted";
     if (std::holds_alternative<ServiceDown>(effect))
         return "the program neither connected while it lasted nor used an older connection";
+    if (std::holds_alternative<PeerReset>(effect)) return "no reply came that it could discard";
+    if (fault_type(effect).target == Kind::socket)
+        return "the program used no such connection while it lasted";
     return "no call or store touched it while it lasted";
 }
 

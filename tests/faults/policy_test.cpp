@@ -34,6 +34,10 @@ struct Fake final : trace::World, faults::Host {
     const Call* call_in_progress(pid_t, std::uint64_t) const override { return nullptr; }
     void signal_process(pid_t, int signal, pid_t) override { signals.push_back(signal); }
     void signal_thread(const Caller&, int) override {}
+    Time now() const override { return Clock::now(); }
+    void on_readable(int, std::function<bool()>) override {}
+    std::optional<trace::Target> descriptor(const trace::Caller&, int) override { return {}; }
+    void name_socket(trace::FileId, const std::string&, const std::string&) override {}
     void activate_plan(std::size_t) override {}
     void pause() override {}
     void in_process(pid_t, std::function<void(trace::Remote&)>) override {}

@@ -13,8 +13,8 @@ namespace {
 
 constexpr std::uint64_t rwf_nosignal = 0x100;  // Since Linux 6.18.
 
-bool has_type(const Call& call, const Target& socket, World& world, int type) {
-    return ask_caller(call, world, [&](Remote& remote) {
+bool has_type(const Caller& holder, const Target& socket, World& world, int type) {
+    return ask_process(holder.pid, world, [&](Remote& remote) {
         return trace::socket_option(remote, socket.fd, SO_TYPE) == type;
     });
 }
@@ -37,22 +37,22 @@ void rearm_edges(const Call& call, const Target& target, World& world) {
                      [fd = target.fd](Remote& remote) { rearm_edges(remote, fd); });
 }
 
-Protocol protocol_of(const Call& call, const Target& socket, World& world) {
-    const std::string name = proc::socket_protocol(call.caller.tid, socket.fd);
+Protocol protocol_of(const Caller& holder, const Target& socket, World& world) {
+    const std::string name = proc::socket_protocol(holder.tid, socket.fd);
     if (name.starts_with("TCP") || name.starts_with("MPTCP")) return Protocol::tcp;
     if (name.starts_with("UDP")) return Protocol::udp;
     if (name == "NETLINK") return Protocol::netlink;
     if (name == "UNIX-STREAM") return Protocol::unix_stream;
     if (name != "UNIX") return Protocol::other;
-    if (has_type(call, socket, world, SOCK_DGRAM)) return Protocol::unix_datagram;
+    if (has_type(holder, socket, world, SOCK_DGRAM)) return Protocol::unix_datagram;
     // Before Linux 5.15, streams have this name too.
-    return has_type(call, socket, world, SOCK_SEQPACKET) ? Protocol::unix_seqpacket
+    return has_type(holder, socket, world, SOCK_SEQPACKET) ? Protocol::unix_seqpacket
                                                          : Protocol::unix_stream;
 }
 
 bool is_stream(const Call& call, const Target& socket, World& world) {
     const Protocol protocol = protocol_of(call, socket, world);
-    if (protocol == Protocol::other) return has_type(call, socket, world, SOCK_STREAM);
+    if (protocol == Protocol::other) return has_type(call.caller, socket, world, SOCK_STREAM);
     return protocol == Protocol::tcp || protocol == Protocol::unix_stream;
 }
 

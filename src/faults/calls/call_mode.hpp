@@ -10,15 +10,21 @@
 
 namespace faultrun::faults {
 
-/// Runs calls inside the stopped caller. The answer is false, 0 or empty if it has been killed.
+/// Runs calls inside a process that has a stopped thread. The answer is false, 0 or empty if it
+/// has none, as when it has been killed.
 template <class Question, class Answer = std::invoke_result_t<Question, Remote&>>
-Answer ask_caller(const Call& call, World& world, const Question& question) {
-    // If the caller has been killed, the job may be kept until after the question is gone.
+Answer ask_process(pid_t pid, World& world, const Question& question) {
+    // The job may then be kept until after the question is gone.
     const auto answer = std::make_shared<Answer>();
-    world.in_process(call.caller.pid, [&question, awaited = std::weak_ptr(answer)](Remote& remote) {
+    world.in_process(pid, [&question, awaited = std::weak_ptr(answer)](Remote& remote) {
         if (const auto place = awaited.lock()) *place = question(remote);
     });
-    return *answer;
+    return std::move(*answer);
+}
+
+template <class Question>
+auto ask_caller(const Call& call, World& world, const Question& question) {
+    return ask_process(call.caller.pid, world, question);
 }
 
 /// How many bytes wait to be read from one of the caller's descriptors.
@@ -36,7 +42,10 @@ enum class Protocol : std::uint8_t {
     netlink,
     other,
 };
-Protocol protocol_of(const Call& call, const Target& socket, World& world);
+Protocol protocol_of(const Caller& holder, const Target& socket, World& world);
+inline Protocol protocol_of(const Call& call, const Target& socket, World& world) {
+    return protocol_of(call.caller, socket, world);
+}
 
 /// Whether the socket carries bytes, with no boundaries between them.
 bool is_stream(const Call& call, const Target& socket, World& world);

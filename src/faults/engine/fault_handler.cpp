@@ -54,6 +54,16 @@ std::vector<Held> held_descriptors(World& world, Target::Type type) {
     return found;
 }
 
+std::vector<Held> holders_of(World& world, FileId file) {
+    std::vector<Held> found;
+    for (const Caller& process : world.processes()) {
+        for (Target& target : world.descriptors(process)) {
+            if (target.id == file) found.push_back({process, std::move(target)});
+        }
+    }
+    return found;
+}
+
 int access_mode(const Caller& caller, int fd) {
     return proc::fd_info(caller.tid, fd).flags & O_ACCMODE;
 }

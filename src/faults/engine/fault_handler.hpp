@@ -9,6 +9,7 @@
 
 #include "faults/engine/host.hpp"
 #include "faults/engine/matcher.hpp"
+#include "faults/engine/peer_outage.hpp"
 #include "model/scenario.hpp"
 
 namespace faultrun::faults {
@@ -87,6 +88,9 @@ public:
     /// Sees, and may change, each signal that a stopped thread is about to take. A si_signo of 0
     /// drops it.
     virtual void amend_signal(const Caller& /*thread*/, siginfo_t& /*info*/) {}
+    /// A traced process has ended, and its descriptors are closed.
+    virtual void process_ended() {}
+    virtual std::optional<PeerOutage> outage_of(FileId /*socket*/) const { return std::nullopt; }
 
 protected:
     /// The open descriptors of one type that the selectors point to.
@@ -106,6 +110,9 @@ void add_path(const PathPattern& path, Plan& plan);
 
 /// The open descriptors of one type, in all traced processes.
 std::vector<Held> held_descriptors(World& world, Target::Type type);
+
+/// Every descriptor for one file, in all traced processes.
+std::vector<Held> holders_of(World& world, FileId file);
 
 /// O_RDONLY, O_WRONLY or O_RDWR for a descriptor of this thread.
 int access_mode(const Caller& caller, int fd);

@@ -20,7 +20,7 @@ public:
     /// `nth` is the call's number among those that matched, or 0 if it only met a lasting event.
     virtual void injected(std::size_t fault, const Call& call, const Target* target,
                           const CallResult& result, std::uint64_t nth) = 0;
-    /// `place` is null for an event that begins on its fault's `path`.
+    /// `place` is null for an event that begins on its fault's `path`, `address` or `local`.
     virtual void event_began(std::size_t fault, const Target* place) = 0;
     virtual void event_ended(std::size_t fault) = 0;
     /// A fault sent this signal, or made the kernel raise it.

@@ -48,6 +48,7 @@ public:
     Plan lasting_plan() const { return dry_ ? Plan{} : handler_->lasting_plan(); }
     Plan mapping_plan() const { return dry_ ? Plan{} : handler_->mapping_plan(); }
     void finish() { handler_->finish(); }
+    FaultHandler& handler() const { return *handler_; }
 
     bool needs_output() const {
         return (!tally_.opened && after_->needs_output()) ||
@@ -330,6 +331,17 @@ void Injector::amend_signal(const Caller& thread, siginfo_t& info) {
 
 void Injector::output_line(std::string_view line) {
     for (const auto& fault : faults_) fault->try_triggers(line);
+}
+
+void Injector::process_ended() {
+    for (const auto& fault : faults_) fault->handler().process_ended();
+}
+
+std::optional<PeerOutage> Injector::outage_of(FileId socket) const {
+    for (const auto& fault : faults_) {
+        if (const auto outage = fault->handler().outage_of(socket)) return outage;
+    }
+    return std::nullopt;
 }
 
 std::vector<Tally> Injector::tallies() {

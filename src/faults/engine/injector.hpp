@@ -3,11 +3,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "faults/engine/host.hpp"
+#include "faults/engine/peer_outage.hpp"
 #include "model/scenario.hpp"
 
 namespace faultrun::faults {
@@ -56,6 +58,10 @@ public:
     long call_returned(const Call& call, long result);
     void amend_signal(const Caller& thread, siginfo_t& info);
     void output_line(std::string_view line);
+    void process_ended();
+
+    /// Whether a fault keeps the socket's peer silent or down now, and since when.
+    std::optional<PeerOutage> outage_of(FileId socket) const;
 
     /// For the end of the run. The faults first tell the host what only the end can show.
     /// There is one for each fault, and it is empty for a fault of another phase.

@@ -179,6 +179,11 @@ bool Matcher::selects_target(const Target& target) const {
     return selector_.address.empty() || peer_.matches(*target.peer);
 }
 
+bool Matcher::may_select_socket(const Target& socket) const {
+    if (socket.type != Target::Type::socket || socket.drained) return false;
+    return selector_.address.empty() || !*socket.has_fixed_peer || peer_.matches(*socket.peer);
+}
+
 // A transfer is a read of one target and a write of the other.
 bool Matcher::selects_side(const Call& call, const Target& target) const {
     if (call.syscall->source == sys::no_arg || selector_.families.empty()) return true;
@@ -224,9 +229,10 @@ void Matcher::add_to(Plan& plan) const {
                              [](int it) { return sys::syscall_by_number(it).fd != sys::no_arg; }))
         return plan.add_calls(numbers);
     plan.interests.push_back(interest_in(std::move(numbers)));
+    if (plan.interests.back().by_peer)
+        std::ranges::copy(trace::connecting_calls(), std::back_inserter(plan.watches));
 }
 
-// It wants more than the selector does: a socket can get another peer without a new descriptor.
 trace::Interest Matcher::interest_in(std::vector<int> syscalls) const {
     using enum trace::Interest::Among;
     if (!selector_.streams.empty()) {
@@ -241,6 +247,12 @@ trace::Interest Matcher::interest_in(std::vector<int> syscalls) const {
                 .wants =
                     [this](const Target& target) { return path_.covers(former_path(target.path)); },
                 .only_writable = only_writable_};
+    }
+    if (!selector_.address.empty()) {
+        return {.among = sockets,
+                .syscalls = std::move(syscalls),
+                .wants = [this](const Target& target) { return may_select_socket(target); },
+                .by_peer = true};
     }
     const auto kind = selector_.kind.value_or(model::Kind::socket);
     const auto among = kind == model::Kind::socket ? sockets

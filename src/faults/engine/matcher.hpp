@@ -59,6 +59,8 @@ public:
     bool selects_syscall(const sys::Syscall& syscall) const;
     bool selects_process(const Caller& caller) const;
     bool selects_target(const Target& target) const;
+    /// Whether a call on the socket can be selected, before the socket next connects.
+    bool may_select_socket(const Target& socket) const;
     bool selects_side(const Call& call, const Target& target) const;
 
     /// Whether the scenario names the calls or the descriptor. `kind` names a

@@ -29,11 +29,11 @@ int address_family(std::string_view address) {
     return trace::from_bytes<sa_family_t>(address);
 }
 
-std::optional<LoopbackPort> bind_loopback(std::string_view like) {
+std::optional<LoopbackPort> bind_loopback(std::string_view like, int type) {
     LoopbackPort port{.address = loopback_like(like)};
     if (port.address.empty()) return std::nullopt;
     port.socket.reset(
-        ::socket(address_family(like), SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+        ::socket(address_family(like), type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
     auto* address = reinterpret_cast<sockaddr*>(port.address.data());
     auto size = static_cast<socklen_t>(port.address.size());
     if (!port.socket || ::bind(port.socket.get(), address, size) < 0 ||

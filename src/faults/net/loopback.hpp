@@ -1,5 +1,7 @@
-// A TCP port of the tracer's own, on the loopback interface.
+// A port of the tracer's own, on the loopback interface.
 #pragma once
+
+#include <sys/socket.h>
 
 #include <optional>
 #include <string>
@@ -15,7 +17,7 @@ struct LoopbackPort {
 };
 
 /// A port that a socket with an address like `like` can connect to, if one can be had.
-std::optional<LoopbackPort> bind_loopback(std::string_view like);
+std::optional<LoopbackPort> bind_loopback(std::string_view like, int type = SOCK_STREAM);
 
 /// The family of a sockaddr's bytes, or AF_UNSPEC.
 int address_family(std::string_view address);

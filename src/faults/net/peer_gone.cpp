@@ -1,147 +1,144 @@
 // `peer-reset` and `peer-closed`.
 
-#include <netinet/in.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <csignal>
-#include <map>
+#include <set>
 
 #include "faults/calls/call_mode.hpp"
 #include "faults/engine/fault_handler.hpp"
-#include "faults/net/loopback.hpp"
-#include "faults/net/tcp_end.hpp"
-#include "faults/net/unix_end.hpp"
-#include "trace/core/descriptors.hpp"
+#include "faults/net/connection_ends.hpp"
 
 namespace faultrun::faults {
 
 namespace {
 
-bool is_connection(Remote& remote, int fd) {
-    const int family = address_family(trace::peer_name(remote, fd));
-    if (family == AF_UNIX) return trace::socket_option(remote, fd, SO_TYPE) != SOCK_DGRAM;
-    const int protocol = trace::socket_option(remote, fd, SO_PROTOCOL).value_or(0);
-    // Go's listeners, and so the connections that they accept, use Multipath TCP.
-    return (family == AF_INET || family == AF_INET6) &&
-           (protocol == IPPROTO_TCP || protocol == IPPROTO_MPTCP);
-}
-
-class PeerGone final : public FaultHandler {
+class PeerGone : public FaultHandler {
 public:
-    PeerGone(bool reset, const Context& context) : FaultHandler(context), reset_(reset) {}
+    PeerGone(ConnectionEnd how, const Context& context) : FaultHandler(context), how_(how) {}
 
     Plan lasting_plan() const override {
-        trace::Interest interest{
-            trace::Interest::Among::sockets,
-            trace::syscalls_of({Family::read, Family::write},
-                               {"getsockopt", "getsockname", "getpeername"}),
-            [this](const Target& target) { return ended_.contains(target.id); }};
-        for (const sys::Syscall& syscall : sys::syscalls()) {
-            if (syscall.waits != sys::Waits::none) interest.syscalls.push_back(syscall.number);
-        }
-        return {.interests = {interest}};
+        return {.interests = {{trace::Interest::Among::sockets, ConnectionEnds::watched_calls(),
+                               [this](const Target& target) { return has(target.id); }}}};
     }
 
     bool counts(const Call& /*call*/, const Target* target) const override {
         return target != nullptr && target->type == Target::Type::socket && target->fd >= 0 &&
-               !ended_.contains(target->id);
+               !has(target->id);
     }
 
     std::optional<Firing> fire(const Call& call, const Target* target) override {
-        const auto is_connected = [&](Remote& remote) { return is_connection(remote, target->fd); };
-        if (!ask_caller(call, context_.world, is_connected)) return std::nullopt;
+        if (!is_connected(call.caller, *target)) return std::nullopt;
         context_.world.pause();
-        end_connection(call.caller.pid, *target);
+        ends_.end(call.caller.pid, *target, how_);
         return Firing{};
     }
 
     bool begin() override {
         context_.world.pause();
         for (const Held& held : selected_descriptors(Target::Type::socket))
-            end_connection(held.holder.pid, held.target);
-        return !ended_.empty();
+            ends_.end(held.holder.pid, held.target, how_);
+        return !ends_.empty();
+    }
+
+    Decision govern(const Call& call) override { return ends_.govern(call); }
+    Amended amend(const Call& call, long result) override { return ends_.amend(call, result); }
+
+protected:
+    virtual bool has(FileId socket) const { return ends_.has(socket); }
+
+    bool is_connected(const Caller& holder, const Target& socket) const {
+        return ask_process(holder.pid, context_.world,
+                           [&](Remote& remote) { return is_connection(remote, socket.fd); });
+    }
+
+    ConnectionEnds ends_{context_, [this](const Target& socket) {
+                             context_.host.event_began(context_.fault, &socket);
+                         }};
+
+private:
+    ConnectionEnd how_;
+};
+
+// `unread: drop`. A chosen connection is reset at the first read that would have got data.
+class LostReply final : public PeerGone {
+public:
+    explicit LostReply(const Context& context) : PeerGone(ConnectionEnd::reset, context) {}
+
+    std::optional<Firing> fire(const Call& call, const Target* target) override {
+        if (!is_connected(call.caller, *target)) return std::nullopt;
+        choose(*target);
+        return Firing{};
+    }
+
+    bool begin() override {
+        context_.world.pause();
+        for (const Held& held : selected_descriptors(Target::Type::socket)) {
+            if (is_connected(held.holder, held.target)) choose(held.target);
+        }
+        return !chosen_.empty();
     }
 
     Decision govern(const Call& call) override {
-        Decision decision = unix_.govern(call);
-        if (ended_socket(call) == nullptr) return decision;
-        decision.wants_result = true;
-        if (call.is("getsockname") || call.is("getpeername")) {
-            name_room_[call.id] = trace::peek<socklen_t>(call.caller.tid, call.args[2]).value_or(0);
-        }
+        const Target* socket = awaited_socket(call);
+        if (socket != nullptr && ready_bytes(call, socket->fd, context_.world) > 0)
+            reset(call, *socket, ConnectionEnd::reset_without_data);
+        Decision decision = ends_.govern(call);
+        decision.wants_result = decision.wants_result || socket != nullptr;
         return decision;
     }
 
     Amended amend(const Call& call, long result) override {
-        result = unix_.amend(call, result);
-        const Target* socket = ended_socket(call);
-        if (socket == nullptr) return {result};
-        if (const auto room = name_room_.extract(call.id); room && result == 0) {
-            const Names& names = ended_.at(socket->id);
-            const std::string_view name = call.is("getsockname") ? names.own : names.peer;
-            trace::poke_bytes(call.caller.tid, call.args[1], name.substr(0, room.mapped()));
+        if (const Target* socket = result > 0 ? awaited_socket(call) : nullptr) {
+            if (socket->is_source) {
+                context_.host.cannot_imitate("a splice passed on the reply that was to be lost");
+            } else {
+                reset(call, *socket, ConnectionEnd::reset_reported);
+                if (ends_.has(socket->id)) result = -ECONNRESET;
+            }
         }
-        const bool at_end = result == 0 && call.syscall->family == Family::read;
-        if (result != -EPIPE && result != -ECONNRESET && !at_end) return {result};
-        return {result, socket, result_of(call, result)};
+        Amended amended = ends_.amend(call, result);
+        amended.unaffected = !amended.report;
+        return amended;
     }
 
 private:
-    struct Names {
-        std::string own;
-        std::string peer;
-    };
+    bool has(FileId socket) const override { return chosen_.contains(socket); }
 
-    const Target* ended_socket(const Call& call) const {
-        if (ended_.empty() || call.syscall->fd == sys::no_arg) return nullptr;
-        const auto found = std::ranges::find_if(
-            *call.targets, [&](const Target& target) { return ended_.contains(target.id); });
+    void choose(const Target& socket) {
+        chosen_.insert(socket.id);
+        if (ends_.empty()) context_.host.untouched(context_.fault);
+    }
+
+    // The chosen socket that the call reads, unless it is reset already.
+    const Target* awaited_socket(const Call& call) const {
+        if (chosen_.empty() || !sys::in_family(*call.syscall, Family::read) ||
+            (call.message_flags() & (MSG_ERRQUEUE | MSG_OOB)) != 0)
+            return nullptr;
+        const auto found = std::ranges::find_if(*call.targets, [&](const Target& it) {
+            return has(it.id) && !ends_.has(it.id) && reads_from(call, it);
+        });
         return found == call.targets->end() ? nullptr : &*found;
     }
 
-    void end_connection(pid_t pid, const Target& socket) {
-        // The socket is about to lose its addresses.
-        socket.peer.capture();
-        socket.local.capture();
-        context_.world.in_process(pid, [this, socket](Remote& remote) {
-            if (ended_.contains(socket.id) || !is_connection(remote, socket.fd)) return;
-            const Names& names = ended_[socket.id] = {trace::own_name(remote, socket.fd),
-                                                      trace::peer_name(remote, socket.fd)};
-            context_.host.event_began(context_.fault, &socket);
-            context_.host.caused_signal(SIGPIPE);
-            context_.world.cut_transfers(socket.id);
-            if (address_family(names.peer) == AF_UNIX) {
-                unix_.end(remote, socket, reset_);
-                if (reset_ && trace::socket_option(remote, socket.fd, SO_TYPE) != SOCK_STREAM) {
-                    context_.host.notice(
-                        "a SOCK_SEQPACKET connection was reset as a stream is: a real "
-                        "one reports ECONNRESET to a send too, and before the messages that are "
-                        "queued");
-                }
-            } else if (!end_tcp_connection(remote, socket.fd, reset_)) {
-                context_.host.notice("the connection to " + *socket.peer +
-                                     " cannot reach faultrun's loopback interface, so it was reset "
-                                     "in place and its unread data was dropped");
-            }
-        });
+    void reset(const Call& call, const Target& socket, ConnectionEnd how) {
+        context_.world.pause();
+        ends_.end(call.caller.pid, socket, how);
     }
 
-    bool reset_;
-    std::map<FileId, Names> ended_;
-    std::map<std::uint64_t, socklen_t> name_room_;
-    UnixEnds unix_{context_.world};
+    std::set<FileId> chosen_;
 };
 
 }  // namespace
 
-std::unique_ptr<FaultHandler> make(const model::PeerReset& /*spec*/, const Context& context) {
-    return std::make_unique<PeerGone>(true, context);
+std::unique_ptr<FaultHandler> make(const model::PeerReset& spec, const Context& context) {
+    if (spec.unread == model::PeerReset::Unread::drop) return std::make_unique<LostReply>(context);
+    return std::make_unique<PeerGone>(ConnectionEnd::reset, context);
 }
 
 std::unique_ptr<FaultHandler> make(const model::PeerClosed& /*spec*/, const Context& context) {
-    return std::make_unique<PeerGone>(false, context);
+    return std::make_unique<PeerGone>(ConnectionEnd::close, context);
 }
 
 }  // namespace faultrun::faults

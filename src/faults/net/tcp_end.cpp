@@ -83,10 +83,10 @@ void hand_back(const sys::Fd& end, std::string_view data) {
 
 }  // namespace
 
-bool end_tcp_connection(Remote& remote, int fd, bool reset) {
+bool end_tcp_connection(Remote& remote, int fd, bool reset, bool keeps_unread) {
     const auto port = bind_loopback(trace::own_name(remote, fd));
     const bool half_closed = has_stopped_sending(remote, fd);
-    const std::string unread = take_unread(remote, fd);
+    const std::string unread = keeps_unread ? take_unread(remote, fd) : "";
     // So that the real peer reads the end of the stream, not an error.
     if (!reset) remote.call(SYS_shutdown, fd, SHUT_WR);
     disconnect(remote, fd);

@@ -11,6 +11,6 @@ namespace faultrun::faults {
 ///
 /// Returns false if the tracer's port is out of the socket's reach. The connection is then reset
 /// in place, and unread data is lost.
-bool end_tcp_connection(trace::Remote& remote, int fd, bool reset);
+bool end_tcp_connection(trace::Remote& remote, int fd, bool reset, bool keeps_unread);
 
 }  // namespace faultrun::faults

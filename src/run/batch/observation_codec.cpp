@@ -34,6 +34,7 @@ FAULTRUN_MEMBERS(CallValue, result)
 FAULTRUN_MEMBERS(CallTransfer, moved, asked)
 FAULTRUN_MEMBERS(CallSignal, signal)
 FAULTRUN_MEMBERS(CallDelay, duration)
+FAULTRUN_MEMBERS(CallUnanswered, latency)
 FAULTRUN_MEMBERS(Sender, kind, process)
 FAULTRUN_MEMBERS(CallEnded, injected, syscall, place, result)
 FAULTRUN_MEMBERS(FaultChanged, fault, began, place)
@@ -43,7 +44,8 @@ template <class Archive>
 void serialize(Archive& /*archive*/, ThreadEnded& /*value*/) {}
 FAULTRUN_MEMBERS(ProcessEnded, exit, sender)
 FAULTRUN_MEMBERS(TimelineEvent, time, thread, what, count)
-FAULTRUN_MEMBERS(AwaitedFile, target, fd, pipe, other_end, listens)
+FAULTRUN_MEMBERS(Silence, fault, since, has_kernel_timer)
+FAULTRUN_MEMBERS(AwaitedFile, target, fd, pipe, other_end, listens, silence)
 FAULTRUN_MEMBERS(Wait, what, has_timeout, thread, processes, files, files_left_out)
 FAULTRUN_MEMBERS(Injection, fault, time, thread, thread_name, syscall, target, place, temporary,
                  result, nth, stack)

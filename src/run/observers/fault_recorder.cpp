@@ -6,6 +6,8 @@
 #include <filesystem>
 
 #include "faults/engine/stable_path.hpp"
+#include "model/fault_traits.hpp"
+#include "model/ports.hpp"
 #include "run/observers/frame_names.hpp"
 #include "sys/lookup.hpp"
 
@@ -159,13 +161,20 @@ void FaultRecorder::injected(std::size_t fault, const trace::Call& call,
     launch.injections.push_back(std::move(injection));
 }
 
+std::string FaultRecorder::named_place(const Fault& fault) const {
+    const Selector& selector = fault.selector;
+    if (fault_type(fault.effect).target != Kind::socket) return selector.path;
+    return with_port_name(selector.address.empty() ? selector.local : selector.address,
+                          context_.setting.ports);
+}
+
 void FaultRecorder::event_began(std::size_t fault, const trace::Target* place) {
     follow_aftermath();
     const Fault& spec = context_.scenario.faults[fault];
     // One that begins at a call has been touched by that call.
     set_untouched(fault,
                   place == nullptr && begins_at_trigger(spec, context_.scenario.is_server()));
-    const std::string where = place != nullptr ? target_text(*place, context_) : spec.selector.path;
+    const std::string where = place != nullptr ? target_text(*place, context_) : named_place(spec);
     if (FaultRecord& record = context_.seen.faults[fault]; !record.began) {
         record.began = context_.now();
         record.began_on = where;

@@ -64,6 +64,7 @@ private:
     void set_met(std::size_t fault, bool is_met);
     void set_untouched(std::size_t fault, bool untouched);
     void follow_aftermath();
+    std::string named_place(const Fault& fault) const;
 
     Recorder& recorder_;
     Streams& streams_;

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "faults/engine/injector.hpp"
 #include "model/observation.hpp"
 #include "run/run_setting.hpp"
 #include "stacks/unwinder.hpp"
@@ -19,6 +20,7 @@ struct LaunchContext {
     const RunSetting& setting;
     const std::string& directory;
     trace::Tracer& tracer;
+    const faults::Injector* injector = nullptr;
     Observation seen;  ///< Its only launch is this one.
     stacks::Unwinder unwinder;
     Time start = Clock::now();

@@ -31,8 +31,8 @@ public:
           has_helpers_(context.setting.has_helpers) {}
 
     WaitAnalysis of(const trace::Call& call);
-    /// The wait for a report: it also says which sockets listen, which is slow to find out. If any
-    /// does, one is among the files that are kept.
+    /// The wait for a report: it also says which sockets listen, which is slow to find out, and
+    /// whose peer is silent. One of each is among the files that are kept.
     Wait described(const trace::Call& call);
 
 private:
@@ -47,6 +47,7 @@ private:
     WaitAnalysis on_pipe(const trace::Caller& caller, const trace::Target& pipe);
     WaitAnalysis on_children(const trace::Call& call) const;
     Wait on_file_lock(const trace::Call& call) const;
+    void add_silent_peer(const trace::Call& call, Wait& wait) const;
     std::optional<ThreadId> thread_of(pid_t tid) const;
 
     trace::World& world_;

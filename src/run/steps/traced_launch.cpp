@@ -56,6 +56,7 @@ public:
                    streams_.given(), !scenario.callers_streams, command.user},
                   *this),
           context_{scenario, setting, setting.faults.directory, tracer_} {
+        context_.injector = &injector_;
         context_.launch().executable = command.program;
         context_.launch().start = context_.start.time_since_epoch();
         if (command.user) streams_.give_to(*command.user);
@@ -113,6 +114,7 @@ public:
     void program_started(const Caller& it) override { tell(&Observer::program_started, it); }
     void thread_ended(const Caller& it) override { tell(&Observer::thread_ended, it); }
     void process_ended(const Caller& it, sys::Exit exit) override {
+        injector_.process_ended();
         tell(&Observer::process_ended, it, exit);
     }
     void amend_signal(const Caller& thread, siginfo_t& info) override {

@@ -235,6 +235,11 @@ const Rows<Fault>& fault_rows() {
             row<F>("target", &Cancel::target, choice<Cancel::Target>(Shape::target, "target", target_names), one, "Who gets the signal."),
             row<F>("blocked", &Cancel::blocked, duration, one, "Counts only calls that have been blocked this long."),
             row<F>("kill_after", &Cancel::kill_after, duration, one, "SIGKILL follows the signal this much later."),
+            row<F>("direction", &PeerSilent::direction, choice<PeerSilent::Direction>(Shape::direction, "direction", direction_names), one,
+                   "Which packets vanish: both ways, or only those that come in."),
+            row<F>("latency", &PeerSlow::latency, duration, one, "How late the peer's data arrives."),
+            row<F>("unread", &PeerReset::unread, choice<PeerReset::Unread>(Shape::unread, "choice", unread_names), one,
+                   "With drop, the reset waits for the peer's reply, and discards it."),
         }, {
             {{"nth", Shape::nth, one, "The first matching call to hit. With each, there is one run for each matching call."}, read_nth, write_nth},
             row<F>("times", &Timing::times, times, one, "How many matching calls to hit."),

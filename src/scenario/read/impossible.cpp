@@ -191,6 +191,14 @@ void check_possible(const Fault& fault, const Fields& fields, Problems& problems
         problems.add({fields.place("target"), "process 1 has no parent in the run to signal",
                       "choose a child, as in 1.1, or another target"});
     }
+    if (std::holds_alternative<PeerDown>(fault.effect) && !selector.local.empty()) {
+        problems.add({fields.place("local"), "peer-down takes 'address', not 'local'",
+                      "name the peer that goes down; a server's clients vanish by peer-reset"});
+    }
+    if (fault.effect == Effect{PeerSlow{}}) {
+        problems.add({fields.place("latency"), "a latency of zero changes nothing",
+                      "say how late the peer's data is, as in 200ms"});
+    }
     const auto end = time_of(fault.timing.until);
     const bool is_relative = end && std::get<TimeTrigger>(*fault.timing.until).relative;
     const auto start = is_relative ? std::nullopt : time_of(fault.timing.after);

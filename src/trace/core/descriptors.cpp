@@ -73,6 +73,13 @@ void replace_descriptor(Remote& remote, int fd, int other) {
     for (const auto& entry : entries) control_epoll(remote, EPOLL_CTL_ADD, entry);
 }
 
+void leave_epoll_lists(Remote& remote, int fd) {
+    const std::uint64_t inode = describe_path(proc::fd_path(remote.tid(), fd)).id.inode;
+    for (const auto& entry : proc::epoll_entries(remote.tid())) {
+        if (entry.inode == inode) control_epoll(remote, EPOLL_CTL_DEL, entry);
+    }
+}
+
 void rearm_edges(Remote& remote, int fd) {
     for (const auto& entry : epoll_entries_for(remote.tid(), fd)) {
         const bool armed = (entry.events & (EPOLLIN | EPOLLOUT)) != 0;

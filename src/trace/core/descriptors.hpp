@@ -39,6 +39,9 @@ long connect_now(Remote& remote, int fd, std::uint64_t address, std::uint64_t si
 /// Makes `fd` name what `other` does, keeping its close-on-exec flag and its places in epoll lists.
 void replace_descriptor(Remote& remote, int fd, int other);
 
+/// Takes the file that `fd` names off the process's epoll lists, as its last close would.
+void leave_epoll_lists(Remote& remote, int fd);
+
 /// Makes edge-triggered epoll report the descriptor again if it is still ready.
 void rearm_edges(Remote& remote, int fd);
 

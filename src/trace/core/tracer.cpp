@@ -93,7 +93,6 @@ void Tracer::wait(Time deadline) {
 }
 
 void Tracer::step(Time deadline, Time cutoff) {
-    if (!timers_.empty()) deadline = std::min(deadline, timers_.begin()->first);
     deadline = std::min(deadline, sampler_.next_look());
     auto& reports = waiter_.reports();
     // waitpid favours the newest tracee, so a whole round is collected before any is resumed.
@@ -104,7 +103,12 @@ void Tracer::step(Time deadline, Time cutoff) {
     };
     // While all calls are followed, the tracer's load is measured, which polling would distort.
     const bool may_poll = !flow_.follows_all() && deadline != Time{};
-    if (!may_poll || !poller_.poll(collect, [this] { wait(Time{}); })) {
+    const auto has_work = [&] {
+        return collect() || (!timers_.empty() && timers_.begin()->first <= this->now());
+    };
+    if (!may_poll || !poller_.poll(has_work, [this] { wait(Time{}); })) {
+        // A reader may have set a timer during the polling.
+        if (!timers_.empty()) deadline = std::min(deadline, timers_.begin()->first);
         const Time start = Clock::now();
         wait(reports.empty() ? deadline : Time{});
         const Duration time = Clock::now() - start;

@@ -33,8 +33,6 @@ public:
 
     /// Starts the program.
     void start(Plans plans);
-    /// Calls `handler` whenever the descriptor is readable, until it returns false or is replaced.
-    void on_readable(int fd, std::function<bool()> handler);
     /// Handles what is ready, after waiting until `deadline` at most. Throws sys::Interrupted.
     /// At `cutoff` it leaves the rest for later, since a crowd of busy threads can starve the
     /// tracer.
@@ -68,11 +66,18 @@ public:
 
     Time now() const override { return Clock::now(); }
     void at(Time time, std::function<void()> action) override;
+    void on_readable(int fd, std::function<bool()> handler) override;
     void activate_plan(std::size_t plan) override { narrower_.begin(plan); }
     std::vector<Caller> threads() const override;
     std::vector<Caller> processes() const override;
     std::optional<Caller> parent_of(pid_t pid) const override;
     std::vector<Target> descriptors(const Caller& process) override;
+    std::optional<Target> descriptor(const Caller& process, int fd) override {
+        return decoder_.descriptor(process, fd);
+    }
+    void name_socket(FileId socket, const std::string& peer, const std::string& local) override {
+        decoder_.name_socket(socket, peer, local);
+    }
     const Call* call_in_progress(pid_t tid, std::uint64_t id) const override;
     void signal_process(pid_t pid, int signal, pid_t preferred) override;
     void signal_thread(const Caller& thread, int signal) override;

@@ -24,6 +24,8 @@ public:
     /// `at` and Call::started go by it.
     virtual Time now() const = 0;
     virtual void at(Time time, std::function<void()> action) = 0;
+    /// Calls `handler` whenever the descriptor is readable, until it returns false or is replaced.
+    virtual void on_readable(int fd, std::function<bool()> handler) = 0;
 
     /// Puts one of the plans that were kept for later in force. Call it again whenever that plan's
     /// interests come to want more. It may pause().
@@ -36,6 +38,9 @@ public:
     /// The traced process that started this one, while it lives.
     virtual std::optional<Caller> parent_of(pid_t pid) const = 0;
     virtual std::vector<Target> descriptors(const Caller& process) = 0;
+    virtual std::optional<Target> descriptor(const Caller& process, int fd) = 0;
+    /// Gives the addresses under which a socket that stands in for another is known from now on.
+    virtual void name_socket(FileId socket, const std::string& peer, const std::string& local) = 0;
     /// The call with this id, if the thread is still in it. Its result must have been asked for.
     virtual const Call* call_in_progress(pid_t tid, std::uint64_t id) const = 0;
 

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <sys/un.h>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 
@@ -19,6 +20,22 @@ std::string host_text(int family, const void* host) {
 }
 
 }  // namespace
+
+NamedAddress named_address(const Call& call) {
+    std::uint64_t place = 0;
+    std::uint64_t size = 0;
+    if (const sys::Arg at = call.syscall->address; at != sys::no_arg) {
+        place = call.args[at];
+        size = static_cast<socklen_t>(call.args[at + 1]);
+    } else if (call.is("sendmsg") || call.is("sendmmsg")) {
+        const auto header = peek<msghdr>(call.caller.tid, call.args[1]).value_or(msghdr{});
+        place = reinterpret_cast<std::uint64_t>(header.msg_name);
+        size = header.msg_namelen;
+    }
+    if (place == 0) return {};
+    return {place,
+            peek_bytes(call.caller.tid, place, std::min(size, sizeof(sockaddr_storage)))};
+}
 
 std::string address_text(std::string_view bytes) {
     if (bytes.size() <= sizeof(sa_family_t)) return "";

@@ -5,6 +5,7 @@
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include "sys/lookup.hpp"
@@ -18,6 +19,11 @@ const std::array<int, 4> futex_waits{FUTEX_WAIT, FUTEX_WAIT_BITSET, FUTEX_LOCK_P
 std::uint64_t Call::message_flags() const {
     const bool on_socket = syscall->name.starts_with("send") || syscall->name.starts_with("recv");
     return on_socket ? flags() : 0;
+}
+
+bool Call::connects() const {
+    return syscall->family == sys::Family::connect ||
+           (syscall->family == sys::Family::write && (message_flags() & MSG_FASTOPEN) != 0);
 }
 
 bool Call::is_typical() const {

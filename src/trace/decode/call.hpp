@@ -84,6 +84,8 @@ struct Target {
     Lazy<std::string> peer;
     /// A socket's own address, written in the same way.
     Lazy<std::string> local;
+    /// It is a stream socket, whose `peer` changes only by a call that Call::connects.
+    Lazy<bool> has_fixed_peer = false;
     /// The program reached it by another path than `path`, which a bind mount joins to that.
     bool by_bind_mount = false;
 
@@ -114,6 +116,8 @@ struct Call {
     std::uint64_t flags() const { return syscall->flags == sys::no_arg ? 0 : args[syscall->flags]; }
     /// For the send and recv calls, their MSG_* flags.
     std::uint64_t message_flags() const;
+    /// Whether it is a connect, or a send that makes a connection by TCP Fast Open.
+    bool connects() const;
     /// What the call acts on in the first place, if anything.
     const Target* target() const { return targets->empty() ? nullptr : &targets->front(); }
     bool acts_on(Target::Type type) const { return target() != nullptr && target()->type == type; }

@@ -78,21 +78,6 @@ int clone_source(const Call& call) {
     return range ? static_cast<int>(range->src_fd) : -1;
 }
 
-std::string addressee_bytes(const Call& call) {
-    std::uint64_t address = 0;
-    std::uint64_t size = 0;
-    if (const sys::Arg at = call.syscall->address; at != sys::no_arg) {
-        address = call.args[at];
-        size = static_cast<socklen_t>(call.args[at + 1]);
-    } else if (call.is("sendmsg") || call.is("sendmmsg")) {
-        const auto header = peek<msghdr>(call.caller.tid, call.args[1]).value_or(msghdr{});
-        address = reinterpret_cast<std::uint64_t>(header.msg_name);
-        size = header.msg_namelen;
-    }
-    if (address == 0) return "";
-    return peek_bytes(call.caller.tid, address, std::min(size, sizeof(sockaddr_storage)));
-}
-
 std::optional<std::string_view> socket_path(std::string_view address) {
     if (!address.starts_with("unix:") || address.starts_with("unix:@")) return std::nullopt;
     return address.substr(5);
@@ -174,6 +159,11 @@ std::optional<Target> Decoder::descriptor(const Caller& caller, int fd) {
         });
         target.local.defer(
             [this, caller, fd, id = target.id] { return local_address(caller, fd, id); });
+        target.has_fixed_peer.defer([tid = caller.tid, fd] {
+            // Only a tracee can be asked for a peer.
+            const std::string name = tid == ::getpid() ? "" : proc::socket_protocol(tid, fd);
+            return name.starts_with("TCP") || name.starts_with("MPTCP") || name == "UNIX-STREAM";
+        });
     } else if (!target.drained) {
         auto [text, unlinked] = name_behind(link);
         if (text.starts_with('/')) {
@@ -218,7 +208,7 @@ std::optional<Target> Decoder::path_target(const Call& call, const sys::PathArg&
 }
 
 void Decoder::name_addressee(const Call& call, Target& socket) {
-    const std::string address = address_text(addressee_bytes(call));
+    const std::string address = address_text(named_address(call).bytes);
     if (address.empty()) return;
     const std::string absolute = absolute_address(call.caller, address);
     if (const auto path = socket_path(absolute)) socket.path = *path;

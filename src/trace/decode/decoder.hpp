@@ -37,6 +37,10 @@ public:
     bool is_stream(FileId id, int stream) const {
         return streams_.at(stream).id == id && !streams_.at(stream).only_by_number;
     }
+    void name_socket(FileId socket, const std::string& peer, const std::string& local) {
+        peers_[socket] = peer;
+        locals_[socket] = local;
+    }
     /// It is consulted for each call, and filled by whoever can keep it true.
     TargetCache& cache() { return cache_; }
     Aliases& aliases() { return aliases_; }

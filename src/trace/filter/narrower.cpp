@@ -206,9 +206,28 @@ void Narrower::watch_descriptor(Process& process, const Target& target, int fd) 
     if (cover(process, std::move(watches))) process.known_numbers = 0;
 }
 
+// Any process may have had the socket, under any number, since before it was connected.
+void Narrower::watch_connection(const Target& socket) {
+    const auto wants_it = [&](const Interest* it) { return it->by_peer && is_wanted(*it, socket); };
+    if (!*socket.has_fixed_peer || std::ranges::none_of(interests_, wants_it)) return;
+    for (const Caller& holder : world_.processes()) {
+        const Task* task = tasks_.find(holder.tid);
+        if (task == nullptr || task->process->wide) continue;
+        for (const int fd : proc::open_descriptors(holder.tid)) {
+            ++review_work_;
+            if (describe_path(proc::fd_path(holder.tid, fd)).id == socket.id)
+                watch_descriptor(*task->process, socket, fd);
+        }
+    }
+    if (review_work_ > review_limit) review_all({});
+}
+
 bool Narrower::call_started(Task& task, const Call& call) {
     decoder_.aliases().see(call);
+    // The decoder learns a peer here that the kernel names only while the connection stands.
+    const Target* connected = call.connects() ? call.target() : nullptr;
     if (!narrows_ || gave_up_) return false;
+    if (connected != nullptr) watch_connection(*connected);
     Process& process = *task.process;
     const bool renames = gives_name(call);
     if (renames || may_remove(call)) decoder_.cache().clear();

@@ -57,6 +57,7 @@ private:
     void add_watches_for(const Caller& holder, int held, int fd, std::vector<Watch>& watches);
     void watch_next_descriptor(Process& process, const Call& call);
     void watch_descriptor(Process& process, const Target& target, int fd);
+    void watch_connection(const Target& socket);
     void queue(Process& process, const std::vector<Watch>& watches);
     bool cover(Process& process, std::vector<Watch> watches);
     void load(Process& process, Remote& remote, std::vector<Watch> watches);

@@ -44,6 +44,8 @@ struct Interest {
     std::vector<int> streams;  ///< For Among::streams: 0, 1 or 2.
     /// Calls on a descriptor that is not open for writing need not stop.
     bool only_writable = false;
+    /// `wants` looks at a socket's peer, so it is asked again when the socket connects.
+    bool by_peer = false;
 };
 
 using PathTest = std::function<bool(std::string_view)>;
@@ -59,6 +61,9 @@ struct Plan {
     /// Adds every call of these numbers.
     void add_calls(const std::vector<int>& syscalls);
 };
+
+/// The calls for which Call::connects holds.
+std::vector<Watch> connecting_calls();
 
 /// The numbers of the calls in these families and of these names, where the architecture has them.
 std::vector<int> syscalls_of(std::initializer_list<sys::Family> families,
