@@ -38,7 +38,7 @@ std::vector<std::string> pythons() {
     return all;
 }
 
-std::vector<std::string> supported_pythons() {
+std::vector<std::string> readable_pythons() {
     auto all = pythons();
     std::erase_if(all, [](const auto& python) {
         return Tracee(command(python, "version")).mark().text != "supported";
@@ -63,7 +63,7 @@ std::string as_python_prints(const Stack& stack) {
 }
 
 void check_every_mark(const std::string& way, int expected_marks) {
-    for (const auto& python : supported_pythons()) {
+    for (const auto& python : readable_pythons()) {
         CAPTURE(python);
         Tracee tracee(command(python, way));
         Unwinder unwinder;
@@ -86,7 +86,7 @@ TEST_CASE("Python frames are found in the fork of a threaded process") {
 }
 
 TEST_CASE("Python frames are found while other threads come and go") {
-    for (const auto& python : supported_pythons()) {
+    for (const auto& python : readable_pythons()) {
         CAPTURE(python);
         Tracee tracee(command(python, "churn"), testing::Follow::main_thread);
         const auto mark = tracee.mark();
@@ -113,7 +113,7 @@ TEST_CASE("each Python gives its frames, or native ones and the reason") {
 }
 
 TEST_CASE("Python's standard library does not lead") {
-    for (const auto& python : supported_pythons()) {
+    for (const auto& python : readable_pythons()) {
         CAPTURE(python);
         const auto stack = first_stack(python, "standard_library");
         REQUIRE_FALSE(stack.frames.empty());
@@ -123,7 +123,7 @@ TEST_CASE("Python's standard library does not lead") {
 }
 
 TEST_CASE("full detail has Python's frames and the interpreter's") {
-    for (const auto& python : supported_pythons()) {
+    for (const auto& python : readable_pythons()) {
         CAPTURE(python);
         const auto stack = first_stack(python, "mark", Detail::all);
         REQUIRE(stack.frames.size() > 3);
@@ -134,7 +134,7 @@ TEST_CASE("full detail has Python's frames and the interpreter's") {
 }
 
 TEST_CASE("a deep or damaged Python stack is cut, with a note") {
-    for (const auto& python : supported_pythons()) {
+    for (const auto& python : readable_pythons()) {
         CAPTURE(python);
         const auto deep = first_stack(python, "deep");
         CHECK(deep.frames.size() == 512);
