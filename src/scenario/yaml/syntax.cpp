@@ -101,6 +101,11 @@ Problem explain_syntax_error(std::string_view source, std::size_t offset,
     if (says("flow") && innermost && source.find_first_of("[{", *innermost) == *innermost)
         return explain_flow(source, offset, *innermost);
     if (auto problem = find_lookalike(source, start)) return *problem;
+    const std::size_t end = std::min(source.find('\n', offset), source.size());
+    if (says("multiline plain key") && source.substr(end).starts_with("\n ")) {
+        return {source.find_first_not_of(' ', end + 1), "this line's indentation does not fit",
+                "the keys of one mapping must start in the same column"};
+    }
     if (says("trailing")) return {offset, "text follows a closing quote or bracket", use_quotes};
     if (source.substr(offset, 1) == ":" && source.find(": ", start) < offset)
         return {offset, "YAML reads this ': ' as the end of a key", use_quotes};
