@@ -6,7 +6,6 @@ units and their includes come from the build folder, so build first.
 """
 
 import argparse
-import json
 import os
 import subprocess
 import sys

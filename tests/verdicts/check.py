@@ -19,7 +19,7 @@ SKIPPED = 77
 
 
 def main(faultrun: str, scenario: str) -> int:
-    marks = dict(re.findall(r"^# (\w+): (.+)$", Path(scenario).read_text("utf-8"), re.M))
+    marks = dict(re.findall(r"^# (\w+): (.+)$", Path(scenario).read_text("utf-8"), re.MULTILINE))
     if subprocess.run(marks.get("needs", "true"), shell=True, check=False).returncode != 0:
         print("skipped, since this fails:", marks["needs"])
         return SKIPPED
