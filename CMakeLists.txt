@@ -21,7 +21,7 @@ set(on_demand EXCLUDE_FROM_ALL)
 if(PROJECT_IS_TOP_LEVEL OR FAULTRUN_INSTALL OR FAULTRUN_BUILD_TESTS)
   set(on_demand "")
 endif()
-foreach(folder sys model scenario trace stacks faults judge run story report explore cli client components)
+foreach(folder sys model scenario trace stacks faults power judge run story report explore cli client components)
   add_subdirectory(src/${folder} ${on_demand})
 endforeach()
 

@@ -46,12 +46,17 @@ std::string Batch::repeat_suffix(std::size_t repeat) const {
 void Batch::add(const model::Scenario& scenario, const std::string& suffix) {
     if (run::has_nth_each(scenario)) return add_each(scenario, suffix);
     const std::size_t place = scenarios_++;
+    // Every partition makes such a run, and tries its share of the states.
+    const Fault* cut = find_power_loss(scenario);
+    const bool shares_states = cut != nullptr && std::get<PowerLoss>(cut->effect).state.empty();
+    const run::StateShare own_share{arguments_.partition.index, arguments_.partition.count};
     for (std::size_t repeat = 1; repeat <= arguments_.repeat; ++repeat) {
         // Every partition reserves every folder, so that their names agree.
         const auto folder = out_.reserve(scenario, suffix + repeat_suffix(repeat));
-        if (!arguments_.partition.holds(listed_++)) continue;
+        if (!shares_states && !arguments_.partition.holds(listed_++)) continue;
         ++planned_;
-        runner_->add(scenario, recorder({{place, repeat}, folder, scenario.name}));
+        runner_->add(scenario, recorder({{place, repeat}, folder, scenario.name}),
+                     shares_states ? own_share : run::StateShare{});
     }
 }
 
@@ -115,7 +120,13 @@ void Batch::record(const Slot& slot, const run::Result& result) {
 void Batch::run(const std::function<void(const report::Run&)>& each) {
     each_ = each;
     try {
-        runner_->drain(interrupts_);
+        while (!runner_->drain(interrupts_, Clock::now() + std::chrono::milliseconds(200))) {
+            const run::JobBoard& board = runner_->board();
+            if (board.states_planned == 0) continue;
+            console_.progress(fmt::format("{} of {} runs done, {} of {} states tried", runs_.size(),
+                                          planned_, board.states_done.load(),
+                                          board.states_planned.load()));
+        }
     } catch (...) {
         failure_ = std::current_exception();
     }

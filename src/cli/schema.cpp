@@ -130,6 +130,7 @@ Spelling spelling_of(Shape shape) {
         case Shape::signal: return signals(R"([1-9]\d?)", integers(1, SIGRTMAX));
         case Shape::target: return {words_of(model::target_names)};
         case Shape::outcome: return {words_of(model::outcome_names)};
+        case Shape::disk_model: return {words_of(model::disk_model_names)};
         case Shape::phase: return {words_of(model::phase_names)};
         case Shape::direction: return {words_of(model::direction_names)};
         case Shape::unread: return {words_of(model::unread_names)};
@@ -194,7 +195,11 @@ Json one_value(const Key& key) {
                     {"additionalProperties", reference("service")}};
         case Shape::ready: return reference("ready");
         case Shape::fault: return reference("fault");
-        case Shape::trigger: return reference("trigger");
+        case Shape::trigger:
+            if (key.name != "after") return reference("trigger");
+            return any_of({reference("trigger"),
+                           {{"const", "exit"}},
+                           matching(R"(^\s*)" + in_any_case(std::array{"exit"}) + R"(\s*$)")});
         case Shape::expect: return reference("expect");
         default: return spelled(key.shape, key.count == Count::names);
     }

@@ -68,6 +68,7 @@ Outcome outcome_of_unfinished(const HelperRecord& workload, const Launch& server
 std::optional<Outcome> outcome_of_stall(const Scenario& scenario, const Observation& run,
                                         const Observation* baseline) {
     const Launch& program = run.program();
+    if (run.is_cut_short()) return std::nullopt;
     const std::optional<bool> ample = is_ample(scenario, program, baseline);
     if (run.workload && !run.workload->exit)
         return outcome_of_unfinished(*run.workload, program, ample);
@@ -101,6 +102,16 @@ std::pair<Verdict, Reason> verdict_of(const Scenario& scenario, const Observatio
         return {inconclusive, Reason::baseline_not_made};
     if (baseline != nullptr && !survived(scenario, *baseline))
         return {inconclusive, Reason::baseline_fails};
+    const auto is_worse = [&](Outcome it) { return it < outcome && it < Outcome::clean_failure; };
+    if (!contains(expect.outcomes, outcome) && run.power_cut && run.power_cut->is_share &&
+        std::ranges::any_of(expect.outcomes, [&](Outcome it) { return it < outcome; }))
+        return {inconclusive, Reason::in_other_share};
+    // What a cut would have done is not known, so only harm that is there without one counts.
+    const bool lacks_states =
+        !run.is_recorded && std::ranges::any_of(scenario.faults, loses_data, &Fault::effect);
+    if (lacks_states &&
+        (outcome >= Outcome::clean_failure || std::ranges::any_of(expect.outcomes, is_worse)))
+        return {inconclusive, Reason::not_imitated};
     if (!contains(expect.outcomes, outcome)) return {fail, Reason::other_outcome};
     if (!expect.exits.empty() && !(ended && contains(expect.exits, *ended)))
         return {fail, Reason::other_exit};
@@ -180,13 +191,15 @@ std::vector<Outcome> findings_of(const Scenario& scenario, const Observation& ru
     const auto stall = outcome_of_stall(scenario, run, baseline);
     const auto failed_recovery = outcome_of_recovery(scenario, run, baseline);
     const bool recovered = recovery != nullptr && !failed_recovery;
-    const bool ended_well = ends_well(scenario, program);
+    const bool ended_well = !run.is_cut_short() && ends_well(scenario, program);
     const bool success = ended_well && (!scenario.is_server() ||
                                         (run.workload && run.workload->exit == sys::Exit{}));
     const bool whole = !run.check || run.check->passed;
-    const bool consistent = !run.invariant || run.invariant->passed;
-    const bool crashed = program.exit && !ended_well && !claims_success(scenario, program) &&
-                         !program.processes.empty() &&
+    const bool is_destroyed =
+        run.power_cut && run.power_cut->worst && run.power_cut->worst->destroyed;
+    const bool consistent = (!run.invariant || run.invariant->passed) && !is_destroyed;
+    const bool crashed = !run.is_cut_short() && program.exit && !ended_well &&
+                         !claims_success(scenario, program) && !program.processes.empty() &&
                          origin_of_crash(program, program.processes.front()) != nullptr;
     const bool is_mended = recovered && whole && consistent;
 
@@ -196,7 +209,8 @@ std::vector<Outcome> findings_of(const Scenario& scenario, const Observation& ru
     if (!whole && (recovery != nullptr ? recovered : success))
         findings.push_back(Outcome::silent_loss);
     if (crashed && !is_mended) findings.push_back(Outcome::crash);
-    if (!program.orphans.empty() || (recovered && !recovery->orphans.empty()))
+    if ((!program.orphans.empty() && !run.is_cut_short()) ||
+        (recovered && !recovery->orphans.empty()))
         findings.push_back(Outcome::orphans);
     if (!stall && !success && (is_mended || !crashed))
         findings.push_back(is_mended ? Outcome::recovered : Outcome::clean_failure);

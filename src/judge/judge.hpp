@@ -32,6 +32,7 @@ enum class Reason : std::uint8_t {
     missing_in_stderr,
     fault_not_met,
     not_imitated,
+    in_other_share,  ///< A state of another partition may give the expected outcome.
 };
 
 struct Judgement {

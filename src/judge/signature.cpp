@@ -55,6 +55,14 @@ bool lands_by_chance(const Scenario& scenario, const Fault& fault) {
     return begins_at_trigger(fault, scenario.is_server());
 }
 
+// The first call that the state lost, or else the one that destroyed older data.
+std::string cause_of(const FailedState& state) {
+    const auto call = !state.lost.empty() ? state.lost.front().first : state.overwrite;
+    if (!call) return "";
+    const std::string code = site(call->stack);
+    return fmt::format("{} {}", call->syscall, code.empty() ? name_shape(call->path) : code);
+}
+
 // How a recovery failed, and where.
 std::string failure_of(const Launch& recovery) {
     if (!recovery.exit || recovery.processes.empty()) return "stuck";
@@ -91,6 +99,12 @@ std::string signature(const Scenario& scenario, const Observation& run, Outcome 
                              (frame == nullptr || !frame->python || frame->runtime);
         const std::string target = by_name ? name_shape(injection.place) : "";
         landings.emplace(effect_name(fault.effect), target + ' ' + site(injection.stack));
+    }
+
+    if (run.power_cut) {
+        landings[effect_name(PowerLoss{})] =
+            run.power_cut->worst ? cause_of(*run.power_cut->worst) : "";
+        by_chance = true;
     }
 
     std::string text(outcome_name(outcome));

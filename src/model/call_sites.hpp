@@ -82,6 +82,7 @@ struct Probe {
     bool sites = false;
     bool system_files = false;  ///< Also the sites that only read the system's files.
     bool outputs = false;
+    Duration time_for_states = forever;  ///< Of a power cut. The rest stay untested.
 };
 
 }  // namespace faultrun::inline model

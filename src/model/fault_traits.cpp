@@ -42,6 +42,9 @@ std::span<const FaultType> fault_types() {
         {.name = "service-down", .defaults = ServiceDown{}, .options = {"service", "signal"},
          .required = "service", .required_hint = "name one of the scenario's services",
          .families = {F::connect, F::read, F::write}, .event = true},
+        {.name = "power-loss", .defaults = PowerLoss{}, .options = {"model", "states", "state", "older_data"},
+         .families = {F::write, F::sync, F::rename, F::remove, F::mkdir, F::truncate}, .event = true, .can_end = false},
+        {.name = "writeback-failed", .defaults = WritebackFailed{}, .families = {F::sync}, .target = Kind::file},
     }};
     // clang-format on
     return rows;

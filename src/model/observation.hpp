@@ -8,6 +8,7 @@
 
 #include "model/helper.hpp"
 #include "model/launch.hpp"
+#include "model/power_cut.hpp"
 #include "model/scenario.hpp"
 
 namespace faultrun::inline model {
@@ -91,6 +92,13 @@ struct Observation {
     /// The expected regexes that were not found.
     std::vector<std::string> missing_in_stdout;
     std::vector<std::string> missing_in_stderr;
+
+    bool is_recorded = false;  ///< Every change to the run directory is on record.
+    /// If states of the disk were tried. The recovery and the checks are then the worst state's.
+    std::optional<PowerCut> power_cut;
+
+    /// Whether the power went before the program's end, so that how it ended does not count.
+    bool is_cut_short() const { return power_cut && power_cut->is_before_end; }
 
     Launch& program() { return launches.front(); }
     const Launch& program() const { return launches.front(); }

@@ -18,6 +18,24 @@ bool is_event(const Effect& effect) {
     return fault_type(effect).event;
 }
 
+bool loses_data(const Effect& effect) {
+    return std::holds_alternative<PowerLoss>(effect) ||
+           std::holds_alternative<WritebackFailed>(effect);
+}
+
+bool names_a_moment(const Selector& selector, const Timing& timing) {
+    const Selector only_path{
+        .families = selector.families, .default_calls = true, .path = selector.path};
+    return selector != only_path || timing.after || timing.picks_calls();
+}
+
+const Fault* find_power_loss(const Scenario& scenario) {
+    for (const Fault& fault : scenario.faults) {
+        if (std::holds_alternative<PowerLoss>(fault.effect)) return &fault;
+    }
+    return nullptr;
+}
+
 bool begins_at_trigger(const Fault& fault, bool is_server) {
     if (!fault.timing.after || fault.timing.picks_calls()) return false;
     const auto* cancel = std::get_if<Cancel>(&fault.effect);

@@ -158,14 +158,32 @@ struct ServiceDown {
     int signal = SIGKILL;
     bool operator==(const ServiceDown&) const = default;
 };
+/// What a disk may do with changes that are not synced: as ext4 and XFS do, or all that POSIX
+/// allows.
+enum class DiskModel : std::uint8_t { journal, posix };
+struct PowerLoss {
+    DiskModel model = DiskModel::journal;
+    std::uint64_t states = 500;  ///< The most to try.
+    std::string state;           ///< If given, the only one to try.
+    bool older_data = false;     ///< A state that destroys older data breaks the invariant.
+    bool after_exit = false;
+    bool operator==(const PowerLoss&) const = default;
+};
+struct WritebackFailed {
+    bool operator==(const WritebackFailed&) const = default;
+};
 using Effect = std::variant<Errno, Short, Delay, Cancel, MountLost, DiskFull, ReaderGone, PeerReset,
-                            PeerClosed, PeerSilent, PeerSlow, PeerDown, StaleHandle, FdLimit, ServiceDown>;
+                            PeerClosed, PeerSilent, PeerSlow, PeerDown, StaleHandle, FdLimit,
+                            ServiceDown, PowerLoss, WritebackFailed>;
 
 /// What `inject` says, in its usual spelling: "ENOSPC", "short", "mount-lost".
 std::string effect_name(const Effect& effect);
 
 /// An event lasts, and hits every call that the real event would.
 bool is_event(const Effect& effect);
+
+/// Whether the disk then lacks some of what the program wrote, so that the run must be recorded.
+bool loses_data(const Effect& effect);
 
 inline constexpr std::uint64_t unlimited = std::numeric_limits<std::uint64_t>::max();
 
@@ -204,6 +222,9 @@ struct Fault {
 /// Whether it begins the moment its `after` is met, and not at a matching call. Events do, and so
 /// does a server's `cancel` with no selector, since an idle server may make no call.
 bool begins_at_trigger(const Fault& fault, bool is_server);
+
+/// Whether a `power-loss` comes at one moment of the run, and kills the program there.
+bool names_a_moment(const Selector& selector, const Timing& timing);
 
 struct Expectation {
     std::vector<Outcome> outcomes{Outcome::survived, Outcome::clean_failure, Outcome::recovered};
@@ -313,11 +334,15 @@ struct Scenario {
     bool skips_time() const { return clock == ClockMode::skip; }
 };
 
+/// Null if the scenario has none.
+const Fault* find_power_loss(const Scenario& scenario);
+
 /// Each in the order of its enumeration.
 inline constexpr std::array<std::string_view, 11> outcome_names{
     "hang",  "busy-loop", "timeout",       "unrecoverable", "broken-invariant", "silent-loss",
     "crash", "orphans",   "clean-failure", "recovered",     "survived"};
 inline constexpr std::array<std::string_view, 2> clock_names{"real", "skip"};
+inline constexpr std::array<std::string_view, 2> disk_model_names{"journal", "posix"};
 inline constexpr std::array<std::string_view, 2> phase_names{"run", "recover"};
 inline constexpr std::array<std::string_view, 2> unread_names{"keep", "drop"};
 inline constexpr std::array<std::string_view, 2> direction_names{"both", "in"};

@@ -53,6 +53,11 @@ FIELDS(WorkloadEntry, F(exit), F(stuck), F(timeline), F(output))
 FIELDS(ServiceEntry, F(name, required), F(exit), F(timeline), F(output))
 FIELDS(RecoveryEntry, F(start), F(seconds), F(exit), F(deadlock), F(injections), F(exceptions),
        F(blocked), F(processes), F(orphans), F(timeline), F(left_out), F(output))
+FIELDS(StateCounts, F(tried), F(failed), F(untested), F(share, sparse))
+FIELDS(CutEntry::Call, F(syscall), F(path), F(to, sparse), F(text), STACK)
+FIELDS(CutEntry::Point, F(number, required), F(call), F(tried), F(failed), F(reported, sparse),
+       F(lost, sparse))
+FIELDS(CutEntry, F(seconds), F(state, nullable), F(next), F(lost), F(kept), F(saved), F(calls))
 FIELDS(InputFile, F(path), F(hash, nullable), F(carried))
 FIELDS(Inputs::Program, F(name), F(hash, required | nullable))
 FIELDS(Inputs, F(program, required), F(files, required))
@@ -62,8 +67,9 @@ FIELDS(Run, F(format), F(name, required), F(description), F(scenario), F(report,
        F(deadlock), F(check), F(invariant), F(baseline), F(faults, required),
        F(injections, required), F(exceptions, required), F(blocked, required),
        F(processes, required), F(orphans), F(timeline, required), F(left_out), F(workload, sparse),
-       F(services, sparse), F(recovery, sparse), F(notes), F(unimitated), F(scenario_dir),
-       F(ran_in), F(kept), F(story, required), F(replay_command, required), F(inputs, required))
+       F(services, sparse), F(recovery, sparse), F(states, sparse), F(cut, sparse), F(notes),
+       F(unimitated), F(scenario_dir), F(ran_in), F(kept), F(story, required),
+       F(replay_command, required), F(inputs, required))
 FIELDS(Partition, F(index, required), F(count, required), F(work, required))
 FIELDS(Gap, F(text), F(parts))
 FIELDS(Cell, F(program), F(place), F(after, nullable), F(fault), F(occurrence), F(outcome),

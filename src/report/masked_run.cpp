@@ -73,8 +73,17 @@ private:
         }
     }
     void mask(HelperRecord& it) const { mask(it.printed); }
+    void mask(DiskCall& it) const { all(it.path, it.to, it.stack); }
+    void mask(LostCalls& it) const { mask(it.first); }
+    void mask(DamagedFile& it) const { mask(it.path); }
+    void mask(DestroyedFile& it) const { all(it.path, it.copy); }
+    void mask(FailedState& it) const {
+        all(it.next, it.last_printed, it.lost, it.kept, it.overwrite, it.files, it.destroyed);
+    }
+    void mask(CutPoint& it) const { mask(it.call); }
+    void mask(PowerCut& it) const { all(it.worst, it.row); }
     void mask(Observation& it) const {
-        all(it.recovery_printed, it.services, it.workload);
+        all(it.recovery_printed, it.power_cut, it.services, it.workload);
         all(it.launches, it.faults, it.calls, it.check, it.invariant, it.missing_in_stdout,
             it.missing_in_stderr, it.files);
         sentence(it.error);

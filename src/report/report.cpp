@@ -8,6 +8,7 @@
 #include "story/comparison.hpp"
 #include "story/milestones.hpp"
 #include "story/phrases.hpp"
+#include "story/power_cut.hpp"
 #include "story/sections.hpp"
 #include "story/story.hpp"
 #include "sys/names.hpp"
@@ -93,6 +94,24 @@ std::optional<Exit> exit_of(const HelperRecord& helper) {
     return helper.exit ? std::optional(exit_of(*helper.exit)) : std::nullopt;
 }
 
+std::optional<CutEntry::Call> entry_of(const std::optional<DiskCall>& call) {
+    if (!call) return std::nullopt;
+    return CutEntry::Call{call->syscall, call->path, call->to, story::phrase(*call), call->stack};
+}
+
+void add_cut(Run& run, const story::JudgedRun& judged, const PowerCut& cut) {
+    run.states = {cut.tried, cut.failed, cut.untested, cut.is_share ? verdict_text(judged) : ""};
+    CutEntry& entry = run.cut.emplace(CutEntry{rounded_seconds(cut.duration)});
+    for (const CutPoint& it : cut.row)
+        entry.calls.push_back(
+            {it.number, it.tried, it.failed, entry_of(it.call), it.is_reported, it.is_lost});
+    if (!cut.worst) return;
+    entry.state = cut.worst->pin;
+    entry.next = entry_of(cut.worst->next);
+    entry.kept = entry_of(cut.worst->kept);
+    for (const LostCalls& it : cut.worst->lost) entry.lost.push_back(entry_of(it.first).value());
+}
+
 void add_observation(Run& run, const model::Scenario& scenario, const Observation& seen) {
     run.error = seen.error;
     run.ran_in = seen.directory;
@@ -148,6 +167,7 @@ Run report_of(const story::JudgedRun& judged, const std::string& folder) {
             .headline = headline(judged),
             .notes = notes_of(judged)};
     add_observation(run, scenario, judged.run);
+    if (judged.run.power_cut && run.error.empty()) add_cut(run, judged, *judged.run.power_cut);
     for (const Outcome it : judged.judgement.findings) run.findings.emplace_back(outcome_name(it));
     if (!run.findings.empty()) run.outcome = run.findings.front();
     if (judged.baseline != nullptr) {

@@ -143,6 +143,31 @@ struct RecoveryEntry {
     std::vector<OutputFile> output;
 };
 
+struct StateCounts {
+    std::uint64_t tried = 0, failed = 0, untested = 0;
+    /// For one partition's share of the states: the headline without these counts.
+    std::string share;
+};
+
+/// A power cut: the state that the story is about, and the calls of the run.
+struct CutEntry {
+    struct Call {
+        std::string syscall, path, to, text;
+        model::Stack stack;
+    };
+    struct Point {
+        std::uint64_t number = 0, tried = 0, failed = 0;
+        std::optional<Call> call;
+        bool reported = false, lost = false;
+    };
+    double seconds = 0;  ///< From the program's start until the last state was tried.
+    std::string state;
+    std::optional<Call> next, kept;
+    std::vector<Call> lost;
+    Texts saved;  ///< The state's paths in the report's folder.
+    std::vector<Point> calls;
+};
+
 struct InputFile {
     std::string path, hash;
     bool carried = true;
@@ -178,14 +203,17 @@ struct Run {
     std::optional<WorkloadEntry> workload;
     std::vector<ServiceEntry> services;
     std::optional<RecoveryEntry> recovery;
+    std::optional<StateCounts> states;
+    std::optional<CutEntry> cut;
     std::vector<Section> story;
     Inputs inputs;
     Origin origin;
 
     /// Changes what the report says of its own folder.
     void move_to(const std::string& folder);
-    /// From the program's start to its end, or to the recovery's.
+    /// From the program's start to its end, the recovery's, or that of the last state.
     double total_seconds() const {
+        if (cut) return cut->seconds;
         return recovery ? recovery->start + recovery->seconds : seconds;
     }
     /// The recovery, if the outcome is about it.

@@ -76,6 +76,12 @@ void Secrets::hide(sys::Ends& output) const {
     }
 }
 
+bool Secrets::has_credential(std::string_view bytes) const {
+    return std::ranges::any_of(values_, [&](const Value& value) {
+        return value.credential && bytes.find(value.text) != bytes.npos;
+    });
+}
+
 // Each value is looked for between the longer ones, so that no reference is rewritten in turn.
 std::string Secrets::hidden(std::string_view text, std::size_t first, bool terms_too) const {
     std::string result;

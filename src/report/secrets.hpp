@@ -28,6 +28,7 @@ public:
                         const std::function<std::string(const model::Scenario&)>& write) const;
     /// In captured output, which otherwise stays as it was: only the credentials.
     void hide(sys::Ends& output) const;
+    bool has_credential(std::string_view bytes) const;
 
 private:
     struct Value {

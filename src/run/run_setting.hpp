@@ -9,6 +9,7 @@
 
 #include "faults/engine/injector.hpp"
 #include "model/call_sites.hpp"
+#include "run/batch/job_board.hpp"
 #include "run/helpers/channel.hpp"
 
 namespace faultrun::run {
@@ -27,6 +28,8 @@ struct RunSetting {
     bool keeps_directory = false;
     bool is_trial = false;  ///< It is one of a search's many runs, so its start must be cheap.
     Probe probe;            ///< Its results go into `capture_folder`.
+    JobBoard* board = nullptr;
+    StateShare share;
 
     // The run fills these in.
     bool has_helpers = false;  ///< Processes that are not traced run beside the program.
@@ -34,6 +37,8 @@ struct RunSetting {
     pid_t reaper = 0;
     Variables ports;
     Wiring wiring;
+
+    std::string workload_stdout() const { return capture_folder / "workload.whole"; }
 };
 
 }  // namespace faultrun::run

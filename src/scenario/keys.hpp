@@ -39,6 +39,7 @@ enum class Shape : std::uint8_t {
     status,
     status_or_signal,
     phase,
+    disk_model,
     direction,
     unread,
     port,

@@ -9,6 +9,7 @@
 #include <cstring>
 
 #include "story/evidence.hpp"
+#include "story/power_cut.hpp"
 #include "story/sections.hpp"
 #include "story/setbacks.hpp"
 #include "sys/lookup.hpp"
@@ -422,6 +423,8 @@ std::string for_restarted_service(const JudgedRun& judged) {
 Lines advice(const JudgedRun& judged) {
     const Outcome outcome = *judged.judgement.outcome();
     if (shows_nothing(judged) && outcome != Outcome::timeout) return {};
+    if (Lines of_cut = cut_advice(judged); !of_cut.empty() || judged.run.is_cut_short())
+        return of_cut;
     Lines lines = for_outcome(judged);
     if (outcome == Outcome::survived) return lines;
     for (const auto advise : {for_lost_mount, for_stale_handle, for_restarted_service}) {

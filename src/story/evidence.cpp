@@ -49,6 +49,11 @@ bool has_failed_recovery(const Scenario& scenario, const Observation& run) {
     return run.recovery() != nullptr && !judge::recovery_succeeded(scenario, *run.recovery());
 }
 
+bool is_cut_afterwards(const JudgedRun& judged) {
+    const Fault* cut = find_power_loss(judged.scenario);
+    return judged.run.power_cut && cut != nullptr && !names_a_moment(cut->selector, cut->timing);
+}
+
 bool has_finding(const JudgedRun& judged, Outcome outcome) {
     return sys::contains(judged.judgement.findings, outcome);
 }

@@ -39,6 +39,9 @@ bool has_stuck_workload(const Observation& run);
 /// Whether the recovery was started and did not succeed, if only for want of time.
 bool has_failed_recovery(const Scenario& scenario, const Observation& run);
 
+/// Whether the power cut was worked out from the record of a run that went on to its end.
+bool is_cut_afterwards(const JudgedRun& judged);
+
 bool has_finding(const JudgedRun& judged, Outcome outcome);
 
 /// Null if the process is not recorded.

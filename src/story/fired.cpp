@@ -7,6 +7,7 @@
 
 #include "story/evidence.hpp"
 #include "story/phrases.hpp"
+#include "story/power_cut.hpp"
 #include "sys/names.hpp"
 
 namespace faultrun::story {
@@ -84,8 +85,9 @@ std::string what_came(const Fault& fault, const FaultRecord& record, const Injec
     // The result of an errno or a delay says which fault it is.
     const bool names_fault =
         error_of(first->result) != 0 || std::holds_alternative<CallDelay>(first->result);
-    return names_fault ? phrase(first->result)
-                       : fmt::format("{} ({})", name, phrase(first->result));
+    return names_fault && !loses_data(fault.effect)
+               ? phrase(first->result)
+               : fmt::format("{} ({})", name, phrase(first->result));
 }
 
 std::string kill_text(const Launch& launch, Duration signalled, Duration kill_after) {
@@ -109,7 +111,7 @@ void tell_fault(const JudgedRun& judged, const Launch& launch, std::size_t index
             line += fmt::format(", and at {} more", record.fired - 1);
     } else if (!record.began) {
         line += ", at a call that is not recorded";
-    } else if (signal_sent(fault.effect).empty()) {
+    } else if (signal_sent(fault.effect).empty() && !loses_data(fault.effect)) {
         line += ", which was not seen to fail any call";
     } else {
         line += ' ' + moment(fault, judged.scenario.is_server());
@@ -133,11 +135,16 @@ Lines fired(const JudgedRun& judged) {
     std::size_t count = 0;
     for (std::size_t i = 0; i < judged.run.faults.size(); ++i) {
         const Launch* launch = judged.launch_of(i);
+        const Fault& fault = judged.scenario.faults[i];
+        if (std::holds_alternative<PowerLoss>(fault.effect) &&
+            !names_a_moment(fault.selector, fault.timing))
+            continue;
         if (launch != nullptr && judged.run.faults[i].took_effect() && ++count <= faults_shown)
             tell_fault(judged, *launch, i, lines);
     }
     if (count > faults_shown)
         lines.push_back(fmt::format("and {} more faults", count - faults_shown));
+    for (std::string& line : cut_lines(judged)) lines.push_back(std::move(line));
     return lines;
 }
 

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "story/evidence.hpp"
+#include "story/power_cut.hpp"
 #include "story/sections.hpp"
 #include "story/setbacks.hpp"
 #include "sys/lookup.hpp"
@@ -97,6 +98,7 @@ std::string of_failed_serving(const JudgedRun& judged) {
 
 // Only the exit status is sure to reach the caller: a line on stderr may be about anything.
 std::string of_clean_failure(const JudgedRun& judged, bool whole) {
+    if (judged.run.is_cut_short()) return "if the work is done again: the cut leaves it unfinished";
     if (judged.scenario.is_server()) return of_failed_serving(judged);
     return fmt::format("{} its status shows a failure ({}){}",
                        whole ? "the results can be used, but" : "the work may be unfinished, and",
@@ -119,20 +121,20 @@ std::string of_survival(const JudgedRun& judged, bool whole) {
 
 Lines of_results(const JudgedRun& judged) {
     const Observation& run = judged.run;
-    Lines lines;
+    Lines lines = cut_harm(judged);
     if (run.invariant && !run.invariant->passed) {
         lines.push_back(
             failure("invariant", *run.invariant,
                     judged.baseline != nullptr && has_failed(judged.baseline->invariant)));
     }
     for (const Launch& launch : run.launches) {
-        if (launch.orphans.empty()) continue;
+        if (launch.orphans.empty() || (run.is_cut_short() && &launch != run.recovery())) continue;
         lines.push_back(fmt::format(
             "still alive {} after the {}: process {}", duration_text(judged.scenario.expect.grace),
             &launch == run.recovery() ? "recovery" : "program", listed(launch.orphans)));
     }
     if (run.check) lines.push_back(of_check(judged, *run.check));
-    if (lines.empty() && !shows_nothing(judged)) {
+    if (lines.empty() && !shows_nothing(judged) && !run.power_cut) {
         const std::string lost = losses(judged.program());
         lines.push_back(fmt::format(
             "{}{}whether the results are whole is not known{}", lost, lost.empty() ? "" : "; ",

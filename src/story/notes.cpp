@@ -1,5 +1,6 @@
 // What faultrun could not follow or imitate in a run.
 
+#include "story/power_cut.hpp"
 #include "story/sections.hpp"
 #include "sys/lookup.hpp"
 
@@ -14,6 +15,7 @@ std::vector<std::string> notes_of(const JudgedRun& judged) {
     for (const std::string& note : run.notes) add(note);
     // The run's own list has a limit, and these decide the verdict.
     for (const std::string& note : run.unimitated) add(note);
+    for (const std::string& note : cut_notes(judged)) add(note);
     for (const Launch& launch : run.launches) {
         for (const Injection& it : launch.injections) add(it.stack.note);
         for (const BlockedThread& it : launch.blocked) add(it.stack.note);

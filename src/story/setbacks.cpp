@@ -117,11 +117,11 @@ Lines setbacks(const Scenario& scenario, const Observation& run,
         if (!text.empty()) lines.push_back(name + text);
     };
     const Launch& program = run.program();
-    if (scenario.is_server() || scenario.recover) {
+    if ((scenario.is_server() || scenario.recover) && !run.is_cut_short()) {
         add(scenario.is_server() ? "the server " : "the program ",
             shortfall(scenario, program, !sys::contains(findings, Outcome::timeout)));
     }
-    add("", of_workload(run));
+    if (!run.is_cut_short()) add("", of_workload(run));
     if (has_failed_recovery(scenario, run)) {
         add("the recovery ",
             shortfall(scenario, *run.recovery(), sys::contains(findings, Outcome::unrecoverable)));
@@ -135,7 +135,8 @@ Lines workload_lines(const JudgedRun& judged) {
     const bool matters = has_finding(judged, Outcome::silent_loss) ||
                          has_finding(judged, Outcome::broken_invariant) ||
                          judged.judgement.reason == judge::Reason::no_fault_met;
-    if (!workload || (workload->exit == sys::Exit{} && !matters)) return {};
+    if (!workload || judged.run.is_cut_short() || (workload->exit == sys::Exit{} && !matters))
+        return {};
     Lines lines;
     add_last_lines(lines, "stdout", workload->printed.out);
     add_last_lines(lines, "stderr", workload->printed.err);

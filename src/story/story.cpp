@@ -9,6 +9,7 @@
 #include "story/evidence.hpp"
 #include "story/fired.hpp"
 #include "story/phrases.hpp"
+#include "story/power_cut.hpp"
 #include "story/sections.hpp"
 #include "story/setbacks.hpp"
 #include "sys/text.hpp"
@@ -54,7 +55,7 @@ Lines waiting(const Launch& launch) {
 }
 
 Lines threads(const Observation& run) {
-    Lines lines = waiting(run.program());
+    Lines lines = run.is_cut_short() ? Lines{} : waiting(run.program());
     const Lines recovering = run.recovery() != nullptr ? waiting(*run.recovery()) : Lines{};
     if (!recovering.empty()) lines.emplace_back("in the recovery:");
     lines.insert(lines.end(), recovering.begin(), recovering.end());
@@ -126,6 +127,7 @@ std::string reason_text(const JudgedRun& judged) {
         case missing_in_stderr: return "but stderr has no '" + run.missing_in_stderr[0] + "'";
         case fault_not_met: return "but a fault never fired";
         case not_imitated: return "but a fault could not be imitated in full";
+        case in_other_share: return "but other partitions have the other states";
     }
     return "";
 }
@@ -140,13 +142,19 @@ Lines lines_of(const std::vector<std::string>& texts) {
 
 }  // namespace
 
-std::string headline(const JudgedRun& judged) {
+std::string verdict_text(const JudgedRun& judged) {
     const judge::Judgement& judgement = judged.judgement;
     const auto outcome = judgement.outcome();
     if (!outcome) return judged.run.error.substr(0, judged.run.error.find('\n'));
     const std::string name(outcome_name(*outcome));
     if (judgement.verdict != judge::Verdict::pass) return name + ", " + reason_text(judged);
     return is_bad(*outcome) ? name + ", as expected" : name;
+}
+
+std::string headline(const JudgedRun& judged) {
+    const auto& cut = judged.run.power_cut;
+    if (!cut || !judged.run.error.empty()) return verdict_text(judged);
+    return verdict_text(judged) + ' ' + states_text(cut->tried, cut->failed, cut->untested);
 }
 
 bool is_worth_telling(const JudgedRun& judged) {
@@ -177,6 +185,8 @@ std::vector<Section> story(const JudgedRun& judged) {
                     {"ignore?", can_it_be_ignored(judged)},
                     {"advice", advice(judged)},
                     {"hint", workload_hint(judged)}};
+        const std::vector<Section> of_cut = cut_sections(judged);
+        sections.insert(sections.begin() + 1, of_cut.begin(), of_cut.end());
     }
     sections.push_back({"note", lines_of(notes_of(judged))});
     if (run.kept) sections.push_back({"kept", {run.directory}});

@@ -14,6 +14,8 @@ struct Section {
     std::vector<std::string> lines;
 };
 
+/// The headline without the count of states.
+std::string verdict_text(const JudgedRun& judged);
 /// "crash, expected survived", or "hang, as expected" for a pass that pins a known bug.
 std::string headline(const JudgedRun& judged);
 

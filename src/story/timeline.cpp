@@ -187,7 +187,13 @@ Lines sequel(const JudgedRun& judged) {
     const Observation& run = judged.run;
     std::vector<TimedLine> timed;
     std::optional<Duration> fault;
-    for (const Launch& launch : run.launches) add_launch(timed, judged, launch, fault);
+    if (is_cut_afterwards(judged)) {
+        if (run.recovery() == nullptr) return {};
+        fault = run.recovery()->start;
+        add_launch(timed, judged, *run.recovery(), fault);
+    } else {
+        for (const Launch& launch : run.launches) add_launch(timed, judged, launch, fault);
+    }
     const Duration origin = fault.value_or(Duration{});
     for (const HelperRecord& service : run.services) {
         add_milestones(timed, "service " + service.name + ": ",
@@ -207,6 +213,7 @@ Lines sequel(const JudgedRun& judged) {
 }
 
 Lines order(const JudgedRun& judged) {
+    if (judged.run.is_cut_short()) return {};
     const Launch& launch = judged.program();
     const auto fault = first_fault(launch);
     const auto from = fault != launch.timeline.end() ? fault : launch.timeline.begin();

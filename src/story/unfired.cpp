@@ -120,6 +120,7 @@ std::string reason(const JudgedRun& judged, const Fault& fault, const FaultRecor
 
 // For an event that began.
 std::string why_unmet(const Effect& effect) {
+    if (loses_data(effect)) return "the program changed nothing on that disk";
     if (std::holds_alternative<FdLimit>(effect))
         return "no call ran into the limit while it lasted";
     if (std::holds_alternative<ServiceDown>(effect))

@@ -31,6 +31,11 @@ int inject(const Arguments& arguments) {
         }
         if (fault.timing.during == Phase::recover)
             throw UsageError("during=recover needs 'recover', which only a scenario can have");
+        if (loses_data(fault.effect)) {
+            throw UsageError(effect_name(fault.effect) +
+                             " rolls the directory back, and --inject runs in yours: write a "
+                             "scenario, which gets a directory of its own");
+        }
         if (std::holds_alternative<ServiceDown>(fault.effect))
             throw UsageError("service-down needs 'services', which only a scenario can have");
     }

@@ -45,6 +45,9 @@ public:
     /// Continues that service if it is stopped, and starts it again if it has ended.
     virtual void revive_service(const std::string& /*name*/) {}
 
+    /// The power goes now, so nothing that is printed later has been seen.
+    virtual void cut_power() {}
+
     /// Closes faultrun's end of a pipe that it drains.
     virtual void stop_draining(FileId pipe) = 0;
     /// Whether a frame of the stopped thread has a function or file that matches.

@@ -112,6 +112,10 @@ std::string stacks(const Run& run) {
                 fmt::format("{}process {} ({}), at its end", whose, it.process, it.program));
         }
     };
+    if (run.cut) {
+        for (const CutEntry::Call& it : run.cut->lost) add(it.stack, "lost: " + it.text);
+        if (run.cut->kept) add(run.cut->kept->stack, "kept: " + run.cut->kept->text);
+    }
     add_launch(run, "");
     if (run.recovery) add_launch(*run.recovery, "the recovery's ");
     if (left_out > 0) html += fmt::format("<p>{} more in report.json.</p>\n", left_out);
@@ -148,12 +152,14 @@ std::string label(const Run& run) {
 
 std::string whole_run(const Run& run, const std::string& out) {
     std::string html = run.description.empty() ? "" : "<p>" + line_of(run.description) + "</p>\n";
-    html += story(run) + replay(run) + titled("Timeline", timeline_html(run)) +
-            titled("Stacks", stacks(run)) + titled("Output", outputs(run, out));
+    html += story(run) + replay(run) + titled("Calls and cuts", cuts_html(run)) +
+            titled("Timeline", timeline_html(run)) + titled("Stacks", stacks(run)) +
+            titled("Output", outputs(run, out));
     html += "<p class=\"files\">";
     for (const char* file : {"report.json", "replay.yaml", "stdout.txt", "stderr.txt"})
         html += link(run, file);
     for (const OutputFile& output : other_outputs(run)) html += link(run, output.file.c_str());
+    if (run.cut && !run.cut->saved.empty()) html += link(run, saved_state_folder);
     return html + "</p>\n";
 }
 

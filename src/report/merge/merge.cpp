@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "report/merge/parts.hpp"
+#include "report/merge/state_shares.hpp"
 
 namespace faultrun::report {
 
@@ -83,8 +84,9 @@ Exploration joined_exploration(const std::vector<Part>& parts, NewFolders& folde
 
 }  // namespace
 
-Merged merge(const std::vector<Part>& parts, const std::vector<Gap>& missing,
+Merged merge(const std::vector<Part>& given, const std::vector<Gap>& missing,
              const Import& import) {
+    const std::vector<Part> parts = with_shares_joined(given);
     const std::vector<Entry> entries = in_order(parts);
     std::map<Finding, const Entry*> simplest;
     for (const Entry& entry : entries) {

@@ -31,6 +31,6 @@ struct Merged {
 /// Copies a run from the folder of its part, and returns its report for the new place.
 using Import = std::function<Run(const Run& run, const std::filesystem::path& part)>;
 
-Merged merge(const std::vector<Part>& parts, const std::vector<Gap>& missing, const Import& import);
+Merged merge(const std::vector<Part>& given, const std::vector<Gap>& missing, const Import& import);
 
 }  // namespace faultrun::report

@@ -55,6 +55,11 @@ Scenario with_fixed_hits(const story::JudgedRun& judged, const Secrets& secrets)
         if (fault.timing.probability && !hits) fixed.seed = judged.run.seed;
         std::ranges::copy(hits.value_or(std::vector{fault}), std::back_inserter(fixed.faults));
     }
+    const auto& cut = judged.run.power_cut;
+    for (Fault& fault : fixed.faults) {
+        auto* power_loss = std::get_if<PowerLoss>(&fault.effect);
+        if (power_loss != nullptr && cut && cut->worst) power_loss->state = cut->worst->pin;
+    }
     return fixed;
 }
 

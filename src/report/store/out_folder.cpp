@@ -11,6 +11,7 @@
 #include "report/masked_run.hpp"
 #include "report/output_files.hpp"
 #include "report/store/replay_inputs.hpp"
+#include "report/store/saved_state.hpp"
 #include "sys/fd.hpp"
 #include "sys/files.hpp"
 #include "sys/text.hpp"
@@ -204,6 +205,7 @@ Run OutFolder::fill_run(const story::JudgedRun& judged, const fs::path& draft,
                 with_fixed_hits(judged, secrets),
                 [&, &inputs = inputs](const auto& it) { return inputs.replay_yaml(it, rewrite); }));
     write_outputs(run, judged.run, secrets, capture_folder, draft);
+    carry_state(run, secrets, capture_folder, draft);
     return run;
 }
 

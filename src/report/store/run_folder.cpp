@@ -44,7 +44,8 @@ bool has_edited_file(const fs::path& folder, const Run& report) {
 void unload(const fs::path& folder) {
     const auto old = usable_report(folder);
     if (!old) return;
-    const auto& files = old->inputs.files;
+    std::vector<InputFile> files = old->inputs.files;
+    for (const std::string& path : old->cut ? old->cut->saved : Texts{}) files.push_back({path});
     const fs::path base = fs::canonical(folder);
     for (const OutputFile& output : other_outputs(*old)) fs::remove(base / output.file);
     for (auto file = files.rbegin(); file != files.rend(); ++file) {

@@ -8,24 +8,15 @@
 #include <cereal/types/vector.hpp>
 #include <sstream>
 
+#include "model/members.hpp"
 #include "sys/fd.hpp"
 #include "sys/files.hpp"
-
-// The structured binding stops compiling when a struct gains a member that is not listed here.
-#define FAULTRUN_MEMBERS(Type, ...)                                                          \
-    template <class Archive>                                                                 \
-    void serialize(Archive& archive, Type& value) { /* NOLINT(bugprone-macro-parentheses) */ \
-        auto& [__VA_ARGS__] = value;                                                         \
-        archive(__VA_ARGS__);                                                                \
-    }
 
 namespace faultrun::sys {
 FAULTRUN_MEMBERS(Exit, code, signal)
 }
 
 namespace faultrun::inline model {
-FAULTRUN_MEMBERS(Frame, function, file, line, module, offset, python, runtime, symbol_offset)
-FAULTRUN_MEMBERS(Stack, frames, note)
 FAULTRUN_MEMBERS(Exception, language, type, message, location, thread_name, fate, fatal_status,
                  signal)
 FAULTRUN_MEMBERS(ThreadId, process, number)
@@ -71,9 +62,18 @@ FAULTRUN_MEMBERS(FaultRecord, matched, fired, opened, closed, outranked, concurr
 FAULTRUN_MEMBERS(CallCount, thread, program, syscall, family, target, kind, stream, fd, drained,
                  count, local, during)
 FAULTRUN_MEMBERS(CheckResult, passed, said)
+FAULTRUN_MEMBERS(DiskCall, kind, syscall, path, to, bytes, replaces, stack)
+FAULTRUN_MEMBERS(LostCalls, first, count, bytes)
+FAULTRUN_MEMBERS(DamagedFile, path, is_folder, size, expected, is_older_file, zeros, stale)
+FAULTRUN_MEMBERS(DestroyedFile, path, copy)
+FAULTRUN_MEMBERS(FailedState, pin, next, last_printed, lost, lost_left_out, kept, kept_same_file,
+                 overwrite, files, file_count, grain, needs_posix, destroyed)
+FAULTRUN_MEMBERS(CutPoint, number, call, tried, failed, is_reported, is_lost)
+FAULTRUN_MEMBERS(PowerCut, tried, failed, untested, duration, is_share, is_before_end, worst, row,
+                 checks_test_nothing, pin_not_found, gave_up)
 FAULTRUN_MEMBERS(Observation, error, lacked_space, seed, directory, kept, launches,
                  recovery_printed, services, workload, faults, calls, notes, unimitated, files,
-                 check, invariant, missing_in_stdout, missing_in_stderr)
+                 check, invariant, missing_in_stdout, missing_in_stderr, is_recorded, power_cut)
 FAULTRUN_MEMBERS(CallSite, family, syscall, process, program, started_as, main_thread, stack, code,
                  kind, stream, target, local, mount, reach, parent_reads, blocking, changes, idle,
                  handled, interrupting, count, largest, waited, after_fault)

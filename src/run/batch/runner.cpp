@@ -71,6 +71,7 @@ struct Runner::Run {
     std::function<void(const Result&)> done;
     Probe probe;
     bool is_trial = false;
+    StateShare states;
 };
 
 void Runner::share(Shared& shared, Then then, const std::function<void(Then)>& start) {
@@ -136,7 +137,9 @@ void Runner::submit(const Run& run, Mode mode, Then then) {
         .counts_all_calls = mode == Mode::count_calls,
         .keeps_directory = options_.keep && mode == Mode::faults,
         .is_trial = run.is_trial,
-        .probe = run.probe};
+        .probe = run.probe,
+        .board = &board_[0],
+        .share = run.states};
     const auto done = [this, &scenario, mode, seed, then = std::move(then)](
                           const std::string& bytes, const std::string& error) {
         Observation seen = error.empty() ? decode(bytes) : Observation{.error = error};
@@ -208,12 +211,14 @@ void Runner::conclude(const Run& run, const Observation& seen) {
                    [=](const Observation& baseline) { finish(seen, &baseline); });
 }
 
-void Runner::add(const Scenario& scenario, std::function<void(const Result&)> done) {
+void Runner::add(const Scenario& scenario, std::function<void(const Result&)> done,
+                 StateShare states) {
     const auto origin = origins_.find(&scenario);
     const Run run{.scenario = &scenario,
                   .order = origin != origins_.end() ? origin->second.order : runs_++,
                   .folder = new_folder(),
-                  .done = std::move(done)};
+                  .done = std::move(done),
+                  .states = states};
     const auto start = [this](const Run& ready) {
         submit(ready, Mode::faults,
                [this, ready](const Observation& seen) { conclude(ready, seen); });

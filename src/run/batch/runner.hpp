@@ -13,8 +13,10 @@
 #include "judge/judge.hpp"
 #include "model/call_sites.hpp"
 #include "model/scenario.hpp"
+#include "run/batch/job_board.hpp"
 #include "run/batch/workers.hpp"
 #include "sys/files.hpp"
+#include "sys/shared_memory.hpp"
 
 namespace faultrun::run {
 
@@ -39,10 +41,16 @@ bool has_nth_each(const model::Scenario& scenario);
 /// Scenarios must outlive the runner. Runs start in the order in which they were added.
 class Runner {
 public:
-    explicit Runner(const Options& options) : options_(options), workers_(options.jobs) {}
+    explicit Runner(const Options& options)
+        : options_(options), workers_(options.jobs, board_->busy) {
+        board_->jobs = options.jobs;
+    }
+
+    const JobBoard& board() const { return board_[0]; }
 
     /// The scenario must not have `nth: each`.
-    void add(const model::Scenario& scenario, std::function<void(const Result&)> done);
+    void add(const model::Scenario& scenario, std::function<void(const Result&)> done,
+             StateShare states = {});
     /// Counts the calls for a scenario's `nth: each`. `then` gets one scenario for each, and at
     /// least one, to `add` as it likes. They live as long as the runner. If the calls cannot be
     /// counted, `failed` gets the error instead.
@@ -90,6 +98,7 @@ private:
     void conclude(const Run& run, const model::Observation& seen);
 
     Options options_;
+    sys::SharedMemory<JobBoard> board_;
     sys::TempFolder scratch_;
     std::size_t folders_ = 0;
     std::size_t runs_ = 0;

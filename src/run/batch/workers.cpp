@@ -17,6 +17,7 @@ void Workers::start_jobs() {
             ++next;
             continue;
         }
+        ++busy_;
         running_.emplace_back(std::move(next->second));
         next = waiting_.erase(next);
     }
@@ -34,6 +35,7 @@ bool Workers::finish_job() {
         }
         const Job job = std::move(running->job);
         running_.erase(running);
+        --busy_;
         job.done(result.value_or(""), error);
         return true;
     }

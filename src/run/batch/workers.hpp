@@ -1,6 +1,7 @@
 // Runs work in child processes, a few at a time.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <list>
@@ -22,7 +23,8 @@ public:
         std::function<void(const std::string& result, const std::string& error)> done;
     };
 
-    explicit Workers(std::size_t count) : count_(count) {}
+    /// It counts its jobs that are running in `busy`.
+    Workers(std::size_t count, std::atomic<std::size_t>& busy) : count_(count), busy_(busy) {}
     ~Workers();
 
     /// Jobs of lower `order` start first.
@@ -41,6 +43,7 @@ private:
     bool finish_job();
 
     std::size_t count_;
+    std::atomic<std::size_t>& busy_;
     std::multimap<std::size_t, Job> waiting_;
     std::list<Running> running_;
 };

@@ -60,9 +60,10 @@ Observation keep_workload(const Scenario& scenario, const ShellSetting& shell, T
         static_assert(Drain::piece_bytes <= Message::longest_text);
         drain.pump([&](std::string_view piece) {
             printed = true;
-            if (is_watched) tracer.send({Message::Kind::output, stream, std::string(piece)});
+            // A power cut at this line must find it among what has been printed.
             if (stream == STDOUT_FILENO)
                 sys::write_all(whole.get(), piece, "the workload's output");
+            if (is_watched) tracer.send({Message::Kind::output, stream, std::string(piece)});
         });
     };
     ProgressMeter meter;

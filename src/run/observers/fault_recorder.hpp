@@ -43,6 +43,9 @@ public:
     void revive_service(const std::string& name) override {
         context_.setting.wiring.services.at(name)->send({Message::Kind::revive});
     }
+    void cut_power() override {
+        if (context_.on_power_cut) context_.on_power_cut();
+    }
     void stop_draining(trace::FileId pipe) override {
         streams_.stop_draining(context_.tracer, pipe);
     }

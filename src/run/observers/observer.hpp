@@ -3,6 +3,7 @@
 #pragma once
 
 #include <csignal>
+#include <functional>
 #include <set>
 #include <string>
 
@@ -33,6 +34,7 @@ struct LaunchContext {
     std::uint64_t last_injected_call = 0;
     /// It is the last stretch before the timeout, in which every call is followed.
     bool follows_every_call = false;
+    std::function<void()> on_power_cut;
 
     Launch& launch() { return seen.program(); }
     Duration now() const { return Clock::now() - start; }

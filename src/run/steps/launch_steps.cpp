@@ -55,6 +55,7 @@ void add_launch(RunState& run, Observation traced) {
         traced.workload = std::move(seen.workload);
         traced.check = seen.check;
         traced.invariant = seen.invariant;
+        append_new(traced.notes, seen.notes);
         seen = std::move(traced);
         return;
     }
@@ -116,7 +117,8 @@ void start_program(RunState& run) {
 void start_recovery(RunState& run) {
     run.phase = Phase::recover;
     Scenario scenario = run.scenario;
-    if (const auto* command = std::get_if<CommandLine>(&scenario.recover.value())) {
+    const Recovery recovery = scenario.recover.value_or(RunAgain{});
+    if (const auto* command = std::get_if<CommandLine>(&recovery)) {
         scenario.run = *command;
         scenario.stdin_file = scenario.stdout_file = scenario.stderr_file = "";
     }

@@ -4,6 +4,7 @@
 
 #include "model/ports.hpp"
 #include "run/helpers/port_lease.hpp"
+#include "run/power/power_steps.hpp"
 #include "run/steps/command.hpp"
 #include "run/steps/steps.hpp"
 #include "sys/files.hpp"
@@ -30,19 +31,43 @@ void share_directory(RunState& run) {
     }
 }
 
-std::vector<Step> steps_of(const Scenario& scenario) {
-    std::vector<Step> steps{set_up, share_directory, start_services, start_program};
-    const auto add = [&](std::initializer_list<Step> more) { steps.insert(steps.end(), more); };
+// The recovery and the checks, which a power cut repeats for each state of the disk.
+std::vector<Step> aftermath_of(const Scenario& scenario) {
+    std::vector<Step> steps;
+    if (scenario.is_server()) {
+        if (scenario.recover) steps = {start_recovery, await_ready};
+        steps.insert(steps.end(), {check_server, stop_server});
+    } else {
+        if (scenario.recover) steps = {start_recovery, await_end, restore_services};
+        if (find_power_loss(scenario) == nullptr) steps.push_back(examine_output);
+        steps.push_back(run_checks);
+    }
+    return steps;
+}
+
+std::vector<Step> steps_of(const Scenario& scenario, const RunSetting& setting) {
+    std::vector<Step> steps{set_up, check_disk_paths, share_directory, start_services,
+                            start_program};
+    const auto add = [&](const std::vector<Step>& more) {
+        steps.insert(steps.end(), more.begin(), more.end());
+    };
+    const bool has_cut = find_power_loss(scenario) != nullptr;
+    const bool cuts_power = has_cut && records_disk(scenario, setting);
     if (scenario.is_server()) {
         add({await_ready, run_workload});
-        if (scenario.recover) add({stop_server, restore_services, start_recovery, await_ready});
-        add({check_server, stop_server, examine_output});
-        return steps;
+        if (scenario.recover || cuts_power) add({stop_server, restore_services});
+    } else {
+        if (scenario.ready.is_given()) add({await_ready});
+        add({await_end, restore_services});
+        if (has_cut) add({examine_output});
     }
-    if (scenario.ready.is_given()) add({await_ready});
-    add({await_end, restore_services});
-    if (scenario.recover) add({start_recovery, await_end, restore_services});
-    add({examine_output, run_checks});
+    if (cuts_power) {
+        add({[](RunState& run) { try_states(run, aftermath_of(run.scenario)); }});
+    } else {
+        add({drop_unwritten_data});
+        add(aftermath_of(scenario));
+    }
+    if (scenario.is_server()) add({examine_output});
     return steps;
 }
 
@@ -102,7 +127,7 @@ Observation run_once(const Scenario& given, const fs::path& built, const RunSett
     if (!scenario.setup.empty() || has_later_steps(scenario))
         run.shell.environment = shell_environment(scenario, directory);
     try {
-        for (const Step step : steps_of(scenario)) {
+        for (const Step step : steps_of(scenario, setting)) {
             step(run);
             run.watch();
             if (!run.seen.error.empty()) break;

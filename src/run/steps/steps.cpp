@@ -72,9 +72,11 @@ void run_checks(RunState& run) {
     if (run.whole_stdout) shell.input = run.whole_stdout->path();
     if (run.scenario.is_server())
         shell.input = run.seen.workload ? run.workload_stdout() : "/dev/null";
+    if (!run.checks_input.empty()) shell.input = run.checks_input;
     if (run.program) shell.limit = run.scenario.timeout + time_to_lose_server;
     // The invariant goes first, so that it sees what the program left and not what the check did.
     run.seen.invariant = run_check("the invariant", run.scenario.expect.invariant, shell);
+    if (run.seen.is_cut_short() && !run.scenario.recover) return;
     run.seen.check = run_check("the check", run.scenario.expect.check, shell);
 }
 

@@ -35,11 +35,12 @@ struct RunState {
     std::optional<Time> deadline;
     std::string unmet_ready;              ///< Why the latest launch was not ready.
     std::vector<std::string> free_ports;  ///< Those on which nothing listened at its start.
+    std::string checks_input;  ///< After a power cut: the file with what was printed until then.
 
     /// For every wait: throws if a service has ended by itself.
     void watch();
     bool measures_stdout() const { return setting.probe.outputs && scenario.stdout_file.empty(); }
-    std::string workload_stdout() const { return setting.capture_folder / "workload.whole"; }
+    std::string workload_stdout() const { return setting.workload_stdout(); }
 };
 
 inline constexpr Duration teardown_when_interrupted = std::chrono::seconds(10);

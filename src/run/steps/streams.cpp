@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -135,6 +136,7 @@ bool Streams::pump(Output& output) const {
     const auto count = ::read(output.source.get(), piece.data(), piece.size());
     if (count <= 0) return count < 0 && errno == EAGAIN;
     const std::string_view bytes(piece.data(), count);
+    output.moved += bytes.size();
     if (output.drained) output.capture->add(bytes);
     if (keeps_lines_) output.unread.add(bytes);
     return true;
@@ -145,6 +147,15 @@ void Streams::pump_all(Output& output) const {
     int ready = 0;
     if (!output.source || ::ioctl(output.source.get(), FIONREAD, &ready) < 0) return;
     while (ready > 0 && pump(output)) ready -= static_cast<int>(piece_size);
+}
+
+std::uint64_t Streams::printed_bytes() const {
+    const Output& output = outputs_[0];
+    struct stat file {};
+    if (!output.drained) return ::fstat(output.source.get(), &file) == 0 ? file.st_size : 0;
+    int unread = 0;
+    ::ioctl(output.source.get(), FIONREAD, &unread);
+    return output.moved + unread;
 }
 
 void Streams::stop_draining(trace::Tracer& tracer, trace::FileId pipe) {

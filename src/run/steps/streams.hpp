@@ -29,6 +29,9 @@ public:
     /// When no writer is left: captures the rest.
     void finish();
 
+    /// How much the program has written to its stdout so far.
+    std::uint64_t printed_bytes() const;
+
     /// Whether to hold on to output for read_lines.
     void keep_lines(bool keep) { keeps_lines_ = keep; }
     /// After a write to a stream: passes on the lines that are now complete.
@@ -41,6 +44,7 @@ private:
         sys::Fd source;  ///< The pipe's other end, or the file opened for reading.
         std::optional<Capture> capture;
         bool drained = false;
+        std::uint64_t moved = 0;  ///< The bytes that have been read from `source`.
         LineBuffer unread;
     };
 

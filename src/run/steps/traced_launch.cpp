@@ -12,6 +12,8 @@
 #include "run/observers/exception_follower.hpp"
 #include "run/observers/fault_recorder.hpp"
 #include "run/observers/stopwatch.hpp"
+#include "run/power/disk_recorder.hpp"
+#include "run/power/power_steps.hpp"
 #include "run/steps/command.hpp"
 #include "run/steps/output_triggers.hpp"
 #include "run/steps/tracer_process.hpp"
@@ -28,6 +30,7 @@ using trace::Caller;
 constexpr Duration between_looks = 200ms;
 constexpr Duration between_calls = 50ms;
 constexpr pid_t init_pid = 1;
+constexpr Duration wait_in_line = 200us;
 
 bool may_narrow() {
     const char* value = std::getenv("FAULTRUN_NARROW");
@@ -58,8 +61,12 @@ public:
           context_{scenario, setting, setting.faults.directory, tracer_} {
         context_.injector = &injector_;
         context_.launch().executable = command.program;
-        context_.launch().start = context_.start.time_since_epoch();
         if (command.user) streams_.give_to(*command.user);
+        if (records_disk(scenario, setting)) {
+            observers_.push_back(&disk_.emplace(context_, streams_));
+            context_.start = Clock::now();
+        }
+        context_.launch().start = context_.start.time_since_epoch();
         if (setting.probe.sites) observers_.push_back(&call_sites_.emplace(context_, recorder_));
     }
 
@@ -94,6 +101,9 @@ public:
         bool wanted = asks_for_parent(call);
         for (Observer* observer : observers_) wanted |= observer->call_started(call);
         trace::Decision decision = injector_.call_started(call);
+        if (disk_ && std::holds_alternative<trace::Proceed>(decision.action) &&
+            disk_->must_wait(call))
+            decision.action = trace::Stall{wait_in_line};
         for (Observer* observer : observers_)
             wanted |= observer->call_decided(call, decision.action);
         decision.wants_result |= wanted;
@@ -203,6 +213,7 @@ private:
     ServerControl server_{context_, injector_, recorder_};
     OutputTriggers output_triggers_{context_, streams_, injector_, server_};
     std::optional<CallSiteCollector> call_sites_;
+    std::optional<DiskRecorder> disk_;
     std::optional<ActivityMeter> activity_;
     /// An exception's last lines must be read before its thread's end is recorded. The recorder
     /// must hear of the main process's end before another takes its place.

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "run/batch/observation_codec.hpp"
 #include "run/steps/subreaper.hpp"
 #include "sys/interrupts.hpp"
@@ -26,7 +28,8 @@ std::string trace_and_reap(const Scenario& scenario, RunSetting setting) {
 bool has_later_steps(const Scenario& scenario) {
     return !scenario.teardown.empty() || !scenario.expect.check.empty() ||
            !scenario.expect.invariant.empty() || scenario.is_server() || scenario.recover ||
-           !scenario.services.empty() || scenario.ready.is_given();
+           !scenario.services.empty() || scenario.ready.is_given() ||
+           std::ranges::any_of(scenario.faults, loses_data, &Fault::effect);
 }
 
 TracerProcess::TracerProcess(Scenario scenario, RunSetting setting)

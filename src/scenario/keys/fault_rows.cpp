@@ -71,8 +71,9 @@ Node write_for(const Fault& fault) {
 
 // What `times` is when it is not given.
 std::uint64_t default_times(const Fault& fault) {
-    const bool fails_calls =
-        std::holds_alternative<Errno>(fault.effect) || std::holds_alternative<Short>(fault.effect);
+    const bool fails_calls = std::holds_alternative<Errno>(fault.effect) ||
+                             std::holds_alternative<Short>(fault.effect) ||
+                             std::holds_alternative<WritebackFailed>(fault.effect);
     return fault.timing.probability || (fails_calls && fault.timing.duration) ? unlimited : 1;
 }
 
@@ -143,6 +144,28 @@ Row<Fault> trigger_row(std::string_view name, std::optional<Trigger> Timing::*me
     return {{name, Shape::trigger, Count::one, summary},
             [=](Fault& fault, const Entry& entry) { fault.timing.*member = read_trigger(entry); },
             [=](const Fault& fault) { return write_trigger(fault.timing.*member); }};
+}
+
+// `after` also takes the word `exit`.
+Row<Fault> after_row(std::string_view summary) {
+    const Row<Fault> trigger = trigger_row("after", &Timing::after, summary);
+    const auto read = [=](Fault& fault, const Entry& entry) {
+        const Node& node = entry.node();
+        if (node.is_map() || node.is_list() || entry.reader.value(node).word() != "exit")
+            return trigger.read(fault, entry);
+        if (auto* cut = std::get_if<PowerLoss>(&fault.effect)) {
+            cut->after_exit = true;
+        } else {
+            entry.reader.problems().add({node.offset,
+                                         "this can never fire: the program has ended by then",
+                                         "'after: exit' goes with power-loss"});
+        }
+    };
+    const auto write = [=](const Fault& fault) {
+        const auto* cut = std::get_if<PowerLoss>(&fault.effect);
+        return cut != nullptr && cut->after_exit ? literal("exit") : trigger.write(fault);
+    };
+    return {trigger.key, read, write};
 }
 
 void check_options(const Effect& effect, const Fields& fields, Problems& problems) {
@@ -240,12 +263,20 @@ const Rows<Fault>& fault_rows() {
             row<F>("latency", &PeerSlow::latency, duration, one, "How late the peer's data arrives."),
             row<F>("unread", &PeerReset::unread, choice<PeerReset::Unread>(Shape::unread, "choice", unread_names), one,
                    "With drop, the reset waits for the peer's reply, and discards it."),
+            row<F>("model", &PowerLoss::model, choice<DiskModel>(Shape::disk_model, "model", disk_model_names), one,
+                   "What a disk may lose: journal, as ext4 and XFS, or all that posix allows."),
+            row<F>("states", &PowerLoss::states, Number{Shape::count, [](const Value& it) { return parse_count(it); }}, one,
+                   "The most states of the disk to try."),
+            row<F>("state", &PowerLoss::state, Scalar<std::string>{Shape::text, parse_state_pin}, one,
+                   "The only state to try, as a report names it."),
+            row<F>("older_data", &PowerLoss::older_data, Scalar<bool>{Shape::boolean, parse_boolean}, one,
+                   "Whether a state that destroys a file from before the run is a broken invariant."),
         }, {
             {{"nth", Shape::nth, one, "The first matching call to hit. With each, there is one run for each matching call."}, read_nth, write_nth},
             row<F>("times", &Timing::times, times, one, "How many matching calls to hit."),
             row<F>("probability", &Timing::probability, Scalar<double>{Shape::probability, parse_probability}, one,
                    "The chance that a matching call is hit."),
-            trigger_row("after", &Timing::after, "Waits for this before it counts calls."),
+            after_row("Waits for this before it counts calls. For power-loss it may be exit."),
             trigger_row("until", &Timing::until, "Ends the fault at this."),
             row<F>("during", &Timing::during, choice<Phase>(Shape::phase, "phase", phase_names), one,
                    "Whether it hits the program or the recovery."),
@@ -297,6 +328,7 @@ std::optional<Fault> read_fault(const Node& node, Reader& reader) {
     // What is left of a fault with mistakes may look impossible when the fault is not.
     if (problems.count() != before) return std::nullopt;
     check_possible(fault, fields, problems);
+    check_power_fault(fault, fields, problems);
 
     Node written = tidy(node, Level::fault);
     record_spelling(written, Level::fault, reader);

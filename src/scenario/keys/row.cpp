@@ -76,7 +76,7 @@ Node tidy(const Node& map, Level level) {
         const Node* value = map.find(key.name);
         if (value == nullptr || value->is_null()) continue;
         const auto inner = level_inside(key.shape);
-        Node tidied = inner ? tidy(*value, *inner) : *value;
+        Node tidied = inner && value->is_map() ? tidy(*value, *inner) : *value;
         if (key.shape == Shape::services) {
             tidied.children.clear();
             for (const Node& it : value->children) tidied.append(it.key, tidy(it, Level::service));

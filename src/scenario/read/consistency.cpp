@@ -103,6 +103,7 @@ void check_consistent(const Scenario& scenario, const Fields& top, Problems& pro
                       "add a 'workload'; a service has a 'stop' of its own"});
     }
     check_faults(scenario, top, problems);
+    check_power_faults(scenario, top, problems);
     check_links(scenario, top, problems);
     check_build(scenario, top, problems);
 }

@@ -94,6 +94,9 @@ void check_possible(const Fault& fault, const Fields& fields, Problems& problems
 
 /// Checks the faults, which must come from a file, against the rest of their scenario.
 void check_possible(const Scenario& scenario, Problems& problems);
+/// The same for `power-loss` and `writeback-failed`: each by itself, and then with the scenario.
+void check_power_fault(const Fault& fault, const Fields& fields, Problems& problems);
+void check_power_faults(const Scenario& scenario, const Fields& top, Problems& problems);
 
 /// One variable of a matrix.
 struct Axis {

@@ -73,6 +73,7 @@ int parse_syscall(const Value& value);
 void add_descriptor(Selector& selector, const Value& value);
 /// These give the form that Selector describes.
 std::string parse_path(const Value& value);
+std::string parse_state_pin(const Value& value);
 std::string parse_address(const Value& value);
 std::string parse_port(const Value& value);
 std::string parse_lineage(const Value& value);

@@ -1,0 +1,1 @@
+faultrun_library(power USES faultrun_model cereal::cereal PkgConfig::RE2)
