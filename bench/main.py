@@ -7,6 +7,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
+import latency
 import scale
 import speed
 from tools import NATIVE, STRACE, Bench
@@ -62,6 +63,16 @@ def grow(bench: Bench, load: scale.Load, rounds: int) -> bool:
     return verdict("MiB", memory, scale.MEMORY_LIMIT_MIB) and linear
 
 
+def keep_time(bench: Bench) -> bool:
+    met = []
+    for asked in latency.LATENCIES:
+        for what, seconds in latency.measure(bench, asked).items():
+            print(f"  {what + ' at ' + duration(asked):<25}{described(seconds)}")
+            error = abs(statistics.median(seconds) - asked)
+            met.append(verdict("ms off", error * 1000, latency.allowed_error(asked) * 1000))
+    return all(met)
+
+
 def machine() -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
@@ -71,7 +82,7 @@ def machine() -> str:
 
 
 def main() -> int:
-    names = [*speed.WORKS, *scale.LOADS]
+    names = [*speed.WORKS, "latency", *scale.LOADS]
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("works", nargs="*", metavar="WORK", help="of: " + ", ".join(names))
     parser.add_argument("--rounds", type=int, default=5, help="default 5; large runs get half")
@@ -91,6 +102,8 @@ def main() -> int:
             bench = Bench(build / "faultrun", build / "bench/workload", Path(folder).resolve())
             if name in speed.WORKS:
                 all_met &= compare(bench, speed.WORKS[name], arguments.rounds)
+            elif name == "latency":
+                all_met &= keep_time(bench)
             else:
                 all_met &= grow(bench, scale.LOADS[name], max(arguments.rounds // 2, 1))
     return 0 if all_met else 1

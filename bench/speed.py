@@ -3,7 +3,8 @@
 import socket
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -70,8 +71,9 @@ def load_sqlite(bench: Bench, tool: str, watched: str = "load.db") -> float:
     return bench.seconds(bench.under(tool, ["sqlite3", "load.db", LOAD], watched), 1)
 
 
-def serve_redis(bench: Bench, tool: str) -> float:
-    """Only the server runs under the tool. The time is the client's."""
+@contextmanager
+def redis(bench: Bench, tool: str) -> Iterator[str]:
+    """Runs a server under the tool, and gives its port."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = str(probe.getsockname()[1])
     command = ["redis-server", "--bind", "127.0.0.1", "--port", port, "--logfile", "redis.log"]
@@ -82,14 +84,29 @@ def serve_redis(bench: Bench, tool: str) -> float:
             if server.poll() is not None:
                 bench.finish(server)
             time.sleep(0.01)
-        start = time.perf_counter()
-        load = ["redis-benchmark", "-p", port, "-t", "set,get", "-n", "50000", "-q"]
-        subprocess.run(load, capture_output=True, check=True)
-        elapsed = time.perf_counter() - start
+        yield port
     finally:
         subprocess.run([*client, "shutdown"], capture_output=True, check=False)
     bench.finish(server, 1)
-    return elapsed
+
+
+def redis_load(port: str) -> list[str]:
+    return ["redis-benchmark", "-p", port, "-t", "set,get", "-n", "50000", "-q"]
+
+
+def serve_redis(bench: Bench, tool: str) -> float:
+    """Only the server runs under the tool. The time is the client's."""
+    with redis(bench, tool) as port:
+        start = time.perf_counter()
+        subprocess.run(redis_load(port), capture_output=True, check=True)
+        return time.perf_counter() - start
+
+
+def ask_redis(bench: Bench, tool: str) -> float:
+    """Only the client runs under faultrun, with a rule for a peer that it does not have."""
+    rule = [str(bench.faultrun), "--inject", "peer-silent address=127.0.0.1:1", "--"]
+    with redis(bench, NATIVE) as port:
+        return bench.seconds([*(rule if tool == FAULTRUN else []), *redis_load(port)])
 
 
 def run_true(bench: Bench, tool: str) -> float:
@@ -137,6 +154,7 @@ WORKS = {
     "sqlite": Work(load_sqlite, REAL, weight=2),
     "sqlite-journal": Work(partial(load_sqlite, watched="load.db-journal"), REAL, weight=2),
     "redis": Work(serve_redis, REAL),
+    "redis-client": Work(ask_redis, (Target(NATIVE, 1.10),), (NATIVE, FAULTRUN), weight=3),
     "true": Work(run_true, (Target(STRACE, 3),), weight=10),
     "explore": Work(
         explore,

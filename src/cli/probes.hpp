@@ -11,4 +11,10 @@ void call_info();
 void memory();
 void proc_entries();
 
+/// Each tries on the loopback interface one way in which `peer-silent` drops packets, and throws
+/// what happens without it.
+void dropping_both_ways();
+void dropping_incoming();
+void dropping_datagrams();
+
 }  // namespace faultrun::cli::probes

@@ -18,6 +18,21 @@ bool holds_clients(const Fault& fault) {
     return delay != nullptr && delay->duration == forever && !fault.selector.local.empty();
 }
 
+// A silenced client waits in any case. The server is to blame only if others wait too.
+bool only_stalled_client_waits(const TrialRun& run) {
+    const auto holds_up_others = [](const BlockedThread& thread) {
+        return std::ranges::any_of(thread.wait.files, [](const AwaitedFile& file) {
+            return file.silence && file.silence->holds_up_others;
+        });
+    };
+    for (std::size_t i = 0; i < run.seen.faults.size(); ++i) {
+        if (std::holds_alternative<PeerSilent>(run.scenario.faults[i].effect) &&
+            run.seen.faults[i].began_on_client)
+            return std::ranges::none_of(run.seen.program().blocked, holds_up_others);
+    }
+    return false;
+}
+
 // Such a kill stands for one that takes every process, such as that of a container.
 bool kills_program(const Fault& fault) {
     const auto* cancel = std::get_if<Cancel>(&fault.effect);
@@ -29,7 +44,8 @@ bool kills_program(const Fault& fault) {
 bool is_inevitable(const TrialRun& run, Outcome outcome) {
     if (outcome == Outcome::orphans) return std::ranges::any_of(run.scenario.faults, kills_program);
     return outcome == Outcome::hang && run.seen.workload && !run.seen.workload->exit &&
-           std::ranges::any_of(run.scenario.faults, holds_clients);
+           (std::ranges::any_of(run.scenario.faults, holds_clients) ||
+            only_stalled_client_waits(run));
 }
 
 }  // namespace

@@ -29,6 +29,7 @@ struct FaultRecord {
     bool concurrent = false;        ///< Its matching calls came from several threads.
     std::optional<Duration> began;  ///< For an event.
     std::string began_on;
+    bool began_on_client = false;  ///< That is a connection that a server accepted.
     bool untouched = false;  ///< No call or store met the event's path while the event lasted.
     std::vector<Hit> hits;   ///< Fewer than `fired` if there were too many to keep.
     std::vector<std::string> paths;  ///< Globs for the files that its matching calls acted on.

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "model/frame.hpp"
 #include "model/thread_id.hpp"
 #include "sys/time.hpp"
 
@@ -17,6 +18,11 @@ struct Silence {
     Duration since{};
     /// Keepalive or TCP_USER_TIMEOUT is set, so that the kernel gives up in the end.
     bool has_kernel_timer = false;
+    /// The process is a server, and leaves another client's connection or request waiting.
+    bool holds_up_others = false;
+    /// In Go, a thread waits for all sockets at once. These are the program's own frames in which
+    /// goroutines wait for the network, though not necessarily for this peer.
+    std::vector<Frame> goroutines;
 
     bool operator==(const Silence&) const = default;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <exception>
 #include <unordered_map>
 
@@ -91,6 +92,38 @@ Stack Unwinder::stack(pid_t pid, pid_t tid, Detail detail) noexcept {
         return stack;
     } catch (const std::exception& error) {
         return {.note = fmt::format("no stack: {}", error.what())};
+    }
+}
+
+std::vector<Stack> Unwinder::goroutines(pid_t pid, pid_t tid) noexcept {
+    // The list is a slice of pointers to runtime.g, whose `sched` begins with the stack pointer
+    // and the return address. It has been at this offset since Go 1.14 at least.
+    constexpr Address saved_registers = 56;
+    constexpr Address most = 1000;
+    using Pair = std::array<Address, 2>;
+    try {
+        machine::Thread thread = machine::read_thread(tid);
+        if (!state_) state_ = std::make_unique<State>();
+        Memory memory(tid);
+        ProcessView process(tid, memory, state_->spaces[pid], state_->modules);
+        const auto code = process.code_at(thread.registers[machine::program_counter]);
+        const auto list = code && code->module ? code->module->goroutine_list() : std::nullopt;
+        if (!list) return {};
+        const auto [first, count] = memory.get<Pair>(*list + code->bias).value_or(Pair{});
+        std::vector<Stack> found;
+        for (Address i = 0; i < std::min(count, most); ++i) {
+            const Address goroutine = memory.get(first + i * sizeof(Address)).value_or(0);
+            const auto [sp, pc] = memory.get<Pair>(goroutine + saved_registers).value_or(Pair{});
+            if (sp == 0) continue;
+            thread.registers = {};
+            thread.registers[machine::stack_pointer] = sp;
+            thread.registers[machine::program_counter] = pc - 1;
+            append_native_frames(walk_native(thread, process, memory, max_depth),
+                                 found.emplace_back().frames);
+        }
+        return found;
+    } catch (const std::exception&) {
+        return {};
     }
 }
 

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <memory>
+#include <vector>
 
 #include "model/frame.hpp"
 
@@ -27,6 +28,10 @@ public:
     /// The stack of thread `tid` of process `pid`, which the caller holds in a ptrace stop. The
     /// other threads may run. Whatever goes wrong gives fewer frames and a note.
     Stack stack(pid_t pid, pid_t tid, Detail detail = Detail::leading) noexcept;
+
+    /// If the thread runs Go: the whole stacks of the process's first goroutines that are not
+    /// running. All of its threads must be stopped.
+    std::vector<Stack> goroutines(pid_t pid, pid_t tid) noexcept;
 
     /// Drops what is known of a process. Call it at exec and at exit.
     void forget(pid_t pid) noexcept;

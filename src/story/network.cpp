@@ -72,7 +72,9 @@ std::vector<std::string> silent_peer(const JudgedRun& judged) {
     if (!wait) return {};
     const Silence& silence = *wait->socket.silence;
     std::vector<std::string> lines{
-        fmt::format("{} has been silent since {}, for {}", wait->socket.target,
+        fmt::format("{}{} has been silent since {}, for {}",
+                    judged.run.faults.at(silence.fault).began_on_client ? "a client of " : "",
+                    wait->socket.target,
                     duration_text(silence.since), duration_text(launch.duration - silence.since)),
         fmt::format("thread {} waits for it in {}, {}", wait->thread.thread.text(),
                     wait->thread.syscall,
@@ -80,6 +82,9 @@ std::vector<std::string> silent_peer(const JudgedRun& judged) {
                                                   : "and no timeout is set")};
     if (std::string place = place_of_wait(judged, *wait); !place.empty())
         lines.push_back("  " + std::move(place));
+    for (const Frame& frame : silence.goroutines)
+        lines.push_back("  a goroutine waits for the network at " + describe(frame));
+    if (silence.holds_up_others) lines.emplace_back("meanwhile, other clients get no answer");
     if (silence.has_kernel_timer)
         lines.emplace_back("keepalive or TCP_USER_TIMEOUT is on, and had not run out");
     return lines;
@@ -90,6 +95,10 @@ std::string network_advice(const JudgedRun& judged) {
     if (outcome == Outcome::hang) {
         const auto wait = silent_wait(judged.program());
         if (!wait) return "";
+        if (judged.run.faults.at(wait->socket.silence->fault).began_on_client) {
+            return "a client can stall without closing: give its connection a timeout, and serve "
+                   "the others meanwhile";
+        }
         return fmt::format(
             "a peer can fall silent without closing: give {} {} a timeout, and then fail or "
             "connect anew",

@@ -1,7 +1,7 @@
 // Runs a command under a seccomp filter.
 //
 //   confined docker COMMAND...                  as in a container with Docker's defaults
-//   confined CALL[:FIRST_ARGUMENT]=HOW COMMAND...   HOW is an errno's name, or `kill`
+//   confined CALL[[:POSITION]:ARGUMENT]=HOW COMMAND...   HOW is an errno's name, or `kill`
 
 #include <linux/capability.h>
 #include <sched.h>
@@ -98,8 +98,9 @@ scmp_filter_ctx denying_filter(std::string_view rules) {
         if (target.size() == 1) {
             check(::seccomp_rule_add(filter, action, call, 0));
         } else {
+            const unsigned position = target.size() == 2 ? 0 : std::stoi(std::string(target[1]));
             add_if(filter, action, call,
-                   {0, SCMP_CMP_EQ, std::stoull(std::string(target[1]), nullptr, 0), 0});
+                   {position, SCMP_CMP_EQ, std::stoull(std::string(target.back()), nullptr, 0), 0});
         }
     }
     return filter;

@@ -1,5 +1,8 @@
 // --help and doctor.
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
 #include <cerrno>
 
 #include "support/catch.hpp"
@@ -70,7 +73,7 @@ TEST_CASE("doctor tries everything, and leaves nothing behind") {
     const Ran ran = here.shell("TMPDIR=$PWD faultrun doctor --json");
     CHECK(ran.status == 0);
     CHECK(ran.summary()["ok"] == true);
-    CHECK(checks_that("ok", ran) == "ptrace seccomp call-info memory proc temp injection");
+    CHECK(checks_that("ok", ran).starts_with("ptrace seccomp call-info memory proc temp injection"));
     CHECK(here.shell("ls -A").out.empty());
 }
 
@@ -94,6 +97,19 @@ TEST_CASE("doctor names each lack and its remedy") {
     CHECK(checks_that("failed", ran) == failed);
     CHECK_THAT(ran.err, has(remedy) && has("cannot work here yet.\n4\n"));
     CHECK_THAT(checks_that("ok", ran), !has("injection"));
+}
+
+TEST_CASE("doctor says which way of dropping packets a kernel lacks, and is still content") {
+    const auto [option, limited, said] = GENERATE(table<int, std::string, std::string>({
+        {TCP_MD5SIG, "drop-both", "relays connections instead"},
+        {IP_MINTTL, "drop-in", "cannot make a connect hang"},
+        {SO_ATTACH_FILTER, "drop-udp", "inconclusive for UDP"},
+    }));
+    const Ran ran = Workspace().shell("confined setsockopt:2:" + std::to_string(option) +
+                                      "=ENOPROTOOPT faultrun doctor --json");
+    CHECK(ran.status == 0);
+    CHECK_THAT(checks_that("limited", ran), has(limited));
+    CHECK_THAT(ran.err, has(said));
 }
 
 TEST_CASE("doctor notices a temporary folder that is noexec, and a /proc that is another's") {

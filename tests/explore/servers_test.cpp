@@ -55,7 +55,7 @@ TEST_CASE("a server's connections are places from ready on, and go by the port's
 TEST_CASE("explore takes down the service that the program talks to, and no other") {
     const Workspace here;
     here.write("s.yaml", client);
-    const Ran ran = run_explore(here, "s.yaml --jobs 2");
+    const Ran ran = run_explore(here, "s.yaml --jobs 2 --allow hang");
     CHECK(faults_tried(ran).contains("service-down db"));
     CHECK_FALSE(faults_tried(ran).contains("service-down other"));
     const Json summary = ran.summary();

@@ -10,5 +10,5 @@ target_compile_definitions(wandering PRIVATE _GNU_SOURCE)
 
 faultrun_test(faults USES faultrun_faults faultrun_scenario faultrun_test_workspace rapidcheck)
 target_compile_definitions(faults_test PRIVATE PYTHON="${FAULTS_PYTHON} -SBE")
-add_dependencies(faults_test faultrun truth-probe wandering)
+add_dependencies(faults_test confined faultrun truth-probe wandering)
 faultrun_traced_programs(faults)

@@ -3,6 +3,7 @@
 
 #include "support/catch.hpp"
 #include "support/faultrun.hpp"
+#include "support/skip.hpp"
 
 namespace faultrun::test {
 
@@ -42,6 +43,18 @@ def create(name): return os.open(name, os.O_RDWR | os.O_CREAT)
     const auto report = run.at("report").get<std::string>();
     result.out = folder.read(report + "/stdout.txt") + folder.read(report + "/stderr.txt");
     return result;
+}
+
+/// Put before a command, it gives that a network of its own, in which it may filter packets.
+inline const std::string in_own_network =
+    "PATH=$PATH:/usr/sbin unshare $([ \"$(id -u)\" = 0 ] && echo -n || echo -Urn) "
+    "sh -c 'ip link set lo up && exec \"$@\"' sh ";
+
+/// Skips the test if not.
+inline bool can_filter_packets() {
+    const Ran trial = Workspace().shell(in_own_network + "nft add table inet trial");
+    if (trial.status != 0) skip("this machine cannot filter packets in a namespace: " + trial.err);
+    return trial.status == 0;
 }
 
 }  // namespace faultrun::test

@@ -3,6 +3,7 @@
 #include <rapidcheck.h>
 
 #include <cstdlib>
+#include <map>
 #include <sstream>
 
 #include "support.hpp"
@@ -20,7 +21,24 @@ bool needs_mount(const std::string& event) {
     return event.starts_with("mount") || event == "disk-full";
 }
 
+// The faults for the events of actor/network.py that use its fixed port.
+const std::map<std::string, std::string> outages{{"peer-silent", "peer-silent"},
+                                                 {"peer-silent-in", "peer-silent direction=in"},
+                                                 {"peer-down", "peer-down"}};
+
+std::string fault_for(const std::string& event) {
+    if (outages.contains(event))
+        return outages.at(event) + " address=*:7000 after.path=trigger until.path=recover";
+    const std::string name = event == "peer-slow"    ? "peer-slow latency=5ms"
+                             : event == "lost-reply" ? "peer-reset unread=drop"
+                             : event == "disk-full"  ? "disk-full bytes=12KiB"
+                                                     : event;
+    return name + " after.path=trigger " +
+           (needs_mount(event) ? "path=mnt until.path=recover" : "fd=100 process=1");
+}
+
 bool can_be_real(const std::string& event) {
+    if (outages.contains(event)) return can_filter_packets();
     if (!needs_mount(event)) return true;
     const std::string mount =
         event == "disk-full" ? "mount -t tmpfs none a" : "bindfs --no-allow-other b a";
@@ -45,28 +63,27 @@ void same_as_real(const std::string& event) {
     std::string plan = std::to_string(*rc::gen::resize(100, rc::gen::arbitrary<std::uint32_t>()));
     plan += steps(files ? 25 : 8) + " /";
     plan += steps(files ? 150 : 30) + " /";
-    plan += steps(files ? 60 : 0);
-    const bool untraced_peer = !files && *rc::gen::element(false, true);
+    plan += steps(files ? 60 : outages.contains(event) ? 20 : 0);
+    const bool untraced_peer = outages.contains(event) || (!files && *rc::gen::element(false, true));
 
-    const Ran real = Workspace().shell((files ? unshared : "") + actor + event + " real " + plan);
-    std::string fault = event + " after.path=trigger ";
-    fault += files ? "path=mnt until.path=recover" : "fd=100 process=1";
-    if (event == "disk-full") fault += " bytes=12KiB";
-    const Ran injected =
-        Workspace().shell((untraced_peer ? actor + "peer; " : "") + "faultrun --inject '" + fault +
-                          "' -- " + actor + event + " injected " + plan);
+    const std::string network = outages.contains(event) ? in_own_network : "";
+    const Ran real =
+        Workspace().shell((files ? unshared : network) + actor + event + " real " + plan);
+    const Ran injected = Workspace().shell(
+        (untraced_peer ? actor + "peer; " : "") + network + "faultrun --inject '" +
+        fault_for(event) + "' -- " + actor + event + " injected " + plan);
     RC_LOG() << real.err << injected.err;
     RC_ASSERT(real.status == 0);
     RC_ASSERT(injected.out == real.out);
 }
 
 // FAULTRUN_TEST_CASES asks for a longer run, which begins with the same cases.
-void check_against_real(const std::string& event) {
+void check_against_real(const std::string& event, int usual_cases = 8) {
     if (!can_be_real(event)) return;
     const char* cases = std::getenv("FAULTRUN_TEST_CASES");
     rc::detail::TestParams parameters;
     parameters.seed = 1;
-    parameters.maxSuccess = cases != nullptr ? std::stoi(cases) : 8;
+    parameters.maxSuccess = cases != nullptr ? std::stoi(cases) : usual_cases;
     parameters.disableShrinking = cases == nullptr;
     const auto result = rc::detail::checkTestable([&] { same_as_real(event); },
                                                   rc::detail::TestMetadata{}, parameters);
@@ -119,4 +136,16 @@ TEST_CASE("random calls meet peer-reset as the real one") {
 }
 TEST_CASE("random calls meet peer-closed as the real one") {
     check_against_real("peer-closed");
+}
+TEST_CASE("random calls meet peer-silent as real dropped packets") {
+    check_against_real(GENERATE("peer-silent", "peer-silent-in"), 3);
+}
+TEST_CASE("random calls meet peer-down as the real one") {
+    check_against_real("peer-down", 4);
+}
+TEST_CASE("random calls meet a lost reply as a real reset") {
+    check_against_real("lost-reply", 4);
+}
+TEST_CASE("random calls that wait for a slow peer get what a prompt one gives") {
+    check_against_real("peer-slow", 6);
 }

@@ -63,7 +63,8 @@ std::string any_selector(const std::string& prefix) {
 std::string any_fault() {
     std::string text =
         pick({"eio", "short bytes='4 KiB'", "delay for=1.5", "cancel signal=2 blocked=1ms",
-              "disk-full bytes=1 nth=last", "peer-reset address=unix:a,b nth=1_0"});
+              "disk-full bytes=1 nth=last", "peer-reset address=unix:a,b nth=1_0 unread=drop",
+              "peer-silent direction=in", "peer-slow latency=0.25"});
     text += any_selector("");
     text += pick({"", " probability=10%", " times=forever"});
     text += pick({"", " after.time=2s", " after={output: 'a, \\d: #'}",

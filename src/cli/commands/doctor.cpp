@@ -87,6 +87,7 @@ struct Need {
     std::string_view text;
     void (*attempt)();
     std::string_view after;  ///< The needs without which it cannot be tried.
+    bool is_optional = false;  ///< Only some faults need it.
 };
 
 constexpr auto all_needs = std::to_array<Need>({
@@ -98,6 +99,9 @@ constexpr auto all_needs = std::to_array<Need>({
     {"temp", "running a program from a temporary folder", try_temporary_folder},
     {"injection", "failing a shell's write, and judging the run", try_injection,
      "call-info memory proc temp"},
+    {"drop-both", "dropping a connection's packets both ways", probes::dropping_both_ways, "", true},
+    {"drop-in", "dropping those that come in", probes::dropping_incoming, "", true},
+    {"drop-udp", "dropping a peer's datagrams", probes::dropping_datagrams, "", true},
 });
 
 // In a process of its own, since some profiles kill for a call that they deny. run::Forked would
@@ -137,8 +141,9 @@ int doctor(const Arguments& arguments) {
         const bool can_try = std::ranges::all_of(sys::split(need.after, ' '),
                                                  [&](auto name) { return met.contains(name); });
         const std::string lack = can_try ? lack_of(need) : "";
-        const char* result = !can_try ? "skipped" : lack.empty() ? "ok" : "failed";
-        if (can_try && lack.empty()) met.insert(need.name);
+        const char* without = need.is_optional ? "limited" : "failed";
+        const char* result = !can_try ? "skipped" : lack.empty() ? "ok" : without;
+        if ((can_try && lack.empty()) || need.is_optional) met.insert(need.name);
         diagnosis.checks.push_back({std::string(need.name), result, lack});
         console.say(fmt::format("{:<8} {:<10} {}\n", result, need.name, need.text));
         if (!lack.empty()) console.say(fmt::format("{:<8} {}\n", "", sys::printable(lack)));
@@ -155,7 +160,7 @@ constexpr Command doctor_command{
     "doctor",
     Operands::none,
     doctor,
-    "Tries everything that faultrun needs of this machine, ending with a small injection.",
+    "Tries everything that faultrun needs of this machine, and a small injection.",
     R"(
   faultrun doctor                             a line for each need, and a remedy for each lack
   faultrun doctor --json                      the same for a script)",

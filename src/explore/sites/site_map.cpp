@@ -41,17 +41,17 @@ bool keep_matching(Sites& rivals, Test matches) {
     return std::erase_if(rivals, [&](const CallSite* other) { return !matches(*other); }) > 0;
 }
 
-void select_target(Selector& selector, const CallSite& site, Sites& rivals) {
+void select_target(Selector& selector, const CallSite& site, bool may_name_address, Sites& rivals) {
     using Kind = CallSite::Kind;
     if (site.stream >= 0) {
         selector.streams = {static_cast<Stream>(site.stream)};
         keep_matching(rivals, [&](const CallSite& it) { return it.stream == site.stream; });
     } else if (has_path(site)) {
         if (selector.path.empty()) selector.path = site.target;
-    } else if (!site.local.empty()) {
+    } else if (may_name_address && !site.local.empty()) {
         selector.local = site.local;
         keep_matching(rivals, [&](const CallSite& it) { return it.local == site.local; });
-    } else if (site.kind == Kind::socket && !site.target.empty()) {
+    } else if (may_name_address && site.kind == Kind::socket && !site.target.empty()) {
         selector.address = site.target;
         keep_matching(rivals, [&](const CallSite& it) {
             return it.kind == site.kind &&
@@ -181,7 +181,9 @@ void SiteMap::aim(Fault& fault, std::size_t index, Occurrence occurrence) const 
     for (const CallSite& other : sites()) {
         if (&other != &site && other.family == site.family) rivals.push_back(&other);
     }
-    select_target(selector, site, rivals);
+    // With an address, silence would cover later connections too, and a program may rightly wait
+    // for ever for a peer that stays away.
+    select_target(selector, site, !std::holds_alternative<PeerSilent>(fault.effect), rivals);
     // The order of calls must not decide which process gets a signal.
     if (has_children_) {
         selector.process = site.process;

@@ -35,8 +35,10 @@ constexpr double crowding = 8;
 constexpr double shuffled_within = 4;
 // A lock that two threads happened to want at once is no place to come back to.
 constexpr Duration real_wait = std::chrono::milliseconds(1);
-// A program may rightly wait for ever for a service that stays away.
-constexpr Duration service_outage = std::chrono::milliseconds(500);
+// A program may rightly wait for ever for a peer that stays away.
+constexpr Duration short_outage = std::chrono::milliseconds(500);
+
+constexpr PeerReset lose_reply{PeerReset::Unread::drop};
 
 bool has(std::uint64_t signals, int signal) {
     return (signals >> (signal - 1) & 1) != 0;
@@ -99,7 +101,7 @@ bool uses_port(const Service& service, const std::string& name) {
     return scenario::mentions(text, name);
 }
 
-// The services that may be at the other end. If none names the port, any may be.
+// The services that are known to be at the other end.
 std::vector<Service> services_at(const CallSite& site, const Scenario& scenario) {
     std::vector<Service> services = scenario.services;
     const auto is_peer = [&](const Service& service) {
@@ -108,17 +110,35 @@ std::vector<Service> services_at(const CallSite& site, const Scenario& scenario)
             return scenario::mentions(site.target, name) && uses_port(service, name);
         });
     };
-    if (std::ranges::any_of(services, is_peer)) std::erase_if(services, std::not_fn(is_peer));
+    std::erase_if(services, std::not_fn(is_peer));
     return services;
 }
 
 void add_outages(const CallSite& site, const Scenario& scenario, Candidates& candidates) {
-    if (site.kind != CallSite::Kind::socket || site.reach != CallSite::Reach::outside ||
-        site.target.empty())
-        return;
-    for (const Service& service : services_at(site, scenario)) {
+    if (site.target.empty()) return;
+    const std::vector<Service> known = services_at(site, scenario);
+    for (const Service& service : known.empty() ? scenario.services : known) {
         candidates.push_back(
-            {.effect = ServiceDown{service.name}, .rank = likely + 2, .lasts = service_outage});
+            {.effect = ServiceDown{service.name}, .rank = likely + 2, .lasts = short_outage});
+    }
+    if (known.empty())
+        candidates.push_back({.effect = PeerDown{}, .rank = likely + 2, .lasts = short_outage});
+}
+
+bool leads_outside(const CallSite& site) {
+    return site.kind == CallSite::Kind::socket && site.reach == CallSite::Reach::outside &&
+           site.family != Family::accept;
+}
+
+// A trial of silence can take a whole timeout, so most come after the others.
+void add_silence(const CallSite& site, Candidates& candidates) {
+    if (!site.local.empty()) return candidates.push_back({PeerSilent{}, plausible});
+    if (site.family == Family::read) candidates.push_back({lose_reply, likely - 1});
+    // The request still arrives, so that a program that times out and repeats it is found out too.
+    if (site.family == Family::write) {
+        candidates.push_back({PeerSilent{PeerSilent::Direction::in}, likely});
+    } else {
+        candidates.push_back({PeerSilent{}, plausible});
     }
 }
 
@@ -188,6 +208,7 @@ int CandidateFault::signal() const {
 
 std::string CandidateFault::name() const {
     if (effect == Effect{kill_reader}) return "reader killed";
+    if (effect == Effect{lose_reply}) return "reply lost";
     if (effect == Effect{Cancel{SIGKILL, Target::group}}) return "SIGKILL of all";
     if (const auto* down = std::get_if<ServiceDown>(&effect))
         return effect_name(effect) + ' ' + down->service;
@@ -221,12 +242,13 @@ Candidates candidates_at(const SiteMap& map, std::size_t index, const Scenario& 
     if (site.kind == CallSite::Kind::file || site.kind == CallSite::Kind::directory)
         add_for_file(site, candidates);
     if (is_channel(site)) add_for_channel(site, candidates);
+    if (leads_outside(site) && site.stream < 0) add_silence(site, candidates);
     if (!site.main_thread || site.process != "1") {
         for (CandidateFault& candidate : candidates) {
             if (candidate.signal() == 0) candidate.rank -= background_bonus;
         }
     }
-    add_outages(site, scenario, candidates);
+    if (leads_outside(site)) add_outages(site, scenario, candidates);
     add_kill(map, site, scenario, candidates);
     add_signals(map, site, scenario, candidates);
     return candidates;

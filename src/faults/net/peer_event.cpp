@@ -50,11 +50,10 @@ bool PeerEvent::counts(const Call& call, const Target* target) const {
         return false;
     const Protocol protocol = protocol_of(call, *target, context_.world);
     if (has_address()) return has_connections(protocol) || protocol == Protocol::udp;
+    if (!context_.matcher.selector().default_calls) return true;
     // Runtimes try Unix sockets that are seldom there, and an idle server waits in accept.
-    if (context_.matcher.selector().default_calls &&
-        (call.syscall->family == Family::accept || (call.connects() && protocol != Protocol::tcp)))
-        return false;
-    return has_connections(protocol);
+    if (call.connects()) return protocol == Protocol::tcp;
+    return has_connections(protocol) && call.syscall->family != Family::accept;
 }
 
 void PeerEvent::start() {
@@ -66,6 +65,7 @@ std::optional<Firing> PeerEvent::fire(const Call& call, const Target* target) {
     if (has_address()) {
         begin();
     } else {
+        if (!has_connections(protocol_of(call, *target, context_.world))) return std::nullopt;
         start();
         context_.host.event_began(context_.fault, target);
         const bool accepts = call.syscall->family == Family::accept;

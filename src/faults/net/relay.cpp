@@ -19,7 +19,8 @@ namespace {
 
 // It holds the largest message that a Unix socket takes by default.
 constexpr std::size_t piece_limit = 256 << 10;
-// Any connection may have a little on its way. More, as in a TCP window, while memory allows.
+// Any connection may have a little on its way. What is late gets a whole TCP window, while memory
+// allows.
 constexpr std::size_t small_window = 16 << 10;
 constexpr std::size_t large_window = 4 << 20;
 constexpr std::size_t memory_limit = 16 << 20;
@@ -39,6 +40,8 @@ void make_plain(const sys::Fd& socket) {
 }  // namespace
 
 void Relay::set(const RelayConditions& conditions) {
+    // What has come by now gets the time that it was due to have.
+    if (epoll_) pump_ready({});
     conditions_ = conditions;
     for (auto next = links_.begin(); next != links_.end();) {
         auto& [key, link] = *next++;
@@ -108,7 +111,8 @@ bool Relay::take(const Link& link, End& from, End& to, Time due) {
         to.queue.push_back({from.error != 0 || (events & POLLERR) != 0 ? reset : close, due});
         return true;
     }
-    if (to.queued >= (queued_ < memory_limit ? large_window : small_window)) return false;
+    const bool may_be_late = &to == &link.program && queued_ < memory_limit;
+    if (to.queued >= (may_be_late ? large_window : small_window)) return false;
     Piece piece{data, due};
     const ssize_t count = receive_message(from.socket, room_, piece.rights);
     if (count == -EAGAIN) return false;

@@ -35,7 +35,7 @@ template <class Archive>
 void serialize(Archive& /*archive*/, ThreadEnded& /*value*/) {}
 FAULTRUN_MEMBERS(ProcessEnded, exit, sender)
 FAULTRUN_MEMBERS(TimelineEvent, time, thread, what, count)
-FAULTRUN_MEMBERS(Silence, fault, since, has_kernel_timer)
+FAULTRUN_MEMBERS(Silence, fault, since, has_kernel_timer, holds_up_others, goroutines)
 FAULTRUN_MEMBERS(AwaitedFile, target, fd, pipe, other_end, listens, silence)
 FAULTRUN_MEMBERS(Wait, what, has_timeout, thread, processes, files, files_left_out)
 FAULTRUN_MEMBERS(Injection, fault, time, thread, thread_name, syscall, target, place, temporary,
@@ -58,7 +58,7 @@ FAULTRUN_MEMBERS(Printed, out, err)
 FAULTRUN_MEMBERS(HelperRecord, name, events, printed, exit, stuck)
 FAULTRUN_MEMBERS(Hit, nth, path, nth_on_path)
 FAULTRUN_MEMBERS(FaultRecord, matched, fired, opened, closed, outranked, concurrent, began,
-                 began_on, untouched, hits, paths)
+                 began_on, began_on_client, untouched, hits, paths)
 FAULTRUN_MEMBERS(CallCount, thread, program, syscall, family, target, kind, stream, fd, drained,
                  count, local, during)
 FAULTRUN_MEMBERS(CheckResult, passed, said)

@@ -178,6 +178,8 @@ void FaultRecorder::event_began(std::size_t fault, const trace::Target* place) {
     if (FaultRecord& record = context_.seen.faults[fault]; !record.began) {
         record.began = context_.now();
         record.began_on = where;
+        record.began_on_client = place != nullptr ? context_.listener_of(*place) != nullptr
+                                                  : !spec.selector.local.empty();
     }
     recorder_.add({context_.now(), {}, FaultChanged{effect_name(spec.effect), true, where}});
 }

@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 #include <linux/futex.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <pthread.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -11,11 +9,10 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "faults/calls/call_mode.hpp"
 #include "faults/engine/fault_handler.hpp"
+#include "run/observers/silent_peers.hpp"
 #include "sys/fd.hpp"
 #include "sys/text.hpp"
-#include "trace/core/descriptors.hpp"
 #include "trace/core/memory.hpp"
 #include "trace/core/proc.hpp"
 #include "trace/core/timeouts.hpp"
@@ -215,33 +212,9 @@ WaitAnalysis WaitAnalyser::of(const Call& call) {
     return {on_file(For::files, target_text(*call.target(), context_))};
 }
 
-// It goes first among the files.
-void WaitAnalyser::add_silent_peer(const Call& call, Wait& wait) const {
-    for (const Target& socket : *call.targets) {
-        const auto outage = context_.injector->outage_of(socket.id);
-        if (!outage || outage->kind != faults::PeerOutage::Kind::silent) continue;
-        AwaitedFile file{target_text(socket, context_), socket.fd};
-        file.silence = {outage->fault, context_.now() - (world_.now() - outage->since)};
-        const auto ask_for_timeouts = [&](trace::Remote& remote) {
-            file.silence->has_kernel_timer =
-                trace::socket_option(remote, socket.fd, SO_KEEPALIVE) == 1 ||
-                trace::socket_option(remote, socket.fd, TCP_USER_TIMEOUT, IPPROTO_TCP) > 0;
-            const bool sends = !faults::reads_from(call, socket);
-            if (call.syscall->waits == sys::Waits::none)
-                wait.has_timeout = trace::socket_timeout(remote, socket.fd, sends).has_value();
-        };
-        if (!context_.tracer.has_own_filter(call.caller.pid))
-            context_.tracer.in_process_now(call.caller.pid, ask_for_timeouts);
-        const auto kept = std::ranges::find(wait.files, socket.fd, &AwaitedFile::fd);
-        wait.files.erase(kept != wait.files.end() ? kept : wait.files.end() - 1);
-        wait.files.insert(wait.files.begin(), std::move(file));
-        return;
-    }
-}
-
 Wait WaitAnalyser::described(const Call& call) {
     Wait wait = of(call).wait;
-    if (wait.what == For::files) add_silent_peer(call, wait);
+    if (wait.what == For::files) add_silent_peer(context_, call, wait);
     if (wait.what == For::connection) wait.files.front().listens = true;
     if (wait.what != For::files || call.syscall->waits == sys::Waits::none) return wait;
     for (const Target& target : *call.targets) {

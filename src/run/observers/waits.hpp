@@ -24,7 +24,7 @@ struct WaitAnalysis {
 class WaitAnalyser {
 public:
     /// `inherited` are the pipes and sockets that the program got from outside.
-    WaitAnalyser(const LaunchContext& context, const std::set<trace::FileId>& inherited)
+    WaitAnalyser(LaunchContext& context, const std::set<trace::FileId>& inherited)
         : world_(context.tracer),
           context_(context),
           inherited_(inherited),
@@ -47,11 +47,10 @@ private:
     WaitAnalysis on_pipe(const trace::Caller& caller, const trace::Target& pipe);
     WaitAnalysis on_children(const trace::Call& call) const;
     Wait on_file_lock(const trace::Call& call) const;
-    void add_silent_peer(const trace::Call& call, Wait& wait) const;
     std::optional<ThreadId> thread_of(pid_t tid) const;
 
     trace::World& world_;
-    const LaunchContext& context_;
+    LaunchContext& context_;
     const std::set<trace::FileId>& inherited_;
     bool has_helpers_;
     std::optional<std::map<trace::FileId, PipeHolders>> pipes_;

@@ -13,6 +13,7 @@ import signal
 import sys
 
 import files
+import network
 import streams
 from steps import Dice, attempt, say
 
@@ -26,6 +27,7 @@ def main():
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPIPE])
     marks = [os.open(name, os.O_WRONLY | os.O_CREAT) for name in ("trigger", "recover")]
     kinds = {"mount-lost": files.Mount, "disk-full": files.Disk, "reader-gone": streams.Pipe}
+    kinds |= network.KINDS
     world = kinds.get(event, streams.Connection)(event, mode == "real", Dice(setting))
     changes = [world.begin, world.end]
     try:

@@ -52,6 +52,10 @@ def start_peer():
             far.close()
         elif order == b"c":
             os.close(fd)
+        elif order == b"w":
+            wait_until(lambda: queued(fd, termios.TIOCOUTQ) == 0)
+        elif order == b"q":
+            control.send(b"%9d" % queued(fd))
         control.send(b".")
     os._exit(0)
 
@@ -78,6 +82,7 @@ def can_bind_ipv6():
 class Stream:
     in_place = ("dup", "pass")
     can_fill = True
+    waits = ("none", "call", "large", "poll", "timed poll", "select", "epoll", "edge")
 
     def __init__(self, real, dice):
         self.real, self.dice, self.begun = real, dice, False
@@ -101,13 +106,15 @@ class Stream:
 
     def order(self, letter):
         self.control.send(letter)
+        answer = self.control.recv(9) if letter == b"q" else None
         self.control.recv(1)
+        return answer
 
     def block_a_thread(self):
         d = self.dice
         writes = self.can_fill and d.pick([False, True], "writer")
         events = select.POLLOUT if writes else select.POLLIN
-        how = d.pick(["none", "call", "large", "poll", "timed poll", "select", "epoll", "edge"], "in")
+        how = d.pick(self.waits, "in")
         if writes:
             self.fill()
         elif self.reads and how != "none":
