@@ -52,6 +52,8 @@ void store_options(const CLI::App& app, Arguments& arguments) {
     }
     if (!arguments.files.empty() && arguments.program.empty())
         arguments.warnings.emplace_back("--file does not apply to a scenario, which has `files`");
+    if (!arguments.links.empty() && arguments.program.empty())
+        arguments.warnings.emplace_back("--link does not apply to a scenario, which has `links`");
 }
 
 std::string help_text(const Command& command) {

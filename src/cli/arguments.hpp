@@ -43,7 +43,12 @@ struct Arguments {
 
     std::string log;  ///< For `reproduce`.
     std::vector<std::string> files;
+    std::vector<std::string> links;
     std::vector<std::string> allowed;
+    std::vector<std::string> only;
+    std::vector<std::string> skip;
+    std::string known;
+    bool update_known = false;
     std::string budget;
     std::optional<std::size_t> depth;
     bool everything = false;

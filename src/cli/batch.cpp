@@ -86,10 +86,11 @@ void Batch::add_each(const model::Scenario& scenario, const std::string& suffix)
     runner_->expand_each(scenario, add_all, recorder(whole));
 }
 
-const report::Run& Batch::add_finished(const run::Result& result, const std::string& suffix) {
+const report::Run& Batch::add_finished(const run::Result& result, const std::string& suffix,
+                                       const report::FindingNotes& notes) {
     const Slot slot{{scenarios_++, 0}, out_.reserve(result.scenario, suffix), result.scenario.name};
     ++planned_;
-    record(slot, result);
+    record(slot, result, notes);
     return runs_.at(slot.position);
 }
 
@@ -100,16 +101,21 @@ std::function<void(const run::Result&)> Batch::recorder(Slot slot) {
     };
 }
 
-void Batch::record(const Slot& slot, const run::Result& result) {
+void Batch::record(const Slot& slot, const run::Result& result, const report::FindingNotes& notes) {
     const story::JudgedRun judged{result.scenario, result.observation, result.baseline,
                                   result.judgement};
     const report::Run& run =
-        runs_.emplace(slot.position, out_.write_run(judged, slot.folder, result.capture_folder))
+        runs_
+            .emplace(slot.position,
+                     out_.write_run(judged, slot.folder, result.capture_folder, notes))
             .first->second;
-    worst_ = std::max(worst_, result.judgement.verdict);
+    worst_ = std::max(worst_, run.verdict);
+    if (run.finding.names_cause) return;
 
-    const bool tell = (story::is_worth_telling(judged) || result.scenario.callers_streams) &&
-                      stories_told_.emplace(slot.series, run.verdict, run.cause()).second;
+    const bool tell =
+        !run.finding.known &&
+        (story::is_worth_telling(judged) || result.scenario.callers_streams) &&
+        stories_told_.emplace(slot.series, run.verdict, run.cause() + run.finding.id).second;
     const std::string story = report::story_text(run, console_.colour(), !tell);
     print(report::run_line(run, console_.colour()) + (story.empty() ? "" : '\n' + story + '\n'));
     if (each_) each_(run);

@@ -32,8 +32,9 @@ public:
     /// of their folders.
     void add(const model::Scenario& scenario, const std::string& suffix = "");
     /// Tells of a run that was made elsewhere, and returns its report. Its scenario must outlive
-    /// this.
-    const report::Run& add_finished(const run::Result& result, const std::string& suffix = "");
+    /// this. A crash that explore folds into a list is not told of.
+    const report::Run& add_finished(const run::Result& result, const std::string& suffix = "",
+                                    const report::FindingNotes& notes = {});
     /// `each` sees each report after its run has been told of. An interruption ends the runs early,
     /// and finish() throws it once the finished ones are safe.
     void run(const std::function<void(const report::Run&)>& each = {});
@@ -55,7 +56,8 @@ private:
     std::string repeat_suffix(std::size_t repeat) const;
     void add_each(const model::Scenario& scenario, const std::string& suffix);
     std::function<void(const run::Result&)> recorder(Slot slot);
-    void record(const Slot& slot, const run::Result& result);
+    void record(const Slot& slot, const run::Result& result,
+                const report::FindingNotes& notes = {});
 
     const Arguments& arguments_;
     bool is_inject_ = !arguments_.injections.empty();

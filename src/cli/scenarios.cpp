@@ -68,20 +68,26 @@ bool is_chosen(const Scenario& scenario, const std::string& filter) {
            sys::glob_matches(filter, file.filename().native());
 }
 
+std::vector<std::string> entries_for(const std::string& option,
+                                     const std::vector<std::string>& paths) {
+    std::vector<std::string> entries;
+    for (const std::string& path : paths) {
+        std::error_code error;
+        const bool exists = fs::exists(path, error);
+        if (!exists && !sys::has_wildcard(path))
+            throw UsageError(fmt::format("{}: there is no {}", option, path));
+        entries.push_back(scenario::escape_variables(exists ? sys::glob_escape(path) : path));
+    }
+    return entries;
+}
+
 Scenario bare_command(const Arguments& arguments) {
     Scenario scenario;
     scenario.name = fs::path(arguments.program.front()).filename();
     scenario.directory = fs::current_path();
     scenario.run = arguments.program;
-    scenario::Rewrite rewrite;
-    rewrite.files.emplace();
-    for (const std::string& file : arguments.files) {
-        std::error_code error;
-        const bool exists = fs::exists(file, error);
-        if (!exists && !sys::has_wildcard(file)) throw UsageError("--file: there is no " + file);
-        rewrite.files->push_back(
-            scenario::escape_variables(exists ? sys::glob_escape(file) : file));
-    }
+    const scenario::Rewrite rewrite{.files = entries_for("--file", arguments.files),
+                                    .links = entries_for("--link", arguments.links)};
     // The caller's shell has filled in its secrets, and the findings are to be committed.
     const model::Variables environment = run::inherited_environment();
     const std::string text =
@@ -187,6 +193,8 @@ std::vector<report::Partition> partitions_of(const Arguments& arguments,
     const bool explores = arguments.command == &explore_command;
     std::set<std::string> allowed;
     for (const std::string& outcome : arguments.allowed) allowed.insert(sys::lower(outcome));
+    for (const std::string& words : arguments.only) allowed.insert("only " + words);
+    for (const std::string& words : arguments.skip) allowed.insert("skip " + words);
     const std::string work =
         fmt::format("{} {} {} {} {}\n{}", explores, arguments.repeat, arguments.depth.value_or(1),
                     arguments.everything, fmt::join(allowed, ","),

@@ -17,6 +17,10 @@ explore::Options options_of(const Arguments& arguments) {
     options.seed = arguments.seed;
     options.partition = arguments.partition;
     options.everything = arguments.everything;
+    for (const std::string& words : arguments.only)
+        options.only.push_back(scenario::parse_fault_pattern("--only", words));
+    for (const std::string& words : arguments.skip)
+        options.skip.push_back(scenario::parse_fault_pattern("--skip", words));
     for (const std::string& name : arguments.allowed) {
         const auto* known = std::ranges::find(outcome_names, sys::lower(name));
         if (known == outcome_names.end()) {
@@ -53,12 +57,13 @@ std::size_t Search::runs() const {
     return count;
 }
 
-std::string Search::save(const explore::RunPtr& ran, const std::string& suffix) {
+const report::Run& Search::save(const explore::RunPtr& ran, const std::string& suffix,
+                                const report::FindingNotes& notes) {
     saved_.push_back(ran);
     const run::Result result{ran->scenario, ran->seen,
                              ran->baseline ? &ran->baseline->seen : nullptr, ran->judgement,
                              ran->folder};
-    return batch_.add_finished(result, suffix).report;
+    return batch_.add_finished(result, suffix, notes);
 }
 
 judge::Verdict Search::save_failed_baseline(const explore::RunPtr& ran) {

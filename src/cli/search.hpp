@@ -19,8 +19,8 @@ public:
     bool is_interrupted() const;
     std::size_t runs() const;
     void say(const std::string& text) { batch_.say(text); }
-    /// Returns the report's folder.
-    std::string save(const explore::RunPtr& ran, const std::string& suffix = "");
+    const report::Run& save(const explore::RunPtr& ran, const std::string& suffix = "",
+                            const report::FindingNotes& notes = {});
     /// Reports a run without faults that did not survive, and returns the verdict that it calls
     /// for.
     judge::Verdict save_failed_baseline(const explore::RunPtr& ran);

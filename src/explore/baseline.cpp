@@ -42,6 +42,18 @@ Duration Baseline::allowance() const {
     return std::chrono::ceil<std::chrono::seconds>(longest() * 2 + 1500ms);
 }
 
+Duration Baseline::quiet_allowance() const {
+    Duration longest{};
+    for (const RunPtr& run : runs) longest = std::max(longest, run->seen.program().longest_quiet);
+    return longest * 2 + 1s;
+}
+
+judge::FailureClassifier Baseline::classifier(const std::vector<Outcome>& allowed) const {
+    judge::FailureClassifier made(*runs.front(), allowed);
+    for (std::size_t i = 1; i < runs.size(); ++i) made.learn(runs[i]->outputs);
+    return made;
+}
+
 Scenario Baseline::with(std::vector<Fault> faults, Duration timeout) const {
     Scenario made = scenario;
     made.timeout = timeout;
@@ -61,7 +73,7 @@ Baseline run_baseline(TrialQueue& queue, const Scenario& given, Duration budget,
     baseline.scenario = without_faults(given);
     std::optional<Time> start;
     const auto add = [&](bool sites) {
-        const auto make = [&] {
+        const auto make = [&](Probe&) {
             Scenario scenario = baseline.scenario;
             // Taking a stack at every call slows a program down.
             if (scenario.timeout < forever) scenario.timeout = std::max(scenario.timeout, budget);
@@ -89,7 +101,7 @@ Baseline run_baseline(TrialQueue& queue, const Scenario& given, Duration budget,
     for (int i = 0; i < further_runs && baseline.longest() < quick; ++i) add(false);
     if (!goes_on()) return baseline;
     queue.set_baseline(baseline.runs.front());
-    queue.set_deadline(*start + budget);
+    queue.set_budget(*start + budget);
     return baseline;
 }
 

@@ -17,10 +17,14 @@ struct Baseline {
     Duration longest() const;
     /// The time that a run with faults gets at first.
     Duration allowance() const;
+    /// How long such a run may use no processor time before it is looked at for a hang.
+    Duration quiet_allowance() const;
+    /// It refers to the first run.
+    judge::FailureClassifier classifier(const std::vector<Outcome>& allowed) const;
     Scenario with(std::vector<Fault> faults, Duration timeout) const;
 };
 
-/// Also sets the queue's baseline, and its deadline: the budget counts from the program's first
+/// Also sets the queue's baseline, and its budget, which counts from the program's first
 /// start.
 Baseline run_baseline(TrialQueue& queue, const model::Scenario& given, Duration budget,
                       bool system_files);

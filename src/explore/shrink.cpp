@@ -137,7 +137,7 @@ private:
         for (std::size_t next = 0; next < scenarios.size() && !queue_.is_closed();) {
             std::vector<RunPtr> batch(std::min(queue_.jobs(), scenarios.size() - next));
             for (RunPtr& slot : batch) {
-                queue_.add(0, {[&scenarios, at = next++] { return scenarios[at]; },
+                queue_.add(0, {[&scenarios, at = next++](Probe&) { return scenarios[at]; },
                                {},
                                [&slot](const RunPtr& run) { slot = run; }});
             }
@@ -202,7 +202,8 @@ private:
 Shrunk shrink(TrialQueue& queue, const Scenario& scenario, const std::string& signature) {
     const auto run = [&](const Scenario& given) {
         RunPtr result;
-        queue.add(0, {[&] { return given; }, {}, [&](const RunPtr& done) { result = done; }});
+        queue.add(0,
+                  {[&](Probe&) { return given; }, {}, [&](const RunPtr& done) { result = done; }});
         queue.work();
         return result;
     };

@@ -34,11 +34,12 @@ TrialQueue::TrialQueue(const run::Options& options, const sys::Interrupts& inter
       runner_(options) {}
 
 void TrialQueue::start_jobs() {
-    while (running_ < jobs_ && !waiting_.empty() &&
-           Clock::now() < deadline_.value_or(Time::max())) {
+    while (running_ < jobs_ && !waiting_.empty() && Clock::now() < deadline_) {
         Job job = std::move(waiting_.extract(waiting_.begin()).mapped());
+        if ((is_past_budget() && !job.outlasts_budget) || (job.is_wanted && !job.is_wanted()))
+            continue;
         const auto run = std::make_shared<FinishedRun>();
-        run->scenario = job.make();
+        run->scenario = job.make(job.probe);
         ++running_;
         const auto finish = [this, run, done = std::move(job.done), started = Clock::now()](
                                 const model::Observation& seen,
@@ -65,16 +66,17 @@ void TrialQueue::start_jobs() {
 
 Progress TrialQueue::progress() const {
     Progress now{runs_, waiting_.size() + running_};
-    if (!deadline_ || runs_ == 0) return now;
+    const Time end = budget_end_.value_or(deadline_);
+    if (end == Time::max() || runs_ == 0) return now;
     const Duration needed = spent_ / runs_ * now.waiting / jobs_;
-    now.left = std::max(Duration{}, std::min(needed, *deadline_ - Clock::now()));
+    now.left = std::max(Duration{}, std::min(needed, end - Clock::now()));
     return now;
 }
 
 void TrialQueue::work() {
     try {
         while (runner_ && (running_ > 0 || !waiting_.empty())) {
-            if (Clock::now() >= deadline_.value_or(Time::max())) return runner_.reset();
+            if (Clock::now() >= deadline_) return runner_.reset();
             start_jobs();
             progress_(progress());
             runner_->drain(interrupts_, Clock::now() + between_updates);

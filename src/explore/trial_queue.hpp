@@ -36,10 +36,13 @@ struct Progress {
 class TrialQueue {
 public:
     struct Job {
-        /// Called when the job's turn has come.
-        std::function<model::Scenario()> make;
+        /// Called when the job's turn has come. It may amend the probe.
+        std::function<model::Scenario(model::Probe&)> make;
         model::Probe probe;
         std::function<void(const RunPtr&)> done;
+        bool outlasts_budget = false;
+        /// If it is given and says no when the job's turn has come, the job is dropped.
+        std::function<bool()> is_wanted;
     };
 
     TrialQueue(const run::Options& options, const sys::Interrupts& interrupts,
@@ -47,13 +50,17 @@ public:
 
     std::size_t jobs() const { return jobs_; }
     std::size_t runs() const { return runs_; }
-    /// Whether the budget or an interruption has ended the work for good.
+    /// Whether the deadline or an interruption has ended the work for good.
     bool is_closed() const { return !runner_; }
+    bool is_past_budget() const { return budget_end_ && Clock::now() >= *budget_end_; }
     /// A signal, or a failure of faultrun's own, to be thrown once the findings are safe.
     const std::exception_ptr& interruption() const { return interruption_; }
 
     /// Later runs with faults are judged against this one.
     void set_baseline(RunPtr baseline) { baseline_ = std::move(baseline); }
+    /// No job starts after it, but for those that outlast the budget.
+    void set_budget(Time end) { budget_end_ = end; }
+    /// All jobs are dropped then, those under way too.
     void set_deadline(Time deadline) { deadline_ = deadline; }
     /// Lower ranks start first.
     void add(double rank, Job job) { waiting_.emplace(rank, std::move(job)); }
@@ -71,7 +78,8 @@ private:
     std::function<void(const Progress&)> progress_;
     sys::TempFolder kept_;
     RunPtr baseline_;
-    std::optional<Time> deadline_;
+    std::optional<Time> budget_end_;
+    Time deadline_ = Time::max();
     std::multimap<double, Job> waiting_;
     std::size_t running_ = 0;
     std::size_t runs_ = 0;

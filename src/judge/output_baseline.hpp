@@ -11,6 +11,9 @@ namespace faultrun::judge {
 
 using Outputs = std::vector<model::Output>;
 
+/// Whether the file is in a folder of things that a program can make again.
+bool is_cache(std::string_view path);
+
 /// What every baseline run wrote at least.
 class OutputBaseline {
 public:
@@ -21,7 +24,8 @@ public:
         bool stdout_gone = false;  ///< Its reader left, so what it missed is no loss.
         bool warned = false;       ///< The program said something new on stderr.
     };
-    /// If output is missing or cut: a shell command for `expect.check` that fails for that reason.
+    /// If output is missing, cut or changed: a shell command for `expect.check` that fails for that
+    /// reason.
     std::optional<std::string> check_for_loss(const Outputs& outputs, Circumstances how) const;
 
 private:
@@ -30,12 +34,15 @@ private:
         std::uint64_t bytes = 0;  ///< The fewest that a baseline run wrote.
         std::uint64_t least_bytes = 0;
         std::uint64_t least_lines = 0;
-        /// For a file that is there from the start, so that its size cannot show a missed update.
-        std::optional<std::uint32_t> cksum;
+        /// The one file under the glob, if every baseline run gave it the same contents.
+        std::optional<Output> steady;
     };
+
+    std::uint64_t bytes_elsewhere(const Outputs& outputs) const;
 
     std::string ignored_;
     std::vector<Measure> measures_;
+    Outputs removed_;  ///< What every baseline run removed.
 };
 
 }  // namespace faultrun::judge

@@ -35,16 +35,6 @@ std::string site(const Stack& stack) {
     return text;
 }
 
-std::string script_of(const Scenario& scenario) {
-    const auto* argv = std::get_if<Argv>(&scenario.run);
-    const auto* shell = std::get_if<ShellCommand>(&scenario.run);
-    const auto words = argv != nullptr ? std::vector<std::string_view>(argv->begin(), argv->end())
-                                       : sys::split(shell->text, ' ');
-    const auto script = std::find_if(words.begin() + (words.empty() ? 0 : 1), words.end(),
-                                     [](auto word) { return !word.starts_with('-'); });
-    return script == words.end() ? "" : name_shape(std::string(*script));
-}
-
 // Which call such a fault meets first depends on how far each thread has got.
 bool lands_by_chance(const Scenario& scenario, const Fault& fault) {
     const std::optional<Trigger>& after = fault.timing.after;
@@ -74,6 +64,16 @@ std::string failure_of(const Launch& recovery) {
 }
 
 }  // namespace
+
+std::string script_of(const Scenario& scenario) {
+    const auto* argv = std::get_if<Argv>(&scenario.run);
+    const auto* shell = std::get_if<ShellCommand>(&scenario.run);
+    const auto words = argv != nullptr ? std::vector<std::string_view>(argv->begin(), argv->end())
+                                       : sys::split(shell->text, ' ');
+    const auto script = std::find_if(words.begin() + (words.empty() ? 0 : 1), words.end(),
+                                     [](auto word) { return !word.starts_with('-'); });
+    return script == words.end() ? "" : name_shape(std::string(*script));
+}
 
 std::string signature(const Scenario& scenario, const Observation& run, Outcome outcome) {
     const Launch& launch = run.program();

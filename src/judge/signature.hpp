@@ -14,6 +14,10 @@ namespace faultrun::judge {
 std::string signature(const model::Scenario& scenario, const Observation& run,
                       model::Outcome outcome);
 
+/// The shape of the first argument that is no option, which tells two scripts of one interpreter
+/// apart.
+std::string script_of(const model::Scenario& scenario);
+
 using model::line_shape;
 
 }  // namespace faultrun::judge

@@ -1,6 +1,7 @@
 #include "judge/trial.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <csignal>
 #include <filesystem>
 
@@ -10,6 +11,12 @@
 namespace faultrun::judge {
 
 namespace {
+
+template <class Kind>
+bool has_fault(const Scenario& scenario) {
+    return std::ranges::any_of(
+        scenario.faults, [](const Fault& it) { return std::holds_alternative<Kind>(it.effect); });
+}
 
 // Whether the fault by itself keeps a server's clients waiting, however well the server does.
 bool holds_clients(const Fault& fault) {
@@ -75,13 +82,14 @@ bool TrialRun::names_its_cause() const {
     bool has_error = false;
     for (const Injection& injection : seen.program().injections) {
         const int error = error_of(injection.result);
-        if (sys::contains(raised_errors, error)) return true;
+        // After a reset, `shutdown` gives ENOTCONN, which says nothing of a reset.
+        const bool misleads = error == ENOTCONN && injection.syscall == "shutdown";
+        if (sys::contains(raised_errors, error) && !misleads) return true;
         has_error = has_error || error != 0;
     }
+    if (has_fault<Delay>(scenario)) return sys::contains(raised_errors, ETIMEDOUT);
     // A killed process or a closed connection has no errno to name, so any exception counts.
-    return !has_error && std::ranges::none_of(scenario.faults, [](const Fault& fault) {
-        return std::holds_alternative<Short>(fault.effect);
-    });
+    return !has_error && !has_fault<Short>(scenario);
 }
 
 bool TrialRun::ends_like(const TrialRun& other) const {
@@ -115,16 +123,16 @@ std::optional<Failure> FailureClassifier::failure_of(const TrialRun& run) const 
         sys::contains(allowed_, outcome) && (outcome != Outcome::crash || run.names_its_cause());
     if (allowed || outcome >= Outcome::clean_failure || is_inevitable(run, outcome))
         return std::nullopt;
-    return Failure{outcome, signature(run.scenario, run.seen, outcome), check.value_or("")};
+    return Failure{outcome, check.value_or("")};
 }
 
-// Outputs are compared only if the program claims success and the user gave no check. What a
+// Outputs are compared only if the program claims success and the user gave no checks. What a
 // server writes depends on the requests that reached it.
 std::optional<std::string> FailureClassifier::check_for_loss(const TrialRun& run) const {
     const Launch& launch = run.seen.program();
-    if (!sys::contains(run.judgement.findings, Outcome::survived) ||
-        run.is(Outcome::broken_invariant) || !baseline_.scenario.expect.check.empty() ||
-        launch.injections.empty() || run.scenario.is_server())
+    const Expectation& expect = baseline_.scenario.expect;
+    if (!sys::contains(run.judgement.findings, Outcome::survived) || !expect.invariant.empty() ||
+        !expect.check.empty() || launch.injections.empty() || run.scenario.is_server())
         return std::nullopt;
     const auto hits_stderr = [](const Fault& fault) {
         return fault.selector.streams == std::vector{Stream::err};
@@ -149,7 +157,7 @@ bool ends_stdout(const Fault& fault) {
 
 void TrialResult::leave_unconfirmed() {
     suspected = outcome;
-    signature.clear();
+    bug.clear();
     outcome = Outcome::timeout;
     if (!may_be_slow) state = TrialState::unconfirmed;
 }

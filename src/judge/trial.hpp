@@ -1,6 +1,7 @@
 // The rules by which explore and shrink judge the runs that they make.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,9 +35,22 @@ struct TrialRun {
 
 struct Failure {
     Outcome outcome;
-    std::string signature;
     std::string check;  ///< A command that shows the loss, if comparing outputs found one.
 };
+
+/// Gives the lines of a source file, or none if it cannot be found.
+using SourceLines = std::function<const std::vector<std::string>&(const std::string& file)>;
+
+struct BugIds {
+    /// An id names the bug behind a failure: twelve hex digits, which outlast edits elsewhere in
+    /// its file. A fault that lasts may hit several places, of which any may be to blame, so there
+    /// is an id for each. The first is the likeliest.
+    std::vector<std::string> ids;
+    /// Without source lines, an id goes by the file that the fault hit. Failures that have the same
+    /// text here are one bug that hit several files. It holds for one build only, and may be empty.
+    std::string code;
+};
+BugIds bug_ids(const TrialRun& run, Outcome outcome, const SourceLines& source);
 
 /// Decides which runs with faults are failures.
 class FailureClassifier {
@@ -68,9 +82,10 @@ bool ends_stdout(const Fault& fault);
 /// What is known of one trial.
 struct TrialResult {
     TrialState state = TrialState::untested;
-    Outcome outcome{};                 ///< It has a meaning only in the state `judged`.
-    std::string signature;             ///< It is empty unless the trial failed.
-    bool may_be_slow = false;          ///< A run was stuck, and no longer run has shown why.
+    Outcome outcome{};         ///< It has a meaning only in the state `judged`.
+    std::string bug;           ///< The id of its finding. It is empty unless the trial failed.
+    bool may_be_slow = false;  ///< A run was stuck, and no longer run has shown why.
+    bool was_rerun = false;    ///< A second run was made, and did not fail in that way.
     std::optional<Outcome> suspected;  ///< A failure that was neither confirmed nor dismissed.
 
     /// The search has ended, and no second run showed this failure.

@@ -24,7 +24,10 @@ struct CallSite {
     std::string process;  ///< "1", "1.*", "1.*.*"
     std::string program;
     std::string started_as;
-    bool main_thread = true;
+    bool main_thread = true;  ///< It is true for all threads where `has_goroutines`.
+    /// The process moves its work from thread to thread, as Go's runtime does.
+    bool has_goroutines = false;
+    bool run_by_shell = false;  ///< The process is a shell, or the child of one.
     Stack stack;
     std::uint64_t code = 0;  ///< A hash of the stack.
 
@@ -41,7 +44,8 @@ struct CallSite {
     Reach reach = Reach::outside;
     bool parent_reads = false;  ///< The caller's parent reads this pipe or socket.
     bool blocking = false;
-    bool changes = false;  ///< It writes, or opens for writing.
+    bool changes = false;   ///< It writes, or opens for writing.
+    bool replaces = false;  ///< The program overwrites or renames the file.
     /// The calls move nothing: reads at a file's end, opens of what is not there and a
     /// `connect` that fails anyway. Or they move datagrams, which no fault of explore's fits.
     bool idle = false;
@@ -52,7 +56,8 @@ struct CallSite {
     std::uint64_t interrupting = 0;
 
     std::uint64_t count = 0;
-    std::uint64_t largest = 0;  ///< The most bytes that one call moved, on a pipe or socket.
+    std::uint64_t largest = 0;     ///< The most bytes that one call moved, on a pipe or socket.
+    std::uint64_t last_bytes = 0;  ///< The size of the last write.
     Duration waited{};
     bool after_fault = false;  ///< Its first call came after a fault had fired.
 };
@@ -66,15 +71,18 @@ struct CallSites {
     std::uint64_t own_signals = 0;
 };
 
-/// A file that the program made or changed.
+/// A file that the program made, changed or removed.
 struct Output {
     std::string path;  ///< Relative to the run directory. Empty for the drained stdout.
     std::uint64_t bytes = 0;
     std::uint64_t lines = 0;
     bool is_text = true;
     std::string hash;
-    /// For a file that was there before: what `cksum` prints first for its new contents.
-    std::optional<std::uint32_t> cksum;
+    std::uint32_t cksum = 0;  ///< What the command `cksum` prints first.
+    bool existed = false;     ///< It was there before the program started.
+    bool removed = false;     ///< It is gone, and `bytes` is the size that it had.
+    /// Sorted hashes of the lines, without the times in them. Empty if there are too many lines.
+    std::vector<std::uint32_t> line_hashes;
 };
 
 /// What a run is to record besides its observation.
@@ -83,6 +91,9 @@ struct Probe {
     bool system_files = false;  ///< Also the sites that only read the system's files.
     bool outputs = false;
     Duration time_for_states = forever;  ///< Of a power cut. The rest stay untested.
+    bool needs_fault = false;  ///< The run ends with the program if no fault has fired by then.
+    /// After a fault, a program that is quiet for so long is taken to be at its timeout.
+    Duration quiet_limit = forever;
 };
 
 }  // namespace faultrun::inline model

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,14 @@ struct Stack {
 
 /// The first frame that is not `runtime`, else the first, else null.
 const Frame* leading_frame(const Stack& stack);
+
+/// A worker of Python's multiprocessing still has the frames of the parent that forked it. These
+/// are the others.
+std::span<const Frame> frames_since_fork(const Stack& stack);
+/// The frames of the user's code, and not of a runtime or an installed library, innermost first.
+std::vector<const Frame*> own_frames(const Stack& stack);
+/// The first of them, or null.
+const Frame* own_frame(const Stack& stack);
 
 /// One short printable line: "writer.py:40 write", "write_all (libfoo.so+0x1234)" or
 /// "libfoo.so+0x1234", by how much is known.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "model/exception.hpp"
@@ -79,6 +80,12 @@ struct Activity {
     std::optional<RepeatedFailure> repeating;
 };
 
+/// Goes by the base name of an executable.
+inline bool is_shell(std::string_view program) {
+    return program == "sh" || program == "dash" || program == "bash" || program == "ash" ||
+           program == "busybox";
+}
+
 enum class Ending : std::uint8_t { exited, timeout, deadlock };
 
 /// What a launch is waiting for. A server's goes through these in order, though its checks are in
@@ -117,6 +124,8 @@ struct Launch {
     Ending ending = Ending::exited;
     Duration duration{};  ///< In real time, until the program ended or was ended.
     Duration overhead{};  ///< The part of that time in which faultrun was working on its calls.
+    /// The longest that it used next to no processor time. Only a search measures it.
+    Duration longest_quiet{};
     std::optional<sys::Exit> exit;
     Activity activity;
 

@@ -1,6 +1,7 @@
 #include "report/comparison.hpp"
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 
 #include "story/comparison.hpp"
@@ -28,6 +29,18 @@ story::RunEnd end_of(const Run& run) {
     const auto& exceptions = recovery != nullptr ? recovery->exceptions : run.exceptions;
     const ExceptionEntry last = exceptions.empty() ? ExceptionEntry{} : exceptions.back();
     return {run.outcome, exit.code, exit.signal, last.type, last.location};
+}
+
+// A fix moves lines, so where the faults landed is not compared.
+bool is_fixed(const Run& recorded, const Run& replayed) {
+    const auto is_harmless = [](const Run& run) {
+        return std::ranges::any_of(
+            std::array{Outcome::survived, Outcome::recovered, Outcome::clean_failure},
+            [&](Outcome it) { return run.outcome == outcome_name(it); });
+    };
+    const auto has_fired = [](const FaultEntry& it) { return it.fired > 0 && !it.untouched; };
+    return !is_harmless(recorded) && is_harmless(replayed) && !replayed.faults.empty() &&
+           replayed.unimitated.empty() && std::ranges::all_of(replayed.faults, has_fired);
 }
 
 }  // namespace
@@ -60,6 +73,8 @@ std::string changed_program(const Run& recorded, const Run& replayed) {
 
 Difference first_difference(const Run& recorded, const Run& replayed) {
     if (!replayed.error.empty()) return {false, "the run could not be made"};
+    if (is_fixed(recorded, replayed))
+        return {.text = story::seems_fixed(recorded.outcome, replayed.outcome), .fixed = true};
     const auto before = landings_of(recorded);
     const auto now = landings_of(replayed);
     const auto [left, right] = std::ranges::mismatch(before, now);

@@ -18,6 +18,7 @@ std::string changed_program(const Run& recorded, const Run& replayed);
 struct Difference {
     bool diverged = false;  ///< The faults did not land where they had.
     std::string text;
+    bool fixed = false;  ///< The faults fired, and did no harm.
 };
 /// For runs with different signatures: the first thing in which they differ.
 Difference first_difference(const Run& recorded, const Run& replayed);

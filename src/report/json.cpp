@@ -63,7 +63,9 @@ FIELDS(Inputs::Program, F(name), F(hash, required | nullable))
 FIELDS(Inputs, F(program, required), F(files, required))
 FIELDS(Run, F(format), F(name, required), F(description), F(scenario), F(report, required),
        F(verdict, required), F(outcome, nullable), F(findings), F(signature, required | nullable),
-       F(headline, required), F(error, nullable), F(exit, required), F(seconds, required), F(seed),
+       visit("id", it.finding.id, sparse), visit("known", it.finding.known, sparse),
+       visit("names_cause", it.finding.names_cause, sparse),
+       visit("triggers", it.finding.triggers, sparse),        F(headline, required), F(error, nullable), F(exit, required), F(seconds, required), F(seed),
        F(deadlock), F(check), F(invariant), F(baseline), F(faults, required),
        F(injections, required), F(exceptions, required), F(blocked, required),
        F(processes, required), F(orphans), F(timeline, required), F(left_out), F(workload, sparse),
@@ -76,8 +78,8 @@ FIELDS(Cell, F(program), F(place), F(after, nullable), F(fault), F(occurrence), 
        F(suspected, nullable), F(report, nullable))
 FIELDS(Exploration, F(points, required), F(runs, required), F(untested, required),
        F(places, sparse), F(grid, sparse), F(notes, sparse), F(unhealthy, sparse),
-       F(inconclusive, sparse))
-FIELDS(Summary::Replay, F(runs), F(reproduced), F(diverged))
+       F(inconclusive, sparse), F(known_not_found, sparse))
+FIELDS(Summary::Replay, F(runs), F(reproduced), F(diverged), F(fixed, sparse))
 FIELDS(Summary::Shrink, F(from), F(to), F(runs))
 FIELDS(Summary::Reproduce, F(found), F(exact, sparse), F(needs_fault, sparse), F(scenario, sparse))
 FIELDS(Summary, F(runs, required), F(unfinished, sparse), F(parts, sparse), F(explore, sparse),

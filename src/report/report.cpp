@@ -156,6 +156,16 @@ void Run::move_to(const std::string& folder) {
     }
 }
 
+void Run::make_finding(Finding facts, Texts trigger_lines) {
+    finding = std::move(facts);
+    if (finding.known) {
+        verdict = judge::Verdict::pass;
+        headline = story::known_headline(outcome);
+    }
+    story.insert(std::ranges::find(story, Section::Role::replay, &Section::role),
+                 {{"triggers", std::move(trigger_lines)}, {"id", {finding.id}}});
+}
+
 Run report_of(const story::JudgedRun& judged, const std::string& folder) {
     const model::Scenario& scenario = judged.scenario;
     Run run{.name = scenario.name,
@@ -213,7 +223,10 @@ bool Summary::has_unmade_trial() const {
 Texts Summary::doubts() const {
     std::map<std::string, judge::Coverage> programs;
     for (const Cell& cell : grid()) {
-        if (!cell.report.empty()) return {};
+        const auto is_its_failure = [&](const Run& it) {
+            return it.report == cell.report && !it.finding.known;
+        };
+        if (!cell.report.empty() && std::ranges::any_of(runs, is_its_failure)) return {};
         programs[cell.program].add(cell.state(), !cell.suspected.empty());
     }
     if (explore && explore->inconclusive) return *explore->inconclusive;

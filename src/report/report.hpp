@@ -180,6 +180,14 @@ struct Inputs {
     std::vector<InputFile> files;
 };
 
+/// What explore knows of the bug that a run shows.
+struct Finding {
+    std::string id;
+    bool known = false;        ///< It is listed in `--known`, and so the run passes.
+    bool names_cause = false;  ///< It is a crash that says what the fault did.
+    Texts triggers;            ///< Each fault that showed it, as `--inject` takes it.
+};
+
 struct Run {
     int format = format_version;
     std::string name, description, scenario, scenario_dir, ran_in, report, replay_command;
@@ -205,12 +213,15 @@ struct Run {
     std::optional<RecoveryEntry> recovery;
     std::optional<StateCounts> states;
     std::optional<CutEntry> cut;
+    Finding finding;  ///< Its id is empty unless the run is explore's.
     std::vector<Section> story;
     Inputs inputs;
     Origin origin;
 
     /// Changes what the report says of its own folder.
     void move_to(const std::string& folder);
+    /// `trigger_lines` go into the story.
+    void make_finding(Finding facts, Texts trigger_lines);
     /// From the program's start to its end, the recovery's, or that of the last state.
     double total_seconds() const {
         if (cut) return cut->seconds;
@@ -250,11 +261,13 @@ struct Exploration {
     std::optional<std::vector<Cell>> grid;
     Texts notes;
     std::optional<Texts> unhealthy, inconclusive;
+    Texts known_not_found;  ///< Entries of `--known`.
 };
 
 struct Summary {
     struct Replay {
         std::size_t runs = 0, reproduced = 0, diverged = 0;
+        bool fixed = false;
     };
     struct Shrink {
         std::size_t from = 0, to = 0, runs = 0;

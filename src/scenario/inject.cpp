@@ -34,9 +34,6 @@ public:
             add(fault, "inject", start, read_text());
         }
         while (skip_spaces()) read_pair(fault);
-        if (fault.find("inject") == nullptr) {
-            problems_.stop({0, "the fault's name must come first", "as in 'ENOSPC path=out.txt'"});
-        }
         return fault;
     }
 
@@ -201,8 +198,15 @@ std::string words_of(const Node& map, const std::string& prefix) {
 
 }  // namespace
 
-Node inject_tree(Problems& problems) {
+Node words_tree(Problems& problems) {
     return Words(problems).read();
+}
+
+Node inject_tree(Problems& problems) {
+    Node fault = words_tree(problems);
+    if (fault.find("inject") == nullptr)
+        problems.stop({0, "the fault's name must come first", "as in 'ENOSPC path=out.txt'"});
+    return fault;
 }
 
 std::string fault_text(const Fault& fault) {

@@ -17,6 +17,7 @@
 #include "scenario/yaml/syntax.hpp"
 #include "scenario/yaml/tree.hpp"
 #include "sys/fd.hpp"
+#include "sys/lookup.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::scenario {
@@ -175,6 +176,32 @@ Fault parse_inject(std::string_view text) {
     auto fault = read_fault(inject_tree(problems), reader);
     problems.raise();
     return std::move(fault).value();
+}
+
+FaultPattern parse_fault_pattern(std::string_view option, std::string_view text) {
+    const std::vector<std::string> keys{"inject",  "signal", "call",    "syscall", "path",
+                                        "fd",      "kind",   "address", "local",   "process",
+                                        "program", "thread", "stack"};
+    check_size(text, std::string(option));
+    Problems problems(std::string(option), text);
+    const Node words = words_tree(problems);
+    for (const Node& word : words.children) {
+        if (sys::contains(keys, sys::lower(word.key))) continue;
+        problems.add({word.key_offset, fmt::format("{} is not a selector", quote(word.key)),
+                      suggest(word.key, keys, "write " + alternatives(keys))});
+    }
+    problems.raise();
+    Reader reader(problems);
+    const Fields fields(words, Level::fault, problems);
+    Fault fault{Cancel{}};
+    read_rows(fault_rows(), fault, fields, reader);
+    const auto* cancel = std::get_if<Cancel>(&fault.effect);
+    const bool has_signal = fields.find("signal") != nullptr;
+    if (has_signal && cancel == nullptr)
+        problems.add({fields.place("signal"), "'signal' goes only with inject=cancel"});
+    problems.raise();
+    return {fields.find("inject") != nullptr ? effect_name(fault.effect) : "",
+            has_signal && cancel != nullptr ? cancel->signal : 0, fault.selector};
 }
 
 Duration parse_duration_option(std::string_view option, std::string_view text) {

@@ -27,6 +27,15 @@ std::vector<Scenario> load_text(std::string_view text, const std::string& file,
 /// One `--inject` argument: "ENOSPC path=out.txt nth=2".
 Fault parse_inject(std::string_view text);
 
+/// A set of faults, as `--only` and `--skip` describe it. What is empty or 0 is not given.
+struct FaultPattern {
+    std::string inject;  ///< As effect_name spells it.
+    int signal = 0;
+    Selector selector;
+};
+/// The value of such an option: "inject=cancel program=tee".
+FaultPattern parse_fault_pattern(std::string_view option, std::string_view text);
+
 /// A duration as scenarios write it, for command-line options.
 Duration parse_duration_option(std::string_view option, std::string_view text);
 

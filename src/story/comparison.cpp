@@ -36,6 +36,21 @@ std::string different_end(std::size_t recorded_hits, const RunEnd& recorded, std
                        text(recorded), text(now));
 }
 
+std::string seems_fixed(const std::string& recorded, const std::string& now) {
+    return fmt::format(
+        "the bug seems fixed: the faults fired, and the outcome is {} where it was {}", now,
+        recorded);
+}
+
+std::string known_headline(const std::string& outcome) {
+    return outcome + ", which is known";
+}
+
+std::string amount_tried(std::size_t tried, std::size_t planned, std::size_t places) {
+    return fmt::format("tried {} of {} at {}", tried, sys::counted(planned, "fault"),
+                       sys::counted(places, "place"));
+}
+
 std::string doubt(const std::string& program, const judge::Coverage& coverage) {
     if (coverage.tried == 0) {
         return fmt::format("{}: explore had {} to try, and tried none", program,

@@ -29,6 +29,13 @@ std::string divergence(const std::vector<Landing>& recorded, const std::vector<L
 std::string different_end(std::size_t recorded_hits, const RunEnd& recorded, std::size_t hits,
                           const RunEnd& now);
 
+/// For a replay whose faults fired, and did no harm this time.
+std::string seems_fixed(const std::string& recorded, const std::string& now);
+
+std::string known_headline(const std::string& outcome);
+/// "tried 40 of 52 faults at 12 places"
+std::string amount_tried(std::size_t tried, std::size_t planned, std::size_t places);
+
 /// Why these trials give no verdict.
 std::string doubt(const std::string& program, const judge::Coverage& coverage);
 

@@ -71,6 +71,7 @@ std::string errno_sections(int error) {
 }
 
 std::string site_action(const CallSite& site) {
+    if (site.family == sys::Family::none) return "the whole run";
     const std::string target = site.stream >= 0       ? std::string(stream_names.at(site.stream))
                                : !site.target.empty() ? site.target
                                : !site.local.empty()  ? "local " + site.local
@@ -80,9 +81,15 @@ std::string site_action(const CallSite& site) {
     return fmt::format("{}{}{}", sys::family_name(site.family), target.empty() ? "" : " ", target);
 }
 
+// The user's own line says more than a library's.
+const Frame* telling_frame(const CallSite& site) {
+    const Frame* own = own_frame(site.stack);
+    return own != nullptr && own->line > 0 ? own : leading_frame(site.stack);
+}
+
 // "write out.txt"; or, where the target says little, "wait (pool.py:81)".
 std::string brief_site_text(const CallSite& site) {
-    const Frame* frame = leading_frame(site.stack);
+    const Frame* frame = telling_frame(site);
     if (site.stream >= 0 || !site.target.empty() || frame == nullptr || frame->line == 0)
         return site_action(site);
     return fmt::format("{} ({}:{})", site_action(site), sys::base_name(frame->file), frame->line);
@@ -90,7 +97,7 @@ std::string brief_site_text(const CallSite& site) {
 
 std::string site_text(const CallSite& site) {
     std::string text = site_action(site);
-    if (const Frame* frame = leading_frame(site.stack)) text += ", at " + describe(*frame);
+    if (const Frame* frame = telling_frame(site)) text += ", at " + describe(*frame);
     if (!site.main_thread) text += ", in a thread";
     if (site.process != "1") text += fmt::format(", in {} {}", site.program, site.process);
     return text;
@@ -100,10 +107,11 @@ std::string coverage_line(std::string_view label, const std::string& text) {
     return fmt::format("  {:<9} {}\n", label, sys::printable(text));
 }
 
-std::string trial_examples(const std::vector<TrialEntry>& trials, TrialState state) {
+std::string trial_examples(const std::vector<TrialEntry>& trials, TrialState state,
+                           bool was_rerun = false) {
     std::vector<std::string> all;
     for (const TrialEntry& trial : trials) {
-        if (trial.state != state) continue;
+        if (trial.state != state || trial.was_rerun != was_rerun) continue;
         const std::string text = trial.faults.empty()
                                      ? trial.fault + " at " + trial.place
                                      : fmt::to_string(fmt::join(trial.faults, "; "));
@@ -128,8 +136,10 @@ std::string coverage_text(const SweepAccount& sweep, bool interrupted) {
     std::map<TrialState, std::size_t> states;
     std::map<std::string_view, std::size_t> outcomes;
     std::size_t slow = 0;
+    std::size_t unrepeated = 0;
     for (const TrialEntry& trial : sweep.trials) {
         ++states[trial.state];
+        if (trial.state == TrialState::unconfirmed && trial.was_rerun) ++unrepeated;
         if (trial.state == TrialState::judged || trial.state == TrialState::error)
             ++(trial.state == TrialState::judged && trial.outcome == Outcome::timeout
                    ? slow
@@ -146,7 +156,10 @@ std::string coverage_text(const SweepAccount& sweep, bool interrupted) {
     const auto add = [&](std::string_view label, std::size_t count, const std::string& what) {
         if (count > 0) text += coverage_line(label, std::to_string(count) + what);
     };
-    add("unsure", states[TrialState::unconfirmed], " failed, but no second run confirmed it:");
+    add("unsure", unrepeated, " failed once, and not when run again:");
+    text += trial_examples(sweep.trials, TrialState::unconfirmed, true);
+    add("seen", states[TrialState::unconfirmed] - unrepeated,
+        " failed, and the search was interrupted before it could confirm that:");
     text += trial_examples(sweep.trials, TrialState::unconfirmed);
     add("slow", slow, " ran out of time, and may only need more");
     add("missed", states[TrialState::not_reached], " never fired: the call did not come again");
@@ -155,12 +168,54 @@ std::string coverage_text(const SweepAccount& sweep, bool interrupted) {
                     interrupted ? "it was interrupted" : "the budget ran out"));
     text += trial_examples(sweep.trials, TrialState::untested);
     if (sweep.left_alone > 0) {
-        text +=
-            coverage_line("not tried", sys::counted(sweep.left_alone, "place") +
-                                           " of the runtime's own (--everything adds such places)");
+        text += coverage_line("not tried",
+                              sys::counted(sweep.left_alone, "place") +
+                                  " of a runtime or a driver script (--everything adds them)");
     }
     for (const std::string& note : sweep.notes) text += coverage_line("note", note);
     return text;
+}
+
+std::vector<std::string> trigger_lines(const std::vector<TrialEntry>& trials,
+                                       const std::string& bug) {
+    std::vector<std::pair<std::string, std::vector<std::string>>> places;
+    for (const TrialEntry& trial : trials) {
+        if (trial.bug != bug) continue;
+        auto place =
+            std::ranges::find_if(places, [&](const auto& it) { return it.first == trial.place; });
+        if (place == places.end()) place = places.insert(place, {trial.place, {}});
+        const std::string fault =
+            trial.after.empty() ? trial.fault : trial.after + " then " + trial.fault;
+        if (!sys::contains(place->second, fault)) place->second.push_back(fault);
+    }
+    std::vector<std::string> lines;
+    for (std::size_t i = 0; i < std::min(places.size(), examples_shown); ++i)
+        lines.push_back(
+            fmt::format("{} at {}", fmt::join(places[i].second, ", "), places[i].first));
+    if (places.size() > lines.size())
+        lines.push_back("and at " + sys::counted(places.size() - lines.size(), "more place"));
+    return lines;
+}
+
+std::string named_crash_text(const std::string& type, const std::string& location,
+                             const std::string& folder) {
+    return fmt::format("{}{}{}, in {}", type, location.empty() ? "" : " at ",
+                       sys::base_name(location), folder);
+}
+
+std::string unmatched_known_text(const std::vector<std::string>& entries, bool is_whole,
+                                 bool were_dropped) {
+    if (entries.empty()) return "";
+    std::string text = !is_whole ? "Known, and not seen in the part that was tried:\n"
+                       : were_dropped
+                           ? "No longer found, and removed from the list:\n"
+                           : "Known, and no longer found (--update-known removes them):\n";
+    for (const std::string& entry : entries) text += "  " + sys::printable(entry) + '\n';
+    return text;
+}
+
+std::string nothing_matched_text(const std::string& program) {
+    return program + ": --only matches none of the faults that explore would try";
 }
 
 std::string failed_baseline_text(const judge::TrialRun& run, std::string_view errors,

@@ -32,11 +32,23 @@ struct TrialEntry : judge::TrialResult {
 struct SweepAccount {
     std::vector<TrialEntry> trials;
     std::size_t places = 0;
-    std::size_t left_alone = 0;  ///< Places of the runtime's own.
+    std::size_t left_alone = 0;    ///< Places of a runtime, a test runner or a driver script.
+    bool is_filtered_out = false;  ///< No trial matched `--only`.
     std::vector<std::string> notes;
 };
 /// What was tried and what was not. Only the budget or an interruption leaves trials untested.
 std::string coverage_text(const SweepAccount& sweep, bool interrupted);
+
+/// The faults that showed one bug, place by place.
+std::vector<std::string> trigger_lines(const std::vector<TrialEntry>& trials,
+                                       const std::string& bug);
+/// A crash that names its cause, in a few words.
+std::string named_crash_text(const std::string& type, const std::string& location,
+                             const std::string& folder);
+/// The entries of `--known` that no finding matched. `is_whole` if every fault was tried.
+std::string unmatched_known_text(const std::vector<std::string>& entries, bool is_whole,
+                                 bool were_dropped);
+std::string nothing_matched_text(const std::string& program);
 
 /// Why no fault was tried. `errors` is the stderr of the run without faults.
 std::string failed_baseline_text(const judge::TrialRun& run, std::string_view errors,

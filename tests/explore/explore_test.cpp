@@ -55,10 +55,11 @@ TEST_CASE("thousands of writes from one line cost a handful of runs") {
     const Ran ran = run_explore(here, "-- explored careful");
     CHECK(ran.status == 0);
     CHECK(ran.summary()["runs"].empty());
-    CHECK(ran.summary()["explore"]["runs"] < 20);
+    CHECK(ran.summary()["explore"]["runs"] < 25);
     CHECK(ran.summary()["explore"]["untested"] == 0);
     // A regular file's write is neither short nor interrupted.
-    CHECK(faults_tried(ran) == std::set<std::string>{"EIO", "disk-full", "mount-lost"});
+    CHECK(faults_tried(ran) ==
+          std::set<std::string>{"EIO", "disk-full", "fd-limit", "mount-lost", "stale-handle"});
 }
 
 TEST_CASE("a scenario's check decides, and its faults and expectations are ignored") {
@@ -85,7 +86,7 @@ TEST_CASE("EINTR is tried only where a handler lets the kernel give it") {
 
 TEST_CASE("inside the program, a pipe's other end goes only by dying") {
     const Workspace here;
-    const Ran ran = run_explore(here, "-- explored parent");
+    const Ran ran = run_explore(here, "--skip call=spawn -- explored parent");
     CHECK(ran.run()["outcome"] == "hang");
     CHECK(ran.run()["injections"][0]["result"] == "SIGKILL");
     CHECK(faults_tried(ran).count("reader-gone") == 0);
@@ -240,6 +241,13 @@ TEST_CASE("bad usage of the searching commands names the mistake") {
         {"explore --allow fire -- true", "not 'fire'"},
         {"explore --depth 3 -- true", "from 1 to 2"},
         {"explore --budget soon -- true", "--budget"},
+        {"explore --link none -- true", "--link: there is no none"},
+        {"explore --only pth=a -- true", "did you mean 'path'"},
+        {"explore --only nth=2 -- true", "'nth' is not a selector"},
+        {"explore --skip inject=cancle -- true", "--skip:1:8"},
+        {"explore --skip 'inject=EIO signal=SIGINT' -- true", "only with inject=cancel"},
+        {"explore --known none -- true", "--update-known makes it"},
+        {"explore --update-known -- true", "needs --known"},
         {"s.yaml --partition 3/2", "from 1 to 2"},
         {"s.yaml --partition half", "takes I/N"},
         {"shrink .", "no report.json"},
@@ -354,7 +362,7 @@ else:
 )");
     const auto faults = faults_tried(here.shell(
         "faultrun explore --json --budget 1ms --file both.py -- /usr/bin/python3 -S both.py"));
-    CHECK(faults == std::set<std::string>{"SIGINT", "SIGKILL", "SIGTERM"});
+    CHECK(faults == std::set<std::string>{"EAGAIN", "SIGINT", "SIGKILL", "SIGTERM", "delay"});
 }
 
 TEST_CASE("a secret in the command reaches no finding") {

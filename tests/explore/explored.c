@@ -1,4 +1,5 @@
 /* Small programs, each with one bug or none, for explore to look at. */
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -43,6 +44,45 @@ static int careless(void) {
     const int fd = create("out.txt");
     put_checked(fd, 5);
     put_footer(fd);
+    return 0;
+}
+
+static int twice_careless(void) {
+    static const char text[3 * page] = "text";
+    const int fd = create("out.bin");
+    if (write(fd, text, page) < 0) fputs("first\n", stderr);
+    if (write(fd, text, sizeof text) < 0) return 1;
+    return 0;
+}
+
+/* After a short write it sends the start of its buffer again. */
+static int resender(void) {
+    static char text[4 * page];
+    for (size_t i = 0; i < sizeof text; ++i) text[i] = i % 64 == 63 ? '\n' : (char)('a' + i / 1000);
+    for (ssize_t left = sizeof text, sent = 0; left > 0; left -= sent) {
+        if ((sent = write(STDOUT_FILENO, text, (size_t)left)) < 0) return 1;
+    }
+    return 0;
+}
+
+static int lister(void) {
+    DIR* folder = opendir("data");
+    if (folder == NULL) return 1;
+    while (readdir(folder) != NULL) puts("an entry");
+    return fflush(stdout) != 0;
+}
+
+/* Gives its child half a second, and does not ask whether that was enough. */
+static int racer(void) {
+    const int fd = create("out.txt");
+    const pid_t child = fork();
+    if (child < 0) return 1;
+    if (child == 0) _exit(!put_page(fd));
+    int status = 0;
+    for (int i = 0; i < 50 && waitpid(child, &status, WNOHANG) == 0; ++i)
+        nanosleep(&(struct timespec){.tv_nsec = 10000000}, NULL);
+    if (status != 0) return 1;
+    if (waitpid(child, NULL, WNOHANG) == 0) kill(child, SIGKILL);
     return 0;
 }
 
@@ -108,6 +148,10 @@ int main(int argc, char** argv) {
     const char* mode = argc > 1 ? argv[1] : "";
     if (strcmp(mode, "careful") == 0) return careful();
     if (strcmp(mode, "careless") == 0) return careless();
+    if (strcmp(mode, "twice-careless") == 0) return twice_careless();
+    if (strcmp(mode, "resender") == 0) return resender();
+    if (strcmp(mode, "lister") == 0) return lister();
+    if (strcmp(mode, "racer") == 0) return racer();
     if (strcmp(mode, "temporary") == 0) return temporary();
     if (strcmp(mode, "fallback") == 0) return fallback();
     if (strcmp(mode, "patient") == 0) return patient();

@@ -58,3 +58,24 @@ TEST_CASE("a gone reader excuses stdout, and no file") {
     CHECK_FALSE(is_lost({baseline, baseline}, {text("a", 100, 10)}, {.stdout_gone = true}));
     CHECK(is_lost({baseline, baseline}, {}, {.stdout_gone = true}));
 }
+
+TEST_CASE("steady output with other contents is lost, but not with more lines or another order") {
+    const auto lines = [](const std::string& hash, std::vector<std::uint32_t> hashes) {
+        Output output = text("a", 10 * hashes.size(), hashes.size(), hash);
+        output.line_hashes = std::move(hashes);
+        return Outputs{output};
+    };
+    const Outputs usual = lines("usual", {1, 2, 2});
+    CHECK(is_lost({usual, usual}, lines("other", {1, 1, 2})));
+    CHECK_FALSE(is_lost({usual, usual}, lines("reordered", {1, 2, 2})));
+    CHECK_FALSE(is_lost({usual, usual}, lines("longer", {1, 2, 2, 3})));
+    CHECK_FALSE(is_lost({usual, usual, lines("later", {1, 2, 4})}, lines("other", {1, 1, 2})));
+}
+
+TEST_CASE(
+    "a file may lack what is still in a source that healthy runs remove, and a cache anything") {
+    const Output source{.path = "loose", .bytes = 40, .existed = true, .removed = true};
+    const Outputs usual{text("packed", 100, 2), source, text(".pytest_cache/v", 9, 1)};
+    CHECK_FALSE(is_lost({usual, usual}, {text("packed", 45, 1)}));
+    CHECK(is_lost({usual, usual}, {text("packed", 45, 1), source}));
+}

@@ -29,6 +29,8 @@ int replay(const Arguments& arguments) {
     std::size_t runs = 0;
     std::size_t reproduced = 0;
     std::size_t diverged = 0;
+    std::size_t fixed = 0;
+    std::string fixed_text;
     batch.run([&](const report::Run& run) {
         ++runs;
         warn_once(report::changed_program(recorded, run));
@@ -37,11 +39,17 @@ int replay(const Arguments& arguments) {
             return;
         }
         const report::Difference difference = report::first_difference(recorded, run);
+        fixed += difference.fixed ? 1 : 0;
         diverged += difference.diverged ? 1 : 0;
+        // One harmless run among failing ones is the scheduler's doing, so this waits for them all.
+        if (difference.fixed) return static_cast<void>(fixed_text = difference.text);
         batch.console().say("  not reproduced: " + sys::printable(difference.text) + "\n\n");
     });
+    if (fixed > 0 && fixed == runs)
+        batch.console().say("  not reproduced: " + sys::printable(fixed_text) + "\n\n");
     const judge::Verdict worst =
-        batch.finish({.replay = report::Summary::Replay{runs, reproduced, diverged}});
+        batch.finish({.replay = report::Summary::Replay{runs, reproduced, diverged,
+                                                        fixed > 0 && fixed == runs}});
     batch.console().say(
         fmt::format("reproduced {} in {} of {} runs ({}%). Faults are replayed; the scheduling of "
                     "threads is not.\n",

@@ -82,7 +82,7 @@ int reproduce_error(const Arguments& arguments) {
     }
     const bool needs_fault = result.found && !result.found->scenario.faults.empty();
     if (result.found) {
-        const std::string folder = search.save(result.found);
+        const std::string folder = search.save(result.found).report;
         search.say(story::reproduction_text(*result.found, !clues.frames.empty(), result.exact));
         search.say("The scenario is " + sys::printable(folder) + "/replay.yaml\n");
     } else {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "explore/reproduce/log.hpp"
-#include "explore/sweep/candidate_faults.hpp"
+#include "explore/sweep/plan.hpp"
 
 namespace faultrun::explore {
 

@@ -7,7 +7,7 @@
 
 #include "explore/baseline.hpp"
 #include "explore/reproduce/errno_causes.hpp"
-#include "explore/sites/runtime_files.hpp"
+#include "explore/sites/housekeeping.hpp"
 #include "model/name_shapes.hpp"
 #include "sys/glob.hpp"
 #include "sys/lookup.hpp"
@@ -115,7 +115,7 @@ private:
     void plan(const SiteMap& map, std::size_t index, const Options& options) {
         const model::CallSite& site = map.sites()[index];
         const double fits = fit(clues_, site);
-        const bool is_ours = options.everything || !is_housekeeping(site, baseline_.scenario);
+        const bool is_ours = options.everything || !is_housekeeping(map, index, baseline_.scenario);
         if (site.idle || (!is_ours && fits < frames_weight * exact_from)) return;
         const auto causes = causes_at(clues_, map, index, baseline_.scenario);
         for (const CandidateFault& cause : causes) {
@@ -130,7 +130,7 @@ private:
     }
 
     void attempt(const SiteMap& map, const PlannedTrial& trial, double rank, Duration timeout) {
-        const auto make = [this, &map, trial, timeout] {
+        const auto make = [this, &map, trial, timeout](Probe&) {
             return baseline_.with({trial.fault(map)}, timeout);
         };
         const auto done = [this, &map, trial, rank, timeout](const RunPtr& run) {
@@ -161,7 +161,7 @@ private:
             result_.exact = clues_.frames.empty() ? score >= exact_from : score >= 1;
             if (result_.exact) queue_.stop();
         };
-        queue_.add(at_once, {[=] { return for_saving(scenario, caption); }, {}, done});
+        queue_.add(at_once, {[=](Probe&) { return for_saving(scenario, caption); }, {}, done});
     }
 
     TrialQueue& queue_;

@@ -8,8 +8,10 @@
 #include <map>
 #include <tuple>
 
+#include "explore/sites/housekeeping.hpp"
 #include "run/observers/frame_names.hpp"
 #include "sys/glob.hpp"
+#include "sys/lookup.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::explore {
@@ -25,14 +27,12 @@ auto identity(const CallSite& site) {
                       site.stream, site.idle);
 }
 
-bool has_path(const CallSite& site) {
-    return site.kind != CallSite::Kind::socket && !site.target.empty();
+int target_likeness(const std::string& a, const std::string& b) {
+    return a == b ? 2 : sys::base_name(a) == sys::base_name(b) ? 1 : 0;
 }
 
-bool covers(const std::string& glob, const CallSite& site) {
-    if (!has_path(site) || glob.starts_with('/') != site.target.starts_with('/')) return false;
-    return glob == "." || glob == site.target || sys::glob_covers("/" + glob, "/" + site.target) ||
-           sys::glob_matches(site.target, glob);
+bool has_path(const CallSite& site) {
+    return site.kind != CallSite::Kind::socket && !site.target.empty();
 }
 
 // `rivals` are the other sites that the selector matches so far. Returns whether any was removed.
@@ -68,12 +68,6 @@ void select_target(Selector& selector, const CallSite& site, bool may_name_addre
     }
     if (!selector.path.empty())
         keep_matching(rivals, [&](const CallSite& it) { return covers(selector.path, it); });
-}
-
-bool passes_through(const CallSite& site, const std::string& name) {
-    return std::ranges::any_of(site.stack.frames, [&](const model::Frame& frame) {
-        return run::frame_matches(name, frame);
-    });
 }
 
 // The name that leaves the fewest calls of others. Among equals, the one that best outlasts changes
@@ -122,6 +116,18 @@ std::string common_name(std::string_view a, std::string_view b) {
 
 }  // namespace
 
+bool covers(const std::string& glob, const CallSite& site) {
+    if (!has_path(site) || glob.starts_with('/') != site.target.starts_with('/')) return false;
+    return glob == "." || glob == site.target || sys::glob_covers("/" + glob, "/" + site.target) ||
+           sys::glob_matches(site.target, glob);
+}
+
+bool passes_through(const CallSite& site, const std::string& name) {
+    return std::ranges::any_of(site.stack.frames, [&](const model::Frame& frame) {
+        return run::frame_matches(name, frame);
+    });
+}
+
 std::string_view occurrence_name(Occurrence occurrence) {
     constexpr std::array<std::string_view, 3> names{"first", "middle", "last"};
     return names.at(static_cast<std::size_t>(occurrence));
@@ -136,27 +142,59 @@ std::string common_glob(const std::string& a, const std::string& b) {
     return glob;
 }
 
-SiteMap::SiteMap(model::CallSites call_sites, const model::CallSites& again)
-    : call_sites_(std::move(call_sites)) {
+// Takes the lower count of each site, and puts `*` for what differs in its names.
+void SiteMap::compare_with(const CallSites& again) {
     std::multimap<decltype(identity(CallSite{})), const CallSite*> others;
     for (const CallSite& site : again.sites) others.emplace(identity(site), &site);
-    for (CallSite& site : call_sites_.sites) {
-        has_children_ = has_children_ || site.process != "1";
-        const auto [begin, end] = others.equal_range(identity(site));
-        auto twin = std::find_if(begin, end,
-                                 [&](const auto& it) { return it.second->target == site.target; });
-        if (twin == end) twin = begin;
-        counts_.push_back(again.sites.empty() ? site.count
-                          : twin == end       ? 0
-                                              : std::min(site.count, twin->second->count));
-        if (twin == end) continue;
-        const CallSite& other = *twin->second;
+    std::vector<CallSite>& own = call_sites_.sites;
+    std::vector<const CallSite*> twins(own.size());
+    // Sites whose targets agree are paired first, then those whose files have the same name.
+    for (const int likeness : {2, 1, 0}) {
+        for (std::size_t i = 0; i < own.size(); ++i) {
+            const auto [begin, end] = others.equal_range(identity(own[i]));
+            const auto twin = std::find_if(begin, end, [&](const auto& it) {
+                return target_likeness(own[i].target, it.second->target) >= likeness;
+            });
+            if (twins[i] != nullptr || twin == end) continue;
+            twins[i] = twin->second;
+            others.erase(twin);
+        }
+    }
+    std::map<std::string, std::string> temporary_folders;
+    for (std::size_t i = 0; i < own.size(); ++i) {
+        counts_[i] = twins[i] == nullptr ? 0 : std::min(own[i].count, twins[i]->count);
+        if (twins[i] == nullptr) continue;
+        CallSite& site = own[i];
+        const CallSite& other = *twins[i];
+        if (other.mount != site.mount) {
+            const std::string glob = common_glob(site.mount, other.mount);
+            if (target_likeness(site.target, other.target) > 0)
+                temporary_folders[site.mount] = glob;
+            site.mount = glob;
+        }
         if (other.target != site.target) site.target = common_glob(site.target, other.target);
         // A port that the kernel chose is another in each run.
         if (other.local != site.local) site.local = "*:*";
-        if (other.mount != site.mount) site.mount = common_glob(site.mount, other.mount);
-        others.erase(twin);
     }
+    for (CallSite& site : own) {
+        const auto folder = temporary_folders.find(site.mount);
+        if (folder == temporary_folders.end() || !site.target.starts_with(site.mount + '/'))
+            continue;
+        site.target.replace(0, site.mount.size(), folder->second);
+        site.mount = folder->second;
+    }
+}
+
+SiteMap::SiteMap(model::CallSites call_sites, const model::CallSites& again)
+    : call_sites_(std::move(call_sites)) {
+    for (const CallSite& site : sites()) {
+        has_children_ = has_children_ || site.process != root_process;
+        has_real_program_ = has_real_program_ || !is_shell_tool(site.program);
+        counts_.push_back(site.count);
+    }
+    if (!again.sites.empty()) compare_with(again);
+    call_sites_.sites.push_back({.process = root_process, .count = 1});
+    counts_.push_back(1);
     for (CallSite& site : call_sites_.sites) {
         // An address takes `*` for a whole host or a whole port only.
         if (site.kind == CallSite::Kind::socket && !site.target.starts_with("unix:") &&
@@ -174,6 +212,7 @@ std::vector<Occurrence> SiteMap::occurrences(std::size_t site) const {
 
 void SiteMap::aim(Fault& fault, std::size_t index, Occurrence occurrence) const {
     const CallSite& site = sites()[index];
+    if (site.family == sys::Family::none) return;
     Selector& selector = fault.selector;
     selector.families = {site.family};
     selector.default_calls = false;

@@ -6,8 +6,10 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "report/formats/terminal.hpp"
+#include "story/comparison.hpp"
 #include "sys/ends.hpp"
 #include "sys/fd.hpp"
 #include "sys/text.hpp"
@@ -19,14 +21,14 @@ std::vector<Group> groups_of(const std::vector<Run>& runs) {
     std::map<std::pair<judge::Verdict, std::string>, std::size_t> places;
     for (const Run& run : runs) {
         const auto [place, is_new] =
-            places.emplace(std::pair(run.verdict, run.cause()), groups.size());
+            places.emplace(std::pair(run.verdict, run.cause() + run.finding.id), groups.size());
         if (is_new) groups.emplace_back();
         groups[place->second].push_back(&run);
     }
     std::ranges::stable_sort(groups, {}, [](const Group& group) {
         const Run& run = *group.front();
-        return std::pair(-static_cast<int>(run.verdict),
-                         std::ranges::find(outcome_names, run.outcome));
+        return std::tuple(-static_cast<int>(run.verdict), run.finding.names_cause,
+                          std::ranges::find(outcome_names, run.outcome));
     });
     return groups;
 }
@@ -100,6 +102,8 @@ std::string totals_of(const Summary& summary) {
     if (const std::string missing = missing_text(summary); !missing.empty())
         return totals_line(summary.runs) + "; incomplete: " + missing;
     std::string text = totals_line(summary.runs);
+    if (const auto& it = summary.explore; it && it->places)
+        text += "; " + story::amount_tried(it->points - it->untested, it->points, *it->places);
     if (summary.unfinished > 0) text += fmt::format("; {} more did not finish", summary.unfinished);
     for (const std::string& doubt : summary.doubts())
         text += "; inconclusive: " + sys::printable(doubt);

@@ -248,8 +248,9 @@ std::string index_html(const Summary& summary, const std::string& out) {
     const std::vector<Group> groups = groups_of(summary.runs);
     Spent spent;
     for (std::size_t i = 0; i < groups.size(); ++i) {
-        const bool passed = groups[i].front()->verdict == judge::Verdict::pass;
-        html += group_html(groups[i], i == 0 || (i < groups_open && !passed), out, spent);
+        const Run& first = *groups[i].front();
+        const bool is_minor = first.verdict == judge::Verdict::pass || first.finding.names_cause;
+        html += group_html(groups[i], i == 0 || (i < groups_open && !is_minor), out, spent);
     }
     return html + grid_html(summary) +
            "</main>\n<footer>A replay brings back the faults, not the scheduling of threads. "

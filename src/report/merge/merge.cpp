@@ -7,31 +7,33 @@
 
 #include "report/merge/parts.hpp"
 #include "report/merge/state_shares.hpp"
+#include "sys/lookup.hpp"
 
 namespace faultrun::report {
 
 namespace {
 
-// It is the same in each part that found the same: the program, and the signature of its failure
+// It is the same in each part that found the same: the program, and the id of its failure
 // or the outcome and error of its run without faults.
-using Finding = std::tuple<std::string, std::string, std::string, std::string>;
+using FindingKey = std::tuple<std::string, std::string, std::string, std::string>;
 
 struct Entry {
     const Part* part;
     const Run* run;
-    std::optional<Finding> finding;  ///< Only the runs of explore have one.
+    std::optional<FindingKey> finding;  ///< Only the runs of explore have one.
 };
 
-std::optional<Finding> finding_of(const Summary& summary, const Run& run) {
+std::optional<FindingKey> finding_of(const Summary& summary, const Run& run) {
     if (!summary.explore || !summary.explore->grid) return std::nullopt;
     const auto grid = summary.grid();
     if (const auto cell = std::ranges::find(grid, run.report, &Cell::report); cell != grid.end())
-        return Finding{cell->program, run.signature, "", ""};
+        return FindingKey{cell->program, run.finding.id.empty() ? run.signature : run.finding.id,
+                          "", ""};
     // Each part reports a program that does not survive without faults.
     const auto& unhealthy = summary.explore->unhealthy;
     if (unhealthy ? std::ranges::count(*unhealthy, run.report) == 0 : !run.faults.empty())
         return std::nullopt;
-    return Finding{run.name, "", run.outcome, run.outcome.empty() ? run.cause() : ""};
+    return FindingKey{run.name, "", run.outcome, run.outcome.empty() ? run.cause() : ""};
 }
 
 // Runs are dealt out in turn, so taking one from each part in turn restores their order.
@@ -55,6 +57,19 @@ std::vector<Entry> in_order(const std::vector<Part>& parts) {
 // explore prefers the fewest faults, and then the earliest call.
 std::pair<std::size_t, std::uint64_t> complexity(const Run& run) {
     return {run.faults.size(), run.faults.empty() ? 0 : run.faults.back().timing.nth.value_or(1)};
+}
+
+Run with_all_triggers(const Entry& chosen, const std::vector<Entry>& entries) {
+    Run run = *chosen.run;
+    if (run.finding.id.empty()) return run;
+    for (const Entry& other : entries) {
+        if (other.finding != chosen.finding) continue;
+        for (const std::string& trigger : other.run->finding.triggers) {
+            if (!sys::contains(run.finding.triggers, trigger))
+                run.finding.triggers.push_back(trigger);
+        }
+    }
+    return run;
 }
 
 // The new folder of each run, by its part and its old folder.
@@ -88,7 +103,7 @@ Merged merge(const std::vector<Part>& given, const std::vector<Gap>& missing,
              const Import& import) {
     const std::vector<Part> parts = with_shares_joined(given);
     const std::vector<Entry> entries = in_order(parts);
-    std::map<Finding, const Entry*> simplest;
+    std::map<FindingKey, const Entry*> simplest;
     for (const Entry& entry : entries) {
         if (!entry.finding) continue;
         const Entry*& best = simplest.emplace(*entry.finding, &entry).first->second;
@@ -101,13 +116,16 @@ Merged merge(const std::vector<Part>& given, const std::vector<Gap>& missing,
     NewFolders folders;
     for (const Entry& entry : entries) {
         const Run& run = *entry.run;
-        worst =
-            std::max(worst, entry.finding ? verdict_in_exploration(run.verdict, !run.faults.empty())
-                                          : run.verdict);
+        worst = std::max(worst, entry.finding && !run.finding.known
+                                    ? verdict_in_exploration(run.verdict, !run.faults.empty())
+                                    : run.verdict);
         const Entry* chosen = entry.finding ? simplest.at(*entry.finding) : &entry;
-        if (!kept.contains(chosen))
+        if (!kept.contains(chosen)) {
             kept[chosen] =
-                summary.runs.emplace_back(import(*chosen->run, chosen->part->folder)).report;
+                summary.runs
+                    .emplace_back(import(with_all_triggers(*chosen, entries), chosen->part->folder))
+                    .report;
+        }
         folders[{entry.part, run.report}] = kept[chosen];
     }
     for (const Part& part : parts) {

@@ -163,9 +163,17 @@ Run OutFolder::publish(const fs::path& wanted, const Fill& fill) try {
 }
 
 Run OutFolder::write_run(const story::JudgedRun& judged, const fs::path& folder,
-                         const fs::path& capture_folder) {
+                         const fs::path& capture_folder, const FindingNotes& notes) {
     return publish(folder, [&](const fs::path& draft, const fs::path& taken) {
-        return fill_run(judged, draft, taken, capture_folder);
+        Run run = fill_run(judged, draft, taken, capture_folder);
+        if (notes.finding.id.empty()) return run;
+        FindingNotes masked = notes;
+        for (Texts* texts : {&masked.finding.triggers, &masked.trigger_lines}) {
+            for (std::string& text : *texts)
+                text = prepared_.at(&judged.scenario).secrets.hidden(text);
+        }
+        run.make_finding(masked.finding, masked.trigger_lines);
+        return run;
     });
 }
 

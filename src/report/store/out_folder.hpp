@@ -16,6 +16,12 @@
 
 namespace faultrun::report {
 
+/// What explore adds to the report of a run.
+struct FindingNotes {
+    Finding finding;
+    Texts trigger_lines;
+};
+
 /// Replaces only what faultrun wrote, and each report whole or not at all. Other faultruns may be
 /// using the folder too.
 class OutFolder {
@@ -34,7 +40,7 @@ public:
     /// Takes the run's output from `capture_folder`, and returns its report. That names
     /// another folder if a faultrun beside this one has taken `folder`.
     Run write_run(const story::JudgedRun& judged, const std::filesystem::path& folder,
-                  const std::filesystem::path& capture_folder);
+                  const std::filesystem::path& capture_folder, const FindingNotes& notes = {});
     /// Copies a stored run, and whatever is left of its folder in `part`. Returns its new report.
     Run import_run(Run run, const std::filesystem::path& part);
     /// If reports that were written here have since been removed, says so under the summary's

@@ -50,9 +50,9 @@ FAULTRUN_MEMBERS(TcpTimeout, time, peer)
 FAULTRUN_MEMBERS(Skipping::Mark, real_time, skipped)
 FAULTRUN_MEMBERS(Skipping, skipped, reached_horizon, tcp_timeout, marks)
 FAULTRUN_MEMBERS(Launch, start, stage, ready, stopped, executable, executable_hash, ending,
-                 duration, overhead, exit, activity, fault_signals, injections, injections_left_out,
-                 processes, orphans, timeline, timeline_left_out, exceptions, error_lines, blocked,
-                 clock)
+                 duration, overhead, longest_quiet, exit, activity, fault_signals, injections,
+                 injections_left_out, processes, orphans, timeline, timeline_left_out, exceptions,
+                 error_lines, blocked, clock)
 FAULTRUN_MEMBERS(HelperEvent, time, kind, signal, exit)
 FAULTRUN_MEMBERS(Printed, out, err)
 FAULTRUN_MEMBERS(HelperRecord, name, events, printed, exit, stuck)
@@ -74,11 +74,12 @@ FAULTRUN_MEMBERS(PowerCut, tried, failed, untested, duration, is_share, is_befor
 FAULTRUN_MEMBERS(Observation, error, lacked_space, seed, directory, kept, launches,
                  recovery_printed, services, workload, faults, calls, notes, unimitated, files,
                  check, invariant, missing_in_stdout, missing_in_stderr, is_recorded, power_cut)
-FAULTRUN_MEMBERS(CallSite, family, syscall, process, program, started_as, main_thread, stack, code,
-                 kind, stream, target, local, mount, reach, parent_reads, blocking, changes, idle,
-                 handled, interrupting, count, largest, waited, after_fault)
+FAULTRUN_MEMBERS(CallSite, family, syscall, process, program, started_as, main_thread,
+                 has_goroutines, run_by_shell, stack, code, kind, stream, target, local, mount,
+                 reach, parent_reads, blocking, changes, replaces, idle, handled, interrupting,
+                 count, largest, last_bytes, waited, after_fault)
 FAULTRUN_MEMBERS(CallSites, sites, calls, overflowed, own_signals)
-FAULTRUN_MEMBERS(Output, path, bytes, lines, is_text, hash, cksum)
+FAULTRUN_MEMBERS(Output, path, bytes, lines, is_text, hash, cksum, existed, removed, line_hashes)
 }  // namespace faultrun::inline model
 
 namespace faultrun::run {

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <bit>
 #include <filesystem>
 
 #include "faults/engine/matcher.hpp"
@@ -35,9 +36,10 @@ constexpr std::size_t call_limit = 20'000'000;
 constexpr std::size_t channel_limit = 64;
 // An archiver reads every file from one line, and that is one place.
 constexpr std::size_t targets_told_apart = 4;
-constexpr std::array families{Family::read,   Family::write,  Family::open,     Family::sync,
-                              Family::rename, Family::mkdir,  Family::truncate, Family::wait,
-                              Family::accept, Family::connect};
+constexpr std::array families{Family::read,   Family::write,   Family::open,     Family::sync,
+                              Family::rename, Family::mkdir,   Family::truncate, Family::wait,
+                              Family::accept, Family::connect, Family::shutdown, Family::list,
+                              Family::spawn,  Family::thread};
 
 bool is_system_file(std::string_view path) {
     constexpr std::array roots{"/usr/", "/lib", "/etc/", "/proc/", "/sys/", "/bin/", "/sbin/"};
@@ -47,7 +49,8 @@ bool is_system_file(std::string_view path) {
 
 bool changes(const Call& call, Family family) {
     if (family == Family::open) return (trace::open_flags(call) & O_ACCMODE) != O_RDONLY;
-    return family != Family::read && family != Family::wait;
+    return family == Family::write || family == Family::sync || family == Family::rename ||
+           family == Family::mkdir || family == Family::truncate;
 }
 
 CallSite::Kind site_kind_of(const Target* target) {
@@ -73,6 +76,18 @@ bool is_idle(const Call& call, Family family, const Target* target) {
     const Target* source = last.is_source ? &last : family == Family::read ? target : nullptr;
     return *call.bytes == 0 || (source != nullptr && source->type == Target::Type::regular &&
                                 trace::bytes_left_in(call, *source) == 0);
+}
+
+// Go's runtime sets a handler for every signal that it can.
+bool is_go_process(const trace::proc::Status& status) {
+    constexpr int nearly_all = 50;
+    return std::popcount(status.caught) >= nearly_all;
+}
+
+bool overwrites(const Call& call, Family family, const Target& target) {
+    if (family == Family::rename || family == Family::truncate) return true;
+    return family == Family::open && target.type == Target::Type::regular &&
+           changes(call, family) && (trace::open_flags(call) & O_APPEND) == 0;
 }
 
 std::string role_of(const std::string& lineage) {
@@ -142,12 +157,17 @@ bool CallSiteCollector::is_of_interest(const Call& call, const Target* target) c
 }
 
 bool CallSiteCollector::call_started(const Call& call) {
-    const Family family = call.syscall->family;
+    const Family family = call.family();
     if (!context_.counts_calls || call.by_loader || call.restarted ||
-        std::ranges::count(families, family) == 0 || !call.is_typical()) {
+        std::ranges::count(families, family) == 0) {
         return false;
     }
-    if (family == Family::wait) {
+    if (changes(call, family)) {
+        for (const Target& target : *call.targets) {
+            if (overwrites(call, family, target)) replaced_.insert(name_of(target));
+        }
+    }
+    if (family == Family::wait || family == Family::spawn || family == Family::thread) {
         add(call, family, nullptr);
     } else if (family == Family::rename && !call.targets->empty()) {
         add(call, family, &call.targets->back());
@@ -196,6 +216,9 @@ void CallSiteCollector::look_inside(const Call& call, const Target* target, Call
                                     Details& details) {
     const trace::proc::Status status = trace::proc::status(call.caller.tid);
     site.handled = status.caught & ~status.blocked;
+    site.has_goroutines = is_go_process(status);
+    const auto parent = context_.tracer.parent_of(call.caller.pid);
+    site.run_by_shell = is_shell(site.program) || (parent && is_shell(parent->program));
     if (target == nullptr || target->fd < 0 || !target->may_block()) return;
     site.blocking = (trace::proc::fd_info(call.caller.tid, target->fd).flags & O_NONBLOCK) == 0 &&
                     (call.message_flags() & MSG_DONTWAIT) == 0;
@@ -222,13 +245,21 @@ void CallSiteCollector::look_inside(const Call& call, const Target* target, Call
     site.idle = site.idle || !is_stream;
 }
 
+// A process has set its handlers by the time that it has a second thread.
+bool CallSiteCollector::has_goroutines(const trace::Caller& thread) {
+    const auto [entry, is_new] = go_processes_.try_emplace(thread.process + ' ' + thread.program);
+    if (is_new) entry->second = is_go_process(trace::proc::status(thread.tid));
+    return entry->second;
+}
+
 void CallSiteCollector::add(const Call& call, Family family, const Target* target) {
     if (found_.calls.size() == call_limit) {
         found_.overflowed = true;
         return;
     }
-    CallSite site{
-        .family = family, .main_thread = call.caller.is_main(), .kind = site_kind_of(target)};
+    CallSite site{.family = family,
+                  .main_thread = call.caller.is_main() || has_goroutines(call.caller),
+                  .kind = site_kind_of(target)};
     site.process = role_of(call.caller.process);
     site.stack = context_.unwinder.stack(call.caller.pid, call.caller.tid, stacks::Detail::all);
     site.code = hash_of(site.stack);
@@ -282,6 +313,7 @@ void CallSiteCollector::add(const Call& call, Family family, const Target* targe
         known.target = details.shape;
     }
     ++known.count;
+    if (family == Family::write) known.last_bytes = *call.bytes;
     found_.calls.push_back(index);
     const bool is_channel =
         site.kind == CallSite::Kind::pipe || site.kind == CallSite::Kind::socket;
@@ -352,6 +384,13 @@ void CallSiteCollector::finish() {
             own_services_.insert(service);
     }
     for (std::size_t i = 0; i < details_.size(); ++i) trace_channels(found_.sites[i], details_[i]);
+    for (CallSite& site : found_.sites) {
+        const auto is_named = [&](const std::string& it) {
+            return sys::glob_matches(site.target, it);
+        };
+        site.replaces = site.kind == CallSite::Kind::file && site.changes &&
+                        std::ranges::any_of(replaced_, is_named);
+    }
     save_call_sites(context_.setting.capture_folder, found_);
 }
 

@@ -38,6 +38,7 @@ private:
     std::string relative(const std::string& path) const;
     std::string name_of(const trace::Target& target);
     std::string mount_of(const trace::Target& target) const;
+    bool has_goroutines(const trace::Caller& thread);
     void add(const trace::Call& call, sys::Family family, const trace::Target* target);
     void look_inside(const trace::Call& call, const trace::Target* target, CallSite& site,
                      Details& details);
@@ -52,6 +53,8 @@ private:
     std::map<std::string, std::uint32_t> positions_;
     std::map<std::string, std::size_t> targets_per_stack_;
     std::map<std::string, std::string> globs_;
+    std::set<std::string> replaced_;
+    std::map<std::string, bool> go_processes_;
     std::map<trace::FileId, std::string> peers_;
     std::set<std::string> own_services_;  // Where the program both listens and connects.
     std::map<trace::FileId, Users> users_;

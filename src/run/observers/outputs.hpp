@@ -16,7 +16,7 @@ public:
     /// Notes what is in the run directory before the program starts.
     explicit OutputMeter(std::filesystem::path directory);
 
-    /// The files that are new or changed since.
+    /// The files that are new, changed or gone since.
     std::vector<Output> changed() const;
 
 private:

@@ -1,5 +1,6 @@
 #include "run/steps/one_run.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include "model/ports.hpp"
@@ -71,6 +72,12 @@ std::vector<Step> steps_of(const Scenario& scenario, const RunSetting& setting) 
     return steps;
 }
 
+// A trial whose program has ended without meeting a fault has nothing to recover or to check.
+bool is_pointless(const RunState& run) {
+    return run.setting.probe.needs_fault && !run.seen.faults.empty() &&
+           std::ranges::none_of(run.seen.faults, &FaultRecord::took_effect);
+}
+
 void copy_files(const Scenario& scenario, const fs::path& directory) {
     const fs::path top = fs::canonical(directory);
     for (const auto& file : scenario.files) {
@@ -130,7 +137,7 @@ Observation run_once(const Scenario& given, const fs::path& built, const RunSett
         for (const Step step : steps_of(scenario, setting)) {
             step(run);
             run.watch();
-            if (!run.seen.error.empty()) break;
+            if (!run.seen.error.empty() || is_pointless(run)) break;
         }
         // A `workdir` may have been put on a small disk on purpose.
         if (fresh && run.seen.error.empty()) run.disk.check(run.seen);

@@ -23,11 +23,6 @@ constexpr Duration between_settling_looks = 2ms;
 constexpr Duration time_to_settle = 250ms;
 constexpr Duration time_to_start = 5s;
 
-bool is_shell(const Caller& process) {
-    constexpr std::array<std::string_view, 5> shells{"sh", "dash", "bash", "ash", "busybox"};
-    return sys::contains(shells, process.program);
-}
-
 }  // namespace
 
 ServerControl::ServerControl(LaunchContext& context, faults::Injector& injector,
@@ -166,7 +161,7 @@ void ServerControl::signal_with_children(const Caller& process) {
     trace::Tracer& tracer = context_.tracer;
     const int signal = scenario_.stop;
     std::vector<Caller> children;
-    if (is_shell(process) &&
+    if (is_shell(process.program) &&
         (signal == SIGINT || !trace::proc::status(process.tid).catches(signal))) {
         children = tracer.processes();
         std::erase_if(children, [&](const Caller& other) {

@@ -11,6 +11,7 @@
 #include "run/observers/deadlock.hpp"
 #include "run/observers/exception_follower.hpp"
 #include "run/observers/fault_recorder.hpp"
+#include "run/observers/quiet_meter.hpp"
 #include "run/observers/stopwatch.hpp"
 #include "run/power/disk_recorder.hpp"
 #include "run/power/power_steps.hpp"
@@ -182,6 +183,7 @@ private:
             if (now >= next_look) {
                 if (server_.awaits_program() && deadlocks.look()) return Ending::deadlock;
                 if (activity_) activity_->sample(deadline);
+                if (!activity_ && is_quiet_for_too_long()) deadline = Clock::now() + stretch;
                 next_look = Clock::now() + between_looks;
             }
             tell(&Observer::between_steps);
@@ -189,6 +191,13 @@ private:
             tracer_.step(std::min({next_look, next_call, next_phase}), next_phase);
         }
         return Ending::exited;
+    }
+
+    // A server is quiet whenever its workload is.
+    bool is_quiet_for_too_long() {
+        const Probe& probe = context_.setting.probe;
+        if (!probe.outputs || context_.scenario.is_server()) return false;
+        return quiet_.look() >= probe.quiet_limit && recorder_.is_after_fault();
     }
 
     void await_descendants() {
@@ -203,6 +212,7 @@ private:
     trace::Tracer tracer_;
     LaunchContext context_;
     Stopwatch overhead_;
+    QuietMeter quiet_{context_};
     Recorder recorder_{context_};
     FaultRecorder fault_recorder_{context_, recorder_, streams_};
     faults::Injector injector_{context_.scenario.faults, context_.setting.faults, tracer_,

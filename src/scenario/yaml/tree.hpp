@@ -58,5 +58,7 @@ std::string emit_yaml(const Node& root);
 
 /// Reads the source of `problems`. Throws Mistake if there is no tree to be had.
 Node inject_tree(Problems& problems);
+/// The same, but the words need not name a fault.
+Node words_tree(Problems& problems);
 
 }  // namespace faultrun::scenario
