@@ -29,7 +29,7 @@ public:
     std::string_view text() const { return text_; }
 
 private:
-    std::string_view text_ = "";
+    std::string_view text_ = "";  // NOLINT(readability-redundant-string-init): not null.
 };
 
 }  // namespace faultrun::sys

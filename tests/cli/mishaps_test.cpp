@@ -181,7 +181,7 @@ QUICK=1 faultrun s.yaml --out first >/dev/null; rmdir state/turn1
 mkfifo state/started; exec 3<>state/started
 QUICK={} setsid faultrun {} --jobs 2 &
 head -n {} <&3 > pids
-/bin/kill -s {} -- {}$!; wait $!)",
+kill -s {} -- {}$!; wait $!)",
                                            quick, command, quick == 0 ? 1 : 2, signal,
                                            signal == "INT" ? "-" : ""));
     CHECK(ran.status == status);
