@@ -458,7 +458,9 @@ static void try_wait(void) {
         case 8: ARMED(syscall(SYS_rt_sigtimedwait, &none, &info, limit, sizeof(uint64_t))); break;
         default: {
             const pid_t child = fork();
-            if (child == 0) _exit(pause());
+            if (child == 0) {
+                for (;;) pause();
+            }
             const int options = waits ? 0 : WNOHANG;
             if (choose("waitid", 2)) {
                 ARMED(waitid(P_PID, (id_t)child, &info, WEXITED | options));
