@@ -131,6 +131,7 @@ Spelling spelling_of(Shape shape) {
         case Shape::target: return {words_of(model::target_names)};
         case Shape::outcome: return {words_of(model::outcome_names)};
         case Shape::disk_model: return {words_of(model::disk_model_names)};
+        case Shape::clock: return {words_of(model::clock_names)};
         case Shape::phase: return {words_of(model::phase_names)};
         case Shape::direction: return {words_of(model::direction_names)};
         case Shape::unread: return {words_of(model::unread_names)};

@@ -44,6 +44,8 @@ std::optional<bool> is_ample(const Scenario& scenario, const Launch& launch,
 
 Outcome outcome_at_timeout(const Launch& launch, std::optional<bool> ample) {
     if (launch.ending == Ending::deadlock) return Outcome::hang;
+    if (launch.clock.reached_horizon)
+        return is_stuck_at_horizon(launch) ? Outcome::hang : Outcome::timeout;
     if (ample == false || launch.activity.left_files) return Outcome::timeout;
     if (launch.activity.repeating) return Outcome::busy_loop;
     if (launch.activity.advancing) return Outcome::timeout;
@@ -132,6 +134,11 @@ std::string_view verdict_name(Verdict verdict) {
 int exit_status(Verdict verdict) {
     constexpr std::array<int, 4> statuses{0, 3, 1, 4};
     return statuses.at(static_cast<std::size_t>(verdict));
+}
+
+// To report the same failure again and again is no progress.
+bool is_stuck_at_horizon(const Launch& launch) {
+    return launch.activity.idle || (launch.activity.only_printed && launch.activity.repeating);
 }
 
 bool ends_well(const Scenario& scenario, const Launch& launch) {

@@ -53,6 +53,9 @@ std::vector<Outcome> findings_of(const Scenario& scenario, const Observation& ru
 bool survived(const Scenario& scenario, const Observation& run);
 Judgement judge(const Scenario& scenario, const Observation& run, const Observation* baseline);
 
+/// For a launch that got there: whether it made no progress in the second half of its time.
+bool is_stuck_at_horizon(const Launch& launch);
+
 /// Whether a launch ended in success. For a server that is at `stop`, of which it may die, or with
 /// a success status after a fault's signal. A server's recovery must also have got ready.
 bool ends_well(const Scenario& scenario, const Launch& launch);

@@ -77,6 +77,7 @@ struct Activity {
     bool advancing = false;
     bool left_files = false;    ///< It made several files that are still there.
     bool used_sockets = false;  ///< It moved data over a socket.
+    bool only_printed = false;  ///< All its work was to write to stdout or stderr.
     std::optional<RepeatedFailure> repeating;
 };
 

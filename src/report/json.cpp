@@ -51,8 +51,8 @@ FIELDS(Section, F(label, required), F(lines, required))
 FIELDS(OutputFile, F(file, required), F(left_out))
 FIELDS(WorkloadEntry, F(exit), F(stuck), F(timeline), F(output))
 FIELDS(ServiceEntry, F(name, required), F(exit), F(timeline), F(output))
-FIELDS(RecoveryEntry, F(start), F(seconds), F(exit), F(deadlock), F(injections), F(exceptions),
-       F(blocked), F(processes), F(orphans), F(timeline), F(left_out), F(output))
+FIELDS(RecoveryEntry, F(start), F(seconds), F(skipped, sparse), F(exit), F(deadlock), F(injections),
+       F(exceptions), F(blocked), F(processes), F(orphans), F(timeline), F(left_out), F(output))
 FIELDS(StateCounts, F(tried), F(failed), F(untested), F(share, sparse))
 FIELDS(CutEntry::Call, F(syscall), F(path), F(to, sparse), F(text), STACK)
 FIELDS(CutEntry::Point, F(number, required), F(call), F(tried), F(failed), F(reported, sparse),
@@ -65,13 +65,14 @@ FIELDS(Run, F(format), F(name, required), F(description), F(scenario), F(report,
        F(verdict, required), F(outcome, nullable), F(findings), F(signature, required | nullable),
        visit("id", it.finding.id, sparse), visit("known", it.finding.known, sparse),
        visit("names_cause", it.finding.names_cause, sparse),
-       visit("triggers", it.finding.triggers, sparse),        F(headline, required), F(error, nullable), F(exit, required), F(seconds, required), F(seed),
-       F(deadlock), F(check), F(invariant), F(baseline), F(faults, required),
-       F(injections, required), F(exceptions, required), F(blocked, required),
-       F(processes, required), F(orphans), F(timeline, required), F(left_out), F(workload, sparse),
-       F(services, sparse), F(recovery, sparse), F(states, sparse), F(cut, sparse), F(notes),
-       F(unimitated), F(scenario_dir), F(ran_in), F(kept), F(story, required),
-       F(replay_command, required), F(inputs, required))
+       visit("triggers", it.finding.triggers, sparse), F(headline, required), F(error, nullable),
+       F(exit, required), F(seconds, required), F(skipped, sparse), F(seed), F(deadlock), F(check),
+       F(invariant), F(baseline), F(faults, required), F(injections, required),
+       F(exceptions, required), F(blocked, required), F(processes, required), F(orphans),
+       F(timeline, required), F(left_out), F(workload, sparse), F(services, sparse),
+       F(recovery, sparse), F(states, sparse), F(cut, sparse), F(notes), F(unimitated),
+       F(scenario_dir), F(ran_in), F(kept), F(story, required), F(replay_command, required),
+       F(inputs, required))
 FIELDS(Partition, F(index, required), F(count, required), F(work, required))
 FIELDS(Gap, F(text), F(parts))
 FIELDS(Cell, F(program), F(place), F(after, nullable), F(fault), F(occurrence), F(outcome),

@@ -125,6 +125,10 @@ void add_observation(Run& run, const model::Scenario& scenario, const Observatio
         add_launch(run.recovery.emplace(RecoveryEntry{rounded_seconds(launch->start)}), *launch,
                    story::launch_milestones(scenario, *launch, Phase::recover));
     }
+    if (scenario.skips_time()) {
+        run.skipped = rounded_seconds(seen.program().clock.skipped);
+        if (run.recovery) run.recovery->skipped = rounded_seconds(seen.recovery()->clock.skipped);
+    }
     if (seen.workload) {
         run.workload = {exit_of(*seen.workload), seen.workload->stuck,
                         entries_of(story::workload_milestones(seen))};

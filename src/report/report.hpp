@@ -131,6 +131,7 @@ struct ServiceEntry {
 /// Its members mean what Run's do, and its times too count from the program's start.
 struct RecoveryEntry {
     double start = 0, seconds = 0;
+    std::optional<double> skipped;
     std::optional<Exit> exit;
     bool deadlock = false;
     std::vector<InjectionEntry> injections;
@@ -196,7 +197,8 @@ struct Run {
     std::string headline, error;
     Texts findings, orphans, notes, unimitated;
     std::optional<Exit> exit;
-    double seconds = 0;
+    double seconds = 0;             ///< In real time. All other times are on the program's clock.
+    std::optional<double> skipped;  ///< With `clock: skip`.
     std::uint64_t seed = 0;
     bool deadlock = false, kept = false;
     std::optional<Check> check, invariant;
@@ -222,10 +224,10 @@ struct Run {
     void move_to(const std::string& folder);
     /// `trigger_lines` go into the story.
     void make_finding(Finding facts, Texts trigger_lines);
-    /// From the program's start to its end, the recovery's, or that of the last state.
+    /// In real time, from the program's start to its end, the recovery's, or that of the last state.
     double total_seconds() const {
         if (cut) return cut->seconds;
-        return recovery ? recovery->start + recovery->seconds : seconds;
+        return recovery ? recovery->start - skipped.value_or(0) + recovery->seconds : seconds;
     }
     /// The recovery, if the outcome is about it.
     const RecoveryEntry* failed_recovery() const;

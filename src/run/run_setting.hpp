@@ -19,6 +19,7 @@ struct Wiring {
     const Channel* to_tracer = nullptr;
     const Channel* from_tracer = nullptr;
     std::map<std::string, const Channel*> services;
+    const Channel* from_services = nullptr;  ///< Null unless there are some, and time is skipped.
 };
 
 struct RunSetting {
@@ -35,6 +36,7 @@ struct RunSetting {
     bool has_helpers = false;  ///< Processes that are not traced run beside the program.
     /// The process of faultrun's that adopts the program's orphans in place of init, or 0.
     pid_t reaper = 0;
+    Duration clock_lead{};  ///< What earlier launches skipped, since no clock may go back.
     Variables ports;
     Wiring wiring;
 

@@ -42,6 +42,7 @@ enum class Shape : std::uint8_t {
     disk_model,
     direction,
     unread,
+    clock,
     port,
     variable_name,
     variables,

@@ -141,6 +141,8 @@ std::string for_busy_loop(const Launch& launch) {
 }
 
 std::string for_timeout(const JudgedRun& judged) {
+    if (judged.run.launches.back().clock.reached_horizon || judged.program().clock.reached_horizon)
+        return "raise `horizon` to learn whether it ends";
     const Observation* healthy = judged.baseline;
     if (healthy != nullptr && healthy->error.empty() &&
         std::ranges::any_of(healthy->launches, [&](const Launch& it) {
@@ -212,7 +214,7 @@ std::string for_silent_loss(const JudgedRun& judged, const Injection& hit) {
     }
     if (const auto* delay = effect_as<Delay>(judged, hit)) {
         return fmt::format(
-            fmt::runtime(hit.time + delay->duration > launch.duration
+            fmt::runtime(hit.time + delay->duration > launch.elapsed()
                              ? "the program ended before a slow {} had: wait for it before exiting"
                              : "the program claimed success after a slow {}: exit with a failure "
                                "if it gives up on work"),

@@ -73,6 +73,9 @@ std::string claim(const JudgedRun& judged) {
 
 std::string of_hang(const JudgedRun& judged) {
     if (judged.program().ending == Ending::deadlock) return "no: the program can never end";
+    if (judged.program().clock.reached_horizon) {
+        return "no, unless it was meant to wait this long: a later `horizon` would tell";
+    }
     if (has_stuck_workload(judged.run)) {
         return "no, unless the workload was meant to wait this long: a longer timeout would tell";
     }
@@ -81,6 +84,8 @@ std::string of_hang(const JudgedRun& judged) {
 }
 
 std::string of_failed_recovery(const Launch* recovery) {
+    if (recovery != nullptr && recovery->clock.reached_horizon)
+        return "no, unless the recovery was meant to wait this long: a later `horizon` would tell";
     return recovery != nullptr && recovery->ending == Ending::timeout
                ? "no, unless the recovery was meant to take this long: a longer timeout would tell"
                : "no: the recovery does not succeed";

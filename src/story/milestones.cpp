@@ -56,7 +56,7 @@ std::vector<Milestone> workload_milestones(const Observation& run) {
     // How faultrun killed it says nothing of the workload.
     const auto killed = std::ranges::find_if(
         found, [](const Milestone& it) { return it.kind != Milestone::Kind::start; });
-    const Duration time = killed != found.end() ? killed->time : run.program().duration;
+    const Duration time = killed != found.end() ? killed->time : run.program().elapsed();
     found.erase(killed, found.end());
     found.push_back({time, Milestone::Kind::end,
                      run.workload->stuck ? "stuck, so faultrun killed it"

@@ -17,6 +17,10 @@ std::string phrase(const Wait& wait);
 std::string phrase(const TimelineEvent& event);
 /// "write on out.txt failed with EIO 12 times in a row"
 std::string phrase(const RepeatedFailure& failure);
+/// A length of time in a run, which may be hours if `skips_time`.
+inline std::string time_text(Duration time, bool skips_time) {
+    return skips_time ? long_duration_text(time) : duration_text(time);
+}
 /// The frame that matters, and the one that called it. Empty if there is none.
 std::string place_in_code(const Stack& stack);
 

@@ -33,6 +33,11 @@ std::vector<std::string> advice(const JudgedRun& judged);
 /// Why the program never met a fault, and the nearest calls and paths that it did use.
 std::vector<std::string> unfired(const JudgedRun& judged);
 
+/// How long each launch ran on its clock, if time was skipped and it did not get to the horizon.
+std::vector<std::string> skipped_time(const JudgedRun& judged);
+/// "still waiting for 127.0.0.1:5432 after 1 h, of which 59 min 58 s were skipped"
+std::string state_at_horizon(const Launch& launch, bool is_stuck);
+
 /// The notes of the run, of its stacks and of its baseline, each once.
 std::vector<std::string> notes_of(const JudgedRun& judged);
 

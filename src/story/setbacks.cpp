@@ -54,10 +54,11 @@ std::string unfinished(const Scenario& scenario, const Launch& launch, bool is_s
         return fmt::format("{} after {}: it was still there {} later",
                            is_stuck ? "does not end" : "had not yet ended",
                            sys::signal_name(scenario.stop),
-                           duration_text(launch.duration - *launch.stopped));
+                           time_text(launch.elapsed() - *launch.stopped, scenario.skips_time()));
     }
     if (launch.stage == Stage::ready) return "never got ready";
     if (launch.ending == Ending::deadlock) return "is in a deadlock";
+    if (launch.clock.reached_horizon) return "had not ended at the horizon";
     if (launch.stage == Stage::checks) return "was still being checked at the timeout";
     return launch.stage == Stage::end ? "had not ended at the timeout" : "";
 }

@@ -24,8 +24,11 @@ constexpr std::size_t threads_shown = 12;
 
 Lines waiting(const Launch& launch) {
     Lines lines;
-    if (launch.activity.repeating)
-        lines.push_back("in the last second, " + phrase(*launch.activity.repeating));
+    if (launch.activity.repeating) {
+        lines.push_back((launch.clock.reached_horizon ? "in the second half of that time, "
+                                                      : "in the last second, ") +
+                        phrase(*launch.activity.repeating));
+    }
     // Pools have many threads that wait alike.
     std::vector<std::pair<const BlockedThread*, std::size_t>> groups;
     for (const BlockedThread& thread : launch.blocked) {
@@ -62,6 +65,10 @@ Lines threads(const Observation& run) {
     return lines;
 }
 
+std::string healthy_time(const Launch& launch) {
+    return time_text(launch.elapsed(), launch.clock.skipped > Duration{});
+}
+
 Lines healthy_run(const JudgedRun& judged) {
     if (judged.baseline == nullptr) return {};
     const Observation& run = *judged.baseline;
@@ -79,11 +86,10 @@ Lines healthy_run(const JudgedRun& judged) {
     }
     Lines lines;
     if (judged.program().ending != Ending::exited || has_stuck_workload(judged.run))
-        lines.push_back("without faults it ends in " + duration_text(run.program().duration));
+        lines.push_back("without faults it ends in " + healthy_time(run.program()));
     const Launch* late = judged.run.recovery();
     if (late != nullptr && late->ending != Ending::exited && run.recovery() != nullptr) {
-        lines.push_back("without faults the recovery ends in " +
-                        duration_text(run.recovery()->duration));
+        lines.push_back("without faults the recovery ends in " + healthy_time(*run.recovery()));
     }
     return lines;
 }
@@ -174,6 +180,7 @@ std::vector<Section> story(const JudgedRun& judged) {
         sections = {{"fault", fired(judged)},
                     {"unfired", unfired(judged)},
                     {"then", sequel(judged)},
+                    {"clock", skipped_time(judged)},
                     {"order", order(judged)},
                     {"threads", threads(run)},
                     {"peer", silent_peer(judged)},

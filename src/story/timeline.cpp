@@ -90,7 +90,7 @@ std::string main_thread_text(const JudgedRun& judged, Duration hit) {
         return noticed(raised->time);
     const bool wrote = std::ranges::any_of(launch.error_lines, by_main);
     const bool failed = launch.exit && launch.exit->signal == 0 && launch.exit->code != 0;
-    if (wrote && failed) return noticed(launch.duration);
+    if (wrote && failed) return noticed(launch.elapsed());
     const bool unaware = !launch.exit || (launch.exit == sys::Exit{} && judged.run.check &&
                                           !judged.run.check->passed);
     return unaware && !wrote ? "the main thread gave no sign of noticing on stderr" : "";
@@ -166,10 +166,17 @@ void add_launch(std::vector<TimedLine>& lines, const JudgedRun& judged, const La
                          phrase(step),
                          step.count > 1 ? fmt::format(" ({} times)", step.count) : "")});
     }
-    const Duration end = launch.start + launch.duration;
+    const Duration end = launch.start + launch.elapsed();
     if (launch.ending == Ending::deadlock)
         lines.push_back({end, prefix + "deadlock: every thread waits, and nothing can wake one"});
-    if (launch.ending == Ending::timeout) {
+    if (const auto& timeout = launch.clock.tcp_timeout) {
+        lines.push_back(
+            {launch.start + timeout->time, prefix + "the kernel gave up on " + timeout->peer});
+    }
+    if (launch.clock.reached_horizon) {
+        lines.push_back(
+            {end, prefix + state_at_horizon(launch, judge::is_stuck_at_horizon(launch))});
+    } else if (launch.ending == Ending::timeout) {
         lines.push_back(
             {end, scenario.recover ? name + "the timeout ended it" : "the timeout ended the run"});
     }
@@ -203,8 +210,15 @@ Lines sequel(const JudgedRun& judged) {
     std::ranges::stable_sort(timed, {}, &TimedLine::time);
 
     Lines lines;
+    const auto offset = [&](const TimedLine& it) {
+        return '+' + time_text(it.time - origin, judged.scenario.skips_time());
+    };
+    std::size_t width = 8;
+    for (const TimedLine& it : timed) {
+        if (judged.scenario.skips_time()) width = std::max(width, offset(it).size() + 1);
+    }
     for (const TimedLine& it : timed)
-        lines.push_back(fmt::format("{:<8} {}", '+' + duration_text(it.time - origin), it.text));
+        lines.push_back(fmt::format("{:<{}} {}", offset(it), width, it.text));
     if (const std::size_t count = lines.size(); count > steps_shown) {
         lines.insert(lines.erase(lines.begin() + steps_shown / 2, lines.end() - steps_shown / 2),
                      fmt::format("({} more in report.json)", count - steps_shown));

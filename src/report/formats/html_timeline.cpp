@@ -69,9 +69,11 @@ void add_launch_steps(std::vector<Step>& steps, const Entry& launch, const RunPa
 
 std::vector<Step> steps_of(const Run& run) {
     std::vector<Step> steps;
-    add_launch_steps(steps, run, {}, run.seconds);
-    if (run.recovery)
-        add_launch_steps(steps, *run.recovery, {recovery_order, "recovery"}, run.total_seconds());
+    add_launch_steps(steps, run, {}, run.seconds + run.skipped.value_or(0));
+    if (const auto& recovery = run.recovery) {
+        add_launch_steps(steps, *recovery, {recovery_order, "recovery"},
+                         recovery->start + recovery->seconds + recovery->skipped.value_or(0));
+    }
     std::size_t order = recovery_order;
     const auto add_helper = [&](const std::string& name,
                                 const std::vector<TimelineEntry>& entries) {
@@ -131,7 +133,8 @@ std::string cell(Lane& lane, const Step& step) {
 
 std::string offset_text(double offset) {
     const std::chrono::duration<double> length(std::abs(offset));
-    return (offset < 0 ? "−" : "+") + duration_text(std::chrono::duration_cast<Duration>(length));
+    return (offset < 0 ? "−" : "+") +
+           long_duration_text(std::chrono::duration_cast<Duration>(length));
 }
 
 }  // namespace

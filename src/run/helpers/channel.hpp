@@ -23,6 +23,10 @@ struct Message {
         signal,  ///< `value`
         revive,
         report_ready,  ///< The answer is `ready`, once that is so.
+        /// The answer is `settled`, once the service is neither ending nor starting.
+        report_settled,
+        // To a tracer, from a service's keeper: `value` is its id if the service is suspended.
+        settled,
         // To the run's own process. From a tracer, `value` is the launch's deadline.
         ready,
         paused,

@@ -14,7 +14,8 @@
 
 namespace faultrun::run {
 
-RunningService::RunningService(const Scenario& scenario, const Service& service, ShellSetting shell)
+RunningService::RunningService(const Scenario& scenario, const Service& service, ShellSetting shell,
+                               const Channel* to_tracer)
     : service_(service), shell_(std::move(shell)) {
     Scenario as_program = scenario;
     as_program.run = service.run;
@@ -30,7 +31,8 @@ RunningService::RunningService(const Scenario& scenario, const Service& service,
         if (const std::string& port = service.ready.port; !port.empty() && is_listening(port))
             throw std::runtime_error(port_is_taken(port));
         keeper_.emplace([&] {
-            return encode(keep_service(service, command, shell_.directory, inbox_, outbox_));
+            return encode(
+                keep_service(service, command, shell_.directory, inbox_, outbox_, to_tracer));
         });
     } catch (const std::runtime_error& failure) {
         throw std::runtime_error(

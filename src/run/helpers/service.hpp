@@ -17,7 +17,8 @@ namespace faultrun::run {
 class RunningService {
 public:
     /// `scenario` must outlive it.
-    RunningService(const Scenario& scenario, const Service& service, ShellSetting shell);
+    RunningService(const Scenario& scenario, const Service& service, ShellSetting shell,
+                   const Channel* to_tracer);
 
     /// Where `signal` and `revive` go.
     const Channel& inbox() const { return inbox_; }

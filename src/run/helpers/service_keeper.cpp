@@ -33,7 +33,7 @@ public:
     ServiceKeeper(const Service& service, const Command& command, std::filesystem::path directory)
         : service_(service), command_(command), directory_(std::move(directory)) {}
 
-    Observation run(const Channel& inbox, const Channel& outbox) {
+    Observation run(const Channel& inbox, const Channel& outbox, const Channel* to_tracer) {
         for (start(); error_.empty() && (state_ != State::stopping || is_alive_);) {
             std::vector<pollfd> fds{{inbox.fd(), POLLIN, 0}, {drain_.fd(), POLLIN, 0}};
             const bool polls = state_ != State::running && is_alive_;
@@ -45,6 +45,8 @@ public:
             if (error_.empty()) advance();
             if (state_ == State::running && std::exchange(is_awaited_, false))
                 outbox.send({Message::Kind::ready});
+            if (is_settled() && std::exchange(is_watched_, false) && to_tracer != nullptr)
+                to_tracer->send({Message::Kind::settled, is_suspended() ? ::getpid() : 0});
         }
         record_.printed.out = drain_.ends().text();
         return {.error = error_, .services = {record_}};
@@ -53,6 +55,19 @@ public:
 private:
     enum class State : std::uint8_t { starting, running, down, reviving, stopping };
     using Event = HelperEvent::Kind;
+
+    bool is_suspended() const {
+        return signal_ == SIGSTOP || signal_ == SIGTSTP || signal_ == SIGTTIN || signal_ == SIGTTOU;
+    }
+
+    // Nobody asks a `ready` check while the program runs, so such a start is given a fixed time.
+    bool is_settled() const {
+        const bool is_overdue = Clock::now() >= signal_time_ + time_to_end;
+        if (state_ == State::down) return !is_alive_ || is_suspended() || is_overdue;
+        if (state_ == State::starting && !service_.ready.check.empty())
+            return Clock::now() >= Time(record_.events.back().time) + time_to_end;
+        return state_ == State::running;
+    }
 
     void add(Event kind, int signal = 0) {
         record_.events.push_back(
@@ -129,6 +144,7 @@ private:
         if (state_ == State::stopping) return;
         if (message.kind == answered) become_ready();
         if (message.kind == report_ready) is_awaited_ = true;
+        if (message.kind == report_settled) is_watched_ = true;
         if (message.kind == revive && state_ == State::down) state_ = State::reviving;
         if (message.kind == signal) {
             was_ready_ = state_ != State::starting;
@@ -145,8 +161,7 @@ private:
     void advance() {
         signal_children();
         const bool is_overdue = signal_ != SIGKILL && Clock::now() >= signal_time_ + time_to_end;
-        const bool suspends =
-            signal_ == SIGSTOP || signal_ == SIGTSTP || signal_ == SIGTTIN || signal_ == SIGTTOU;
+        const bool suspends = is_suspended();
         if (state_ == State::stopping && is_overdue) send(Event::stopped, SIGKILL);
         if (state_ == State::reviving && !is_alive_) start();
         if (state_ == State::reviving && (suspends || is_overdue)) {
@@ -176,6 +191,7 @@ private:
     bool may_end_ = false;  ///< It has been sent a signal that may end it.
     bool was_ready_ = false;
     bool is_awaited_ = false;
+    bool is_watched_ = false;
     int signal_ = 0;
     Time signal_time_;
     std::set<pid_t> signalled_;
@@ -185,8 +201,8 @@ private:
 
 Observation keep_service(const Service& service, const Command& command,
                          const std::filesystem::path& directory, const Channel& inbox,
-                         const Channel& outbox) try {
-    return ServiceKeeper(service, command, directory).run(inbox, outbox);
+                         const Channel& outbox, const Channel* to_tracer) try {
+    return ServiceKeeper(service, command, directory).run(inbox, outbox, to_tracer);
 } catch (const std::runtime_error& failure) {
     return {.error = std::string("cannot start: ") + failure.what(), .services = {{service.name}}};
 }

@@ -13,6 +13,6 @@ namespace faultrun::run {
 /// has the service's record and, in the second case, an error.
 Observation keep_service(const Service& service, const Command& command,
                          const std::filesystem::path& directory, const Channel& inbox,
-                         const Channel& outbox);
+                         const Channel& outbox, const Channel* to_tracer);
 
 }  // namespace faultrun::run

@@ -68,12 +68,16 @@ bool was_made_since(const std::string& path, std::chrono::system_clock::time_poi
 
 ActivityMeter::ActivityMeter(LaunchContext& context, Duration overhead)
     : Observer(context), overhead_before_(overhead) {
-    context.follows_every_call = true;
+    ++context.activity_meters;
     context.tracer.follow_all_calls();
     for (const trace::Caller& process : context_.tracer.processes())
         old_processes_.insert(process.pid);
     sample();
     for (auto& [tid, usage] : usage_) usage.first = usage.last;
+}
+
+void ActivityMeter::stop_following() {
+    if (--context_.activity_meters == 0) context_.tracer.stop_following_calls();
 }
 
 void ActivityMeter::sample(Time cutoff) {
@@ -143,8 +147,12 @@ void ActivityMeter::call_returned(const trace::Call& call, long result) {
         // A script that polls with `sleep` starts programs, which read their settings.
         const bool starting_up =
             call.syscall->family == sys::Family::read && !old_processes_.contains(call.caller.pid);
-        if (is_data(*target) && !starting_up) {
+        // A long stretch holds many of the single bytes by which a runtime wakes its own threads.
+        const bool wakes =
+            context_.scenario.skips_time() && result == 1 && !target->stream && !target->is_file();
+        if (is_data(*target) && !starting_up && !wakes) {
             moved_data_ = true;
+            moved_other_data_ = moved_other_data_ || target->stream.value_or(0) == 0;
             served_ = served_ || context_.listener_of(*target) != nullptr;
             ++usage_[call.caller.tid].transfers;
         }
@@ -164,14 +172,14 @@ void ActivityMeter::call_returned(const trace::Call& call, long result) {
 bool ActivityMeter::was_slowed() const {
     return std::ranges::any_of(context_.launch().injections, [&](const Injection& it) {
         const Effect& effect = context_.scenario.faults[it.fault].effect;
-        return context_.start + it.time >= start_ &&
+        return it.time >= start_ &&
                (std::holds_alternative<Short>(effect) || std::holds_alternative<Delay>(effect));
     });
 }
 
 Activity ActivityMeter::measure(Duration overhead) {
     sample();
-    const double stretch = seconds(Clock::now() - start_);
+    const double stretch = seconds(context_.now() - start_);
     double used = 0;
     double tracer_wanted = 0;
     double most_wanted = 0;
@@ -201,7 +209,13 @@ Activity ActivityMeter::measure(Duration overhead) {
     const bool works = moved_data_ || changed_files_ || activity.advancing;
     activity.idle = used < idle_below && !activity.burning && !held && !works;
 
-    std::uint64_t most = repeats_that_count - 1;
+    activity.only_printed = moved_data_ && !has_surely_worked() && used < idle_below;
+
+    // A retry every few seconds is no busy loop, however many of them a real second held.
+    const Duration skipped = context_.launch().clock.skipped - skipped_before_;
+    const bool is_by_rate = !context_.launch().clock.reached_horizon;
+    std::uint64_t most =
+        repeats_that_count * (1 + (is_by_rate ? skipped / std::chrono::seconds(1) : 0)) - 1;
     for (const auto& [key, failures] : failures_) {
         if (failures.in_a_row <= most || !(failures.real || (activity.burning && !works))) continue;
         most = failures.in_a_row;

@@ -26,7 +26,15 @@ public:
 
     /// A thread's time is lost when it ends, so this must be called often.
     void sample(Time cutoff = Time::max());
+    /// Shares of time are those of the program's clock, so work that was only brought forward by
+    /// skipping does not make it look busy.
     Activity measure(Duration overhead);
+    /// Whether it has done more than print, whatever it goes on to do.
+    bool has_surely_worked() const {
+        return moved_other_data_ || changed_files_ || child_succeeded_;
+    }
+    /// It is told of no more calls.
+    void stop_following();
 
     void call_returned(const trace::Call& call, long result) override;
     void program_started(const trace::Caller& process) override;
@@ -54,7 +62,8 @@ private:
     bool has_left_files() const;
     bool was_slowed() const;
 
-    Time start_ = Clock::now();
+    Duration start_ = context_.now();
+    Duration skipped_before_ = context_.launch().clock.skipped;
     std::chrono::system_clock::time_point start_date_ = std::chrono::system_clock::now();
     Duration overhead_before_;
     std::map<pid_t, Usage> usage_;
@@ -66,6 +75,7 @@ private:
     bool child_succeeded_ = false;
     bool changed_files_ = false;
     bool moved_data_ = false;
+    bool moved_other_data_ = false;  ///< Not to stdout or stderr.
     bool served_ = false;
 };
 

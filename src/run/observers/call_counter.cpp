@@ -27,7 +27,7 @@ bool CallCounter::call_decided(const trace::Call& call, const trace::Action& /*a
 }
 
 void CallCounter::call_returned(const trace::Call& call, long /*result*/) {
-    if (!call.watched && faults_.has_unmet_fault() && !context_.follows_every_call) count(call);
+    if (!call.watched && faults_.has_unmet_fault() && !context_.follows_every_call()) count(call);
 }
 
 // If a `path` is mistyped, no filter stops at the calls that were meant, so a few calls after each

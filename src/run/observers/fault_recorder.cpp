@@ -77,7 +77,7 @@ bool FaultRecorder::call_decided(const trace::Call& call, const trace::Action& /
 
 void FaultRecorder::call_returned(const trace::Call& call, long result) {
     const bool is_of_interest =
-        call.watched || call.syscall->buffer != sys::Buffer::none || context_.follows_every_call;
+        call.watched || call.syscall->buffer != sys::Buffer::none || context_.follows_every_call();
     if (!recorder_.is_after_fault() || call.id == context_.last_injected_call || call.by_loader ||
         !is_of_interest || !is_real_failure(call, result))
         return;

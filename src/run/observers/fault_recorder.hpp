@@ -39,9 +39,11 @@ public:
     std::string main_process() const override { return context_.main_process; }
     void signal_service(const std::string& name, int signal) override {
         context_.setting.wiring.services.at(name)->send({Message::Kind::signal, signal});
+        ++context_.service_changes;
     }
     void revive_service(const std::string& name) override {
         context_.setting.wiring.services.at(name)->send({Message::Kind::revive});
+        ++context_.service_changes;
     }
     void cut_power() override {
         if (context_.on_power_cut) context_.on_power_cut();

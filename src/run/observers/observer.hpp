@@ -32,12 +32,20 @@ struct LaunchContext {
     /// It is false before `ready`, and while the checks use a server.
     bool counts_calls = true;
     std::uint64_t last_injected_call = 0;
-    /// It is the last stretch before the timeout, in which every call is followed.
-    bool follows_every_call = false;
     std::function<void()> on_power_cut;
+    /// While there are any, as in the last stretch before the timeout, every call is followed.
+    int activity_meters = 0;
+    std::size_t service_changes = 0;  ///< How often a fault has signalled or revived a service.
 
     Launch& launch() { return seen.program(); }
-    Duration now() const { return Clock::now() - start; }
+    /// On the program's clock.
+    Duration now() const { return Clock::now() - start + seen.program().clock.skipped; }
+    bool follows_every_call() const { return activity_meters > 0; }
+    /// Whether a workload or a check may be using the program.
+    bool has_clients() const {
+        return seen.program().stage != Stage::end ||
+               (!scenario.ready.check.empty() && !seen.program().ready);
+    }
     /// The address of the listener that this socket is, or came from. Null for any other target.
     const std::string* listener_of(const trace::Target& target) const;
     /// Adds a note to the report, unless it is there already or there are too many.

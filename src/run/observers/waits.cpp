@@ -46,20 +46,6 @@ bool has_name_in_shm(pid_t tid, std::uint64_t inode) {
     return static_cast<bool>(error);
 }
 
-// Any process that can map the same memory can wake a futex in it. One that `setup` left running
-// may have been passed the file, or have opened it while it had a name.
-bool is_reachable_from_outside(pid_t tid, std::uint64_t address, bool has_helpers) {
-    return std::ranges::any_of(proc::mappings(tid), [&](const sys::Region& mapping) {
-        if (address < mapping.start || address >= mapping.end || !mapping.shared) return false;
-        const std::string& path = mapping.path;
-        if (path == "/dev/zero (deleted)" || path.starts_with("[anon_shmem:")) return false;
-        if (has_helpers) return true;
-        if (path.starts_with("/memfd:")) return false;
-        return std::filesystem::path(path).parent_path() != "/dev/shm" ||
-               has_name_in_shm(tid, mapping.inode);
-    });
-}
-
 // The kernel's tables of sockets, as the thread's network namespace has them.
 std::set<std::uint64_t> listening_inodes(pid_t tid) {
     struct Table {
@@ -86,6 +72,20 @@ Wait on_file(For what, std::string target, int fd = -1) {
 }
 
 }  // namespace
+
+// Any process that can map the same memory can wake a futex in it. One that `setup` left running
+// may have been passed the file, or have opened it while it had a name.
+bool is_reachable_from_outside(pid_t tid, std::uint64_t address, bool has_helpers) {
+    return std::ranges::any_of(proc::mappings(tid), [&](const sys::Region& mapping) {
+        if (address < mapping.start || address >= mapping.end || !mapping.shared) return false;
+        const std::string& path = mapping.path;
+        if (path == "/dev/zero (deleted)" || path.starts_with("[anon_shmem:")) return false;
+        if (has_helpers) return true;
+        if (path.starts_with("/memfd:")) return false;
+        return std::filesystem::path(path).parent_path() != "/dev/shm" ||
+               has_name_in_shm(tid, mapping.inode);
+    });
+}
 
 std::optional<ThreadId> WaitAnalyser::thread_of(pid_t tid) const {
     const std::vector<Caller> threads = world_.threads();

@@ -20,6 +20,9 @@ struct WaitAnalysis {
     std::vector<int> sockets;
 };
 
+/// Whether an untraced process could wake a futex at this address.
+bool is_reachable_from_outside(pid_t tid, std::uint64_t address, bool has_helpers);
+
 /// Its answers hold for one moment, while the program's descriptors stay as they are.
 class WaitAnalyser {
 public:

@@ -126,6 +126,7 @@ void start_recovery(RunState& run) {
     RunSetting setting = run.setting;
     setting.faults.phase = Phase::recover;
     setting.probe = {};
+    setting.clock_lead = run.seen.program().clock.skipped;
     setting.capture_folder = recovery_folder(run);
     std::filesystem::create_directories(setting.capture_folder);
     try {

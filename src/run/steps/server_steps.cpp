@@ -35,8 +35,11 @@ std::optional<Message> await_answer(RunState& run, const std::function<Time()>& 
 }  // namespace
 
 void start_services(RunState& run) {
+    if (run.scenario.skips_time() && !run.scenario.services.empty())
+        run.setting.wiring.from_services = &run.from_services.emplace();
     for (const Service& service : run.scenario.services) {
-        RunningService& started = run.services.emplace_back(run.scenario, service, run.shell);
+        RunningService& started = run.services.emplace_back(run.scenario, service, run.shell,
+                                                            run.setting.wiring.from_services);
         run.setting.wiring.services[service.name] = &started.inbox();
         run.setting.has_helpers = true;
         started.await_ready(time_to_get_ready(run));

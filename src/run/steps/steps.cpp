@@ -27,16 +27,32 @@ void end_services(RunState& run) {
         records.insert(records.begin(), run.services.back().stop(run.seen.error));
 }
 
-// The processes of a run share only the clock, so they record times from its epoch.
+// How much the launches had skipped by a real time, which counts from the clock's epoch.
+Duration skipped_by(const Observation& seen, Duration time) {
+    Duration skipped{};
+    for (const Launch& launch : seen.launches) {
+        if (time <= launch.start) break;
+        const auto& marks = launch.clock.marks;
+        const auto next =
+            std::ranges::lower_bound(marks, time - launch.start, {}, &Skipping::Mark::real_time);
+        skipped += next != marks.end() ? next->skipped : launch.clock.skipped;
+    }
+    return skipped;
+}
+
+// The processes of a run share only the real clock, so they record times from its epoch.
 void count_from_start(Observation& seen) {
     Duration start = seen.program().start;
     if (start == Duration{} && !seen.services.empty()) start = Clock::now().time_since_epoch();
     const auto shift = [&](HelperRecord& helper) {
-        for (HelperEvent& event : helper.events) event.time -= start;
+        for (HelperEvent& event : helper.events) event.time += skipped_by(seen, event.time) - start;
     };
-    for (Launch& launch : seen.launches) launch.start = std::max(launch.start - start, Duration{});
     std::ranges::for_each(seen.services, shift);
     if (seen.workload) shift(*seen.workload);
+    for (Launch& launch : seen.launches) {
+        launch.start = std::max(launch.start - start, Duration{});
+        start -= launch.clock.skipped;
+    }
 }
 
 }  // namespace

@@ -28,6 +28,7 @@ struct RunState {
     std::optional<OutputMeter> outputs;
     std::optional<WholeOutput> whole_stdout;
     std::optional<WholeOutput> whole_stderr;
+    std::optional<Channel> from_services;
     std::list<RunningService> services;
     std::optional<TracerProcess> program;  ///< The launch that is under way.
     Phase phase = Phase::run;              ///< Of that launch, or of the last.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "run/clock/clock_skipper.hpp"
 #include "run/observers/activity.hpp"
 #include "run/observers/call_counter.hpp"
 #include "run/observers/call_site_collector.hpp"
@@ -69,6 +70,8 @@ public:
         }
         context_.launch().start = context_.start.time_since_epoch();
         if (setting.probe.sites) observers_.push_back(&call_sites_.emplace(context_, recorder_));
+        if (scenario.skips_time())
+            observers_.push_back(&skipper_.emplace(context_, injector_, overhead_));
     }
 
     Observation run(const std::function<void()>& meanwhile) {
@@ -80,11 +83,13 @@ public:
 
         Launch& launch = context_.launch();
         launch.ending = await_end(deadlocks, meanwhile);
-        launch.duration = context_.now();
+        launch.duration = Clock::now() - context_.start;
         launch.overhead = overhead_.total();
         launch.exit = server_.exit();
         if (launch.exit) {
             await_descendants();
+        } else if (skipper_ && skipper_->has_reached_horizon()) {
+            launch.activity = skipper_->activity();
         } else if (activity_) {
             tracer_.pause();  // A crowd of busy threads leaves little time to read about each.
             launch.activity = activity_->measure(launch.overhead);
@@ -114,6 +119,7 @@ public:
     long call_returned(const Call& call, long result) override {
         const Stopwatch::Lap lap(overhead_);
         server_.call_returning(call, result);
+        if (skipper_) result = skipper_->amend(call, result);
         result = injector_.call_returned(call, result);
         // A process may wait for its parent to become init.
         if (asks_for_parent(call) && result == context_.setting.reaper) result = init_pid;
@@ -188,7 +194,9 @@ private:
             }
             tell(&Observer::between_steps);
             const Time next_phase = activity_ ? deadline : deadline - stretch;
-            tracer_.step(std::min({next_look, next_call, next_phase}), next_phase);
+            const Time next_jump = skipper_ ? skipper_->advance() : Time::max();
+            if (skipper_ && skipper_->has_reached_horizon()) return Ending::timeout;
+            tracer_.step(std::min({next_look, next_call, next_phase, next_jump}), next_phase);
         }
         return Ending::exited;
     }
@@ -225,6 +233,7 @@ private:
     std::optional<CallSiteCollector> call_sites_;
     std::optional<DiskRecorder> disk_;
     std::optional<ActivityMeter> activity_;
+    std::optional<ClockSkipper> skipper_;
     /// An exception's last lines must be read before its thread's end is recorded. The recorder
     /// must hear of the main process's end before another takes its place.
     std::vector<Observer*> observers_{&error_output_, &exceptions_,     &output_triggers_,

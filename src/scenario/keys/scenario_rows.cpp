@@ -89,6 +89,15 @@ void read_expect(Scenario& scenario, const Entry& entry) {
               entry.reader);
 }
 
+Duration parse_horizon(const Value& value) {
+    // The kernel's times end in the year 2262.
+    constexpr Duration furthest = std::chrono::hours(24 * 365 * 10);
+    const Duration horizon = parse_duration(value);
+    if (horizon > furthest) value.reject("is too far", "the horizon can be ten years at most");
+    if (horizon > Duration::zero()) return horizon;
+    value.reject("leaves no time to run", "write a duration like 4h");
+}
+
 Duration parse_timeout(const Value& value) {
     const Duration timeout = parse_duration_or_forever(value);
     if (timeout > Duration::zero()) return timeout;
@@ -165,6 +174,10 @@ const Rows<Scenario>& scenario_rows() {
             row<S>("stderr", &S::stderr_file, output, one, "A file for the program's errors, instead of a pipe."),
             row<S>("timeout", &S::timeout, Scalar<Duration>{Shape::duration_or_forever, parse_timeout, exact_text}, optional,
                    "How long the program may run."),
+            row<S>("clock", &S::clock, choice<ClockMode>(Shape::clock, "clock", clock_names), optional,
+                   "With 'skip', the program's clocks jump ahead whenever it only waits."),
+            row<S>("horizon", &S::horizon, Scalar<Duration>{Shape::duration, parse_horizon, exact_text}, optional,
+                   "How far a clock that skips may go."),
             row<S>("seed", &S::seed, Scalar<std::uint64_t>{Shape::integer, parse_integer}, optional, "Fixes the draws of 'probability'."),
             {{"matrix", Shape::matrix, optional, "Lists of values: one run for each combination."},
              nullptr, [](const S& it) { return write_variables(it.matrix); }},
@@ -208,6 +221,7 @@ void read_scenario(const Fields& top, Scenario& scenario, Reader& reader) {
     if (!top.mentions("run")) problems.add({top.node().offset, "'run' is missing", run_hint});
     // A timeout with a mistake must not make the faults look late.
     if (top.find("timeout") != nullptr) scenario.timeout = forever;
+    if (top.find("horizon") != nullptr) scenario.horizon = forever;
     read_rows(scenario_rows(), scenario, top, reader);
     // A key that a mistake has left out would look as if it were missing.
     if (problems.count() == 0) check_consistent(scenario, top, problems);

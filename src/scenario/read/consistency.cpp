@@ -102,6 +102,10 @@ void check_consistent(const Scenario& scenario, const Fields& top, Problems& pro
                       "'stop' is never sent: without 'workload' this is no server",
                       "add a 'workload'; a service has a 'stop' of its own"});
     }
+    if (top.find("horizon") != nullptr && top.find("clock") == nullptr) {
+        problems.add({top.place("horizon"), "'horizon' has no effect on a real clock",
+                      "add 'clock: skip', or use 'timeout'"});
+    }
     check_faults(scenario, top, problems);
     check_power_faults(scenario, top, problems);
     check_links(scenario, top, problems);

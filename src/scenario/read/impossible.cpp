@@ -218,7 +218,14 @@ void check_possible(const Scenario& scenario, Problems& problems) {
         return stream != Stream::in && !file.empty() && !file.starts_with("/dev/");
     };
     for (const Fault& fault : scenario.faults) {
-        if (time_of(fault.timing.after) >= scenario.timeout) {
+        if (scenario.skips_time()) {
+            if (!scenario.is_server() && time_of(fault.timing.after) >= scenario.horizon) {
+                problems.add(
+                    {fault.source->find("after")->offset,
+                     "this can never fire: the horizon is at " + exact_text(scenario.horizon),
+                     "start earlier, or raise 'horizon'"});
+            }
+        } else if (time_of(fault.timing.after) >= scenario.timeout) {
             problems.add({fault.source->find("after")->offset,
                           fmt::format("this can never fire: the run times out after {}",
                                       exact_text(scenario.timeout)),

@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "trace/clock/skipping_clock.hpp"
 #include "trace/core/proc.hpp"
 #include "trace/core/timeouts.hpp"
 #include "trace/core/tracing_errors.hpp"
@@ -273,8 +274,9 @@ void CallFlow::carry_out(Task& task, const Action& action) {
     }
     if (pending.stalled_until && !pending.deadline) pending.call.started = *pending.stalled_until;
     pending.concerns_filters = narrower_.call_started(task, pending.call);
+    const bool concerns_clock = clock_ != nullptr && clock_->call_started(task);
     alter(task);
-    const bool followed = Registers::forgets_calls || pending.wants_result ||
+    const bool followed = Registers::forgets_calls || concerns_clock || pending.wants_result ||
                           pending.concerns_filters || pending.altered || pending.call.restarted ||
                           follows_all() || has_own_timeout(pending.call) ||
                           (task.process->guarded && moves_everything(pending.call) &&
@@ -353,7 +355,9 @@ void CallFlow::settle(Task& task, Registers& registers) {
     const long result = registers.result();
     const auto moved = static_cast<long>(pending.moved);
     if (pending.call.syscall->number == SYS_rt_sigreturn) return task.pending.reset();
-    if (is_restart(result) && moved == 0) {
+    if (clock_ != nullptr && clock_->has_timed_out(pending, result)) {
+        finish(task, registers, pending.timeout_result);
+    } else if (is_restart(result) && moved == 0) {
         pending.phase = Phase::interrupted;
     } else if (is_restart(result) || (result == -EINTR && can_repeat_after_eintr(pending.call))) {
         go_on(task, registers, moved > 0 ? moved : -EINTR);
@@ -409,7 +413,8 @@ void CallFlow::finish(Task& task, Registers& registers, long result) {
     const bool looks_interrupted = result == -EINTR || pending->limit || pending->moved > 0;
     if (result != registers.result() || looks_interrupted) skip(task, registers, result);
     if (pending->concerns_filters) narrower_.call_returned(task, pending->call, result);
-    const long told = listener_.call_returned(pending->call, result);
+    const long told = listener_.call_returned(
+        pending->call, clock_ != nullptr ? clock_->call_returned(*pending, result) : result);
     if (told != result) skip(task, registers, told);
 }
 

@@ -15,6 +15,8 @@
 
 namespace faultrun::trace {
 
+class SkippingClock;
+
 /// Each function handles one kind of stop, and leaves resuming the thread to its caller.
 class CallFlow {
 public:
@@ -51,7 +53,10 @@ public:
 
     /// Follow the next so many calls to their results, watched or not.
     void follow_next(std::uint64_t calls) { to_follow_ = std::max(to_follow_, calls); }
+    void follow_no_more() { to_follow_ = 0; }
     bool follows_all() const { return to_follow_ > 0; }
+
+    void use_clock(SkippingClock& clock) { clock_ = &clock; }
 
     /// See World::cut_transfers.
     void cut_transfers(FileId file) { cut_.insert(file); }
@@ -77,6 +82,7 @@ private:
     Narrower& narrower_;
     Tasks& tasks_;
     Waiter& waiter_;
+    SkippingClock* clock_ = nullptr;
     std::set<FileId> cut_;
     std::uint64_t calls_ = 0;
     std::uint64_t to_follow_ = 0;

@@ -1,10 +1,13 @@
 #include "trace/core/proc.hpp"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/syscall.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstring>
@@ -123,8 +126,17 @@ std::optional<CpuTime> cpu_time(pid_t tid) {
 }
 
 std::optional<Sleep> sleeping_in(pid_t tid) {
-    const std::string text = read(tid, "syscall");
-    const auto fields = sys::split(text, ' ');
+    return sleeping_in(open_call_file(tid));
+}
+
+sys::Fd open_call_file(pid_t tid) {
+    return sys::Fd(::open(path(tid, "syscall").c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+std::optional<Sleep> sleeping_in(const sys::Fd& call_file) {
+    std::array<char, 256> text{};
+    const auto size = std::max<ssize_t>(::pread(call_file.get(), text.data(), text.size(), 0), 0);
+    const auto fields = sys::split({text.data(), static_cast<std::size_t>(size)}, ' ');
     if (fields.size() < 9) return std::nullopt;
     Sleep sleep{static_cast<int>(leading_number(fields[0])), {}};
     for (std::size_t i = 0; i < sleep.args.size(); ++i)
@@ -134,6 +146,15 @@ std::optional<Sleep> sleeping_in(pid_t tid) {
 
 std::vector<int> open_descriptors(pid_t tid) {
     return numbered_entries(path(tid, "fd"));
+}
+
+int descriptor_table_size(pid_t tid) {
+    return field<int>(read(tid, "status"), "\nFDSize:");
+}
+
+sys::Fd copy_descriptor(pid_t pid, int fd) {
+    const sys::Fd process(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
+    return sys::Fd(static_cast<int>(::syscall(SYS_pidfd_getfd, process.get(), fd, 0)));
 }
 
 std::string socket_protocol(pid_t tid, int fd) {
@@ -153,6 +174,14 @@ bool timer_is_set(pid_t tid, int fd) {
 
 int timer_flags(pid_t tid, int fd) {
     return field<int>(read_fdinfo(tid, fd), "settime flags:", 8);
+}
+
+clockid_t timer_clock(pid_t tid, int fd) {
+    return field<clockid_t>(read_fdinfo(tid, fd), "clockid:");
+}
+
+std::int64_t timer_ticks(pid_t tid, int fd) {
+    return field<std::int64_t>(read_fdinfo(tid, fd), "ticks:");
 }
 
 bool may_have_timers(pid_t tid) {

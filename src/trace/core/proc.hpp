@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "sys/fd.hpp"
 #include "sys/maps.hpp"
 #include "trace/decode/call.hpp"
 
@@ -57,8 +58,14 @@ struct Sleep {
     Args args;
 };
 std::optional<Sleep> sleeping_in(pid_t tid);
+/// To ask many times, it is faster to keep the file open.
+sys::Fd open_call_file(pid_t tid);
+std::optional<Sleep> sleeping_in(const sys::Fd& call_file);
 
 std::vector<int> open_descriptors(pid_t tid);
+int descriptor_table_size(pid_t tid);
+/// The same open file as the process has. Invalid before Linux 5.6, and where a sandbox forbids it.
+sys::Fd copy_descriptor(pid_t pid, int fd);
 
 /// The kernel's name for a socket's protocol, such as "TCPv6" or "UNIX-STREAM". Empty if unknown.
 std::string socket_protocol(pid_t tid, int fd);
@@ -73,6 +80,9 @@ FdInfo fd_info(pid_t tid, int fd);
 bool timer_is_set(pid_t tid, int fd);
 /// The TFD_TIMER_* flags that a timerfd was set with.
 int timer_flags(pid_t tid, int fd);
+clockid_t timer_clock(pid_t tid, int fd);
+/// How many of its expiries have yet to be read.
+std::int64_t timer_ticks(pid_t tid, int fd);
 /// Whether the process has made POSIX timers, or seems to where the kernel does not say.
 bool may_have_timers(pid_t tid);
 

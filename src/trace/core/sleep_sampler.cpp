@@ -14,23 +14,23 @@ namespace {
 constexpr int gap_per_look = 100;
 constexpr Duration longest_gap = std::chrono::milliseconds(500);
 
-void look_at(Task& task) {
+void look_at(Task& task, Duration lead) {
     if (task.last_sleep && proc::status(task.tid).sleeps == task.last_sleep->sleeps) return;
     task.last_sleep.reset();
     const auto sleep = proc::sleeping_in(task.tid);
     if (!sleep || !may_have_timeout(sys::syscall_by_number(sleep->number))) return;
     const proc::Status status = proc::status(task.tid);
     if (status.state == 'S')
-        task.last_sleep = SleepSample{sleep->args, status.sleeps, Clock::now()};
+        task.last_sleep = SleepSample{sleep->args, status.sleeps, Clock::now() + lead};
 }
 
 }  // namespace
 
-void SleepSampler::look(const Tasks& tasks, Time cutoff) {
+void SleepSampler::look(const Tasks& tasks, Time cutoff, Duration lead) {
     const Time start = Clock::now();
     for (Task* task : tasks.all()) {
         if (Clock::now() >= cutoff) break;
-        if (task->stop == Stop::none && !task->pending && !task->exiting) look_at(*task);
+        if (task->stop == Stop::none && !task->pending && !task->exiting) look_at(*task, lead);
     }
     const Time end = Clock::now();
     next_look_ = end + std::clamp((end - start) * gap_per_look, shortest_gap, longest_gap);

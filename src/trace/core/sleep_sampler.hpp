@@ -12,7 +12,8 @@ class SleepSampler {
 public:
     Time next_look() const { return next_look_; }
     /// Notes, in Task::last_sleep, the threads that are now asleep in a call with a timeout.
-    void look(const Tasks& tasks, Time cutoff);
+    /// `lead` is how far the program's clock is ahead.
+    void look(const Tasks& tasks, Time cutoff, Duration lead);
     /// For a thread that has just stopped: keeps its sample only if this stop is what ended it.
     static void confirm(Task& task);
 

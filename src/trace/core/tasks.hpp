@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "sys/fd.hpp"
 #include "trace/core/action.hpp"
 #include "trace/core/loader.hpp"
 #include "trace/core/memory.hpp"
@@ -66,6 +67,8 @@ struct PendingCall {
     /// When such a call's own timeout runs out, and what it gives then.
     std::optional<Time> deadline;
     long timeout_result = 0;
+    bool is_timed_wait = false;  ///< It has had its deadline from the start: see SkippingClock.
+    bool was_probed = false;     ///< It has been interrupted to learn whether it has a timeout.
 };
 
 /// Numbers the children of a process, and past the deepest lineage all of its descendants.
@@ -116,6 +119,9 @@ struct Task {
     bool was_woken = false;
     /// It is kept in a ptrace stop in place of a sleep, and counts as asleep until interrupt().
     bool held = false;
+    /// Its timeout has run out, and it has been interrupted for that since it was last resumed.
+    bool is_being_woken = false;
+    sys::Fd call_file;  ///< See proc::open_call_file.
     pid_t awaits_end_of = 0;
     std::optional<SleepSample> last_sleep;
     std::unique_ptr<PendingCall> pending;
@@ -146,6 +152,11 @@ public:
     std::vector<Task*> select(const std::function<bool(const Task&)>& wanted) const;
     std::vector<Task*> all() const {
         return select([](const Task&) { return true; });
+    }
+    /// In any order.
+    template <class Visit>
+    void each(const Visit& visit) const {
+        for (const auto& entry : tasks_) visit(*entry.second);
     }
     /// Those that have not begun to exit, the main thread first.
     std::vector<Task*> threads_of(pid_t pid) const;

@@ -54,11 +54,6 @@ const WaitCall* unrestarted_wait(const sys::Syscall& syscall) {
     return wait != nullptr && !wait->restarts ? wait : nullptr;
 }
 
-Duration duration_of(long whole_seconds, Duration rest) {
-    const auto longest = std::chrono::duration_cast<std::chrono::seconds>(forever);
-    return std::clamp(std::chrono::seconds(whole_seconds), -longest, longest) + rest;
-}
-
 }  // namespace
 
 const WaitCall* find_wait_call(const sys::Syscall& syscall) {
@@ -75,8 +70,7 @@ std::optional<Duration> WaitCall::limit_of(const Call& call) const {
     if (!time) return std::nullopt;
     // select takes a timeval, which has the same layout.
     const long unit = call.is("select") ? 1000 : 1;
-    return duration_of(time->tv_sec,
-                       Duration(std::clamp(time->tv_nsec, 0L, 1'000'000'000L) * unit));
+    return duration_of({time->tv_sec, std::clamp(time->tv_nsec, 0L, 1'000'000'000L) * unit});
 }
 
 bool has_own_timeout(const Call& call) {
@@ -109,7 +103,7 @@ std::optional<Duration> socket_timeout(Remote& remote, int fd, bool sends) {
     const int option = sends ? SO_SNDTIMEO : SO_RCVTIMEO;
     const timeval time = socket_option<timeval>(remote, fd, option).value_or(timeval{});
     if (time.tv_sec == 0 && time.tv_usec == 0) return std::nullopt;
-    return duration_of(time.tv_sec, std::chrono::microseconds(time.tv_usec));
+    return duration_of({time.tv_sec, time.tv_usec * 1000});
 }
 
 std::optional<Timeout> timeout_of(const Call& call, Remote& remote) {

@@ -68,6 +68,12 @@ Tracer::~Tracer() {
     kill_all();
 }
 
+SkippingClock& Tracer::use_skipping_clock(Duration lead) {
+    SkippingClock& clock = clock_.emplace(*this, tasks_, waiter_, flow_, lead);
+    flow_.use_clock(clock);
+    return clock;
+}
+
 void Tracer::start(Plans plans) {
     const std::vector<Watch> watches = narrower_.start(std::move(plans), invocation_);
     launched_.emplace(invocation_, build_filter(watches));
@@ -93,6 +99,7 @@ void Tracer::wait(Time deadline) {
 }
 
 void Tracer::step(Time deadline, Time cutoff) {
+    if (clock_) deadline = std::min(deadline, clock_->next_wake_up() - lead());
     deadline = std::min(deadline, sampler_.next_look());
     auto& reports = waiter_.reports();
     // waitpid favours the newest tracee, so a whole round is collected before any is resumed.
@@ -103,12 +110,14 @@ void Tracer::step(Time deadline, Time cutoff) {
     };
     // While all calls are followed, the tracer's load is measured, which polling would distort.
     const bool may_poll = !flow_.follows_all() && deadline != Time{};
+    // A clock that skips has its next deadline within microseconds.
     const auto has_work = [&] {
-        return collect() || (!timers_.empty() && timers_.begin()->first <= this->now());
+        return collect() || (!timers_.empty() && timers_.begin()->first <= now()) ||
+               (clock_ && Clock::now() >= deadline);
     };
     if (!may_poll || !poller_.poll(has_work, [this] { wait(Time{}); })) {
         // A reader may have set a timer during the polling.
-        if (!timers_.empty()) deadline = std::min(deadline, timers_.begin()->first);
+        if (!timers_.empty()) deadline = std::min(deadline, timers_.begin()->first - lead());
         const Time start = Clock::now();
         wait(reports.empty() ? deadline : Time{});
         const Duration time = Clock::now() - start;
@@ -122,11 +131,12 @@ void Tracer::step(Time deadline, Time cutoff) {
     }
     adopt_unannounced();
     has_tracees_ = alive || !reports.empty();
-    const Time now = Clock::now();
-    if (now >= sampler_.next_look()) sampler_.look(tasks_, cutoff);
-    while (!timers_.empty() && timers_.begin()->first <= now) {
+    const Time time = now();
+    if (time - lead() >= sampler_.next_look()) sampler_.look(tasks_, cutoff, lead());
+    while (!timers_.empty() && timers_.begin()->first <= time) {
         timers_.extract(timers_.begin()).mapped()();
     }
+    if (clock_) clock_->wake_due();
 }
 
 void Tracer::resume(Task& task, int signal) {
@@ -140,11 +150,13 @@ void Tracer::resume(Task& task, int signal) {
                          : task.pending || flow_.follows_all() ? PTRACE_SYSCALL
                                                                : PTRACE_CONT;
     task.stop = Stop::none;
+    task.is_being_woken = false;
     task.last_sleep.reset();
     if (!task.held) ::ptrace(request, task.tid, nullptr, static_cast<long>(signal));
 }
 
 void Tracer::dispatch(const Report& report) {
+    if (clock_) clock_->thread_stopped(report.tid);
     Task* task = tasks_.find(report.tid);
     if (task == nullptr) {
         // One that has ended is kept only for its creator's event, and its id may be in use again.
@@ -185,6 +197,7 @@ void Tracer::dispatch(const Report& report) {
             }
             flow_.at_group_stop(*task);
             task->stop = Stop::none;
+            task->is_being_woken = false;
             ::ptrace(PTRACE_LISTEN, task->tid, nullptr, nullptr);
             return;
         case Stop::other:
@@ -266,6 +279,7 @@ void Tracer::on_exec(const Report& report) {
     task.suspended.clear();
     process.shares_memory = false;
     narrower_.program_started(process);
+    if (clock_) clock_->program_started(task);
     if (const auto pending = std::move(task.pending)) listener_.call_returned(pending->call, 0);
     if (const std::string limit = limit_of(process); !limit.empty()) listener_.notice(limit);
     listener_.program_started(task.caller());
@@ -356,6 +370,7 @@ void Tracer::on_end(Task& task, sys::Exit exit) {
     tasks_.remove_other_threads(*process);
     if (!started_) launched_->throw_failure();
     if (caller.process == "1") exit_ = exit;
+    if (clock_) clock_->process_ended(caller.pid);
     listener_.process_ended(caller, exit);
     last_ended_ = process;
     const auto awaits_it = [&](const Task& other) { return other.awaits_end_of == caller.pid; };

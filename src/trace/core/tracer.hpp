@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "sys/interrupts.hpp"
+#include "trace/clock/skipping_clock.hpp"
 #include "trace/core/call_flow.hpp"
 #include "trace/core/launch.hpp"
 #include "trace/core/sleep_sampler.hpp"
@@ -31,6 +32,9 @@ public:
     /// Kills whatever is left.
     ~Tracer() override;
 
+    /// Gives the program a clock that can jump, and that starts `lead` ahead. The first plan must
+    /// have SkippingClock::watches.
+    SkippingClock& use_skipping_clock(Duration lead);
     /// Starts the program.
     void start(Plans plans);
     /// Handles what is ready, after waiting until `deadline` at most. Throws sys::Interrupted.
@@ -43,6 +47,7 @@ public:
     bool has_tracees() const { return has_tracees_; }
     /// From now on the listener hears the result of every call.
     void follow_all_calls();
+    void stop_following_calls() { flow_.follow_no_more(); }
     /// The same for the next so many calls, without waking anyone: a thread joins in at its next
     /// stop.
     void follow_next_calls(std::uint64_t calls) { flow_.follow_next(calls); }
@@ -50,6 +55,8 @@ public:
     bool narrows() const { return narrower_.narrows(); }
     /// Passes on each thread, without disturbing it, for as long as `visit` returns true.
     bool inspect(const std::function<bool(const ThreadState&)>& visit);
+    /// When the next action that was given to at() is due. It is now while a new thread is unknown.
+    Time next_action() const;
     /// Whether a timer is set or a stop is waiting to be handled.
     bool has_work_ahead();
     /// After pause(): whether every thread was woken by that alone, and will go back to sleep.
@@ -64,7 +71,7 @@ public:
     /// Kills every tracee and waits for its end, of which the listener is not told.
     void kill_all();
 
-    Time now() const override { return Clock::now(); }
+    Time now() const override { return Clock::now() + lead(); }
     void at(Time time, std::function<void()> action) override;
     void on_readable(int fd, std::function<bool()> handler) override;
     void activate_plan(std::size_t plan) override { narrower_.begin(plan); }
@@ -94,6 +101,7 @@ private:
         bool has_ended() const { return !reports.empty() && reports.back().status.ended(); }
     };
 
+    Duration lead() const { return clock_ ? clock_->lead() : Duration{}; }
     void wait(Time deadline);
     void dispatch(const Report& report);
     void resume(Task& task, int signal = 0);
@@ -119,6 +127,7 @@ private:
     Decoder decoder_;
     Narrower narrower_{*this, decoder_, tasks_, [this](pid_t pid) { stop_a_thread(pid); }};
     CallFlow flow_{*this, listener_, decoder_, narrower_, tasks_, waiter_};
+    std::optional<SkippingClock> clock_;
     SleepSampler sampler_;
     StopPoller poller_;
     std::optional<Launched> launched_;

@@ -220,6 +220,12 @@ bool Tracer::inspect(const std::function<bool(const ThreadState&)>& visit) {
     });
 }
 
+Time Tracer::next_action() const {
+    const auto lives = [](const auto& early) { return !early.second.has_ended(); };
+    if (std::ranges::any_of(unannounced_, lives)) return now();
+    return timers_.empty() ? Time::max() : timers_.begin()->first;
+}
+
 bool Tracer::has_work_ahead() {
     waiter_.collect();
     return !timers_.empty() || !waiter_.reports().empty();

@@ -13,7 +13,7 @@
 
 namespace faultrun::trace {
 
-const std::array<int, 4> futex_waits{FUTEX_WAIT, FUTEX_WAIT_BITSET, FUTEX_LOCK_PI,
+const std::array<int, 5> futex_waits{FUTEX_WAIT, FUTEX_WAIT_BITSET, FUTEX_LOCK_PI, FUTEX_LOCK_PI2,
                                      FUTEX_WAIT_REQUEUE_PI};
 
 std::uint64_t Call::message_flags() const {

@@ -129,7 +129,7 @@ struct Call {
 };
 
 /// The futex operations that belong to the family `wait`.
-extern const std::array<int, 4> futex_waits;
+extern const std::array<int, 5> futex_waits;
 
 /// The CLONE_* flags of a clone or clone3, and 0 for any other call.
 std::uint64_t clone_flags(pid_t tid, int syscall, const Args& args);

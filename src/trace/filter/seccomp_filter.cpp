@@ -34,6 +34,7 @@ scmp_arg_cmp comparison(const Condition& condition) {
     const auto [arg, test, value] = condition;
     if (test == Condition::Test::exceeds)
         return {static_cast<unsigned>(arg), SCMP_CMP_GT, value, 0};
+    if (test == Condition::Test::equals) return {static_cast<unsigned>(arg), SCMP_CMP_EQ, value, 0};
     return bits(arg, test == Condition::Test::has_bits ? value : int_bits, value);
 }
 
@@ -48,8 +49,10 @@ std::vector<std::vector<scmp_arg_cmp>> rules_for(const Watch& watch) {
         rules.push_back({is_descriptor(syscall.fd)});
         if (syscall.source != sys::no_arg) rules.push_back({is_descriptor(syscall.source)});
     } else if (syscall.name == "futex") {
-        for (const int wait : futex_waits)
+        for (const int wait : futex_waits) {
             rules.push_back({bits(1, FUTEX_CMD_MASK & int_bits, wait)});
+            if (watch.only_if) rules.back().push_back(comparison(*watch.only_if));
+        }
     } else if (watch.only_if) {
         rules.push_back({comparison(*watch.only_if)});
     } else if (syscall.name == "mmap") {

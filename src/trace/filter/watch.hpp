@@ -14,7 +14,7 @@ namespace faultrun::trace {
 
 /// A test of one argument, cheap enough for a filter.
 struct Condition {
-    enum class Test : std::uint8_t { int_equals, exceeds, has_bits };
+    enum class Test : std::uint8_t { int_equals, equals, exceeds, has_bits };
     sys::Arg arg;
     Test test;
     std::uint64_t value;
