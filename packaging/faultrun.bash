@@ -46,7 +46,7 @@ _faultrun() {
         [--version]=''
     )
     local outcomes='hang busy-loop timeout unrecoverable broken-invariant silent-loss crash orphans clean-failure recovered survived'
-    local faults='short delay cancel mount-lost disk-full reader-gone peer-reset peer-closed peer-silent peer-slow peer-down stale-handle fd-limit service-down'
+    local faults='short delay cancel mount-lost disk-full reader-gone peer-reset peer-closed peer-silent peer-slow peer-down stale-handle fd-limit service-down power-loss writeback-failed'
     # END GENERATED
     local errnos='EACCES ECANCELED ECONNREFUSED EINTR EIO EMFILE ENOENT ENOSPC ENOTCONN EPIPE'
 

@@ -28,7 +28,7 @@ std::string awaited_at_end(const Launch& launch) {
             const auto* fault = event.as<FaultChanged>();
             return fault != nullptr && fault->place == file.target;
         };
-        return std::ranges::any_of(launch.timeline, is_on_it) ||
+        return file.silence || std::ranges::any_of(launch.timeline, is_on_it) ||
                std::ranges::count(launch.injections, file.target, &Injection::target) > 0;
     };
     for (const BlockedThread& thread : launch.blocked) {

@@ -22,14 +22,15 @@ while True:
         time.sleep(0.3)
         client.send(line)
 )");
-    const Ran ran = here.scenario("clock: skip\nfiles: '*.py'\nrun: [python3, app.py]\n" + more);
-    INFO(ran.err);
+    const Ran ran =
+        here.scenario("clock: skip\nfiles: '*.py'\nrun: [/usr/bin/python3, app.py]\n" + more);
+    UNSCOPED_INFO(ran.err);
     return ran.run();
 }
 
 const std::string echo_service = R"(
 ports: [PORT]
-services: {echo: {run: [python3, echo.py], ready: {port: '${PORT}'}}}
+services: {echo: {run: [/usr/bin/python3, echo.py], ready: {port: '${PORT}'}}}
 )";
 const std::string echo_client = R"(import os, socket, time
 def connect(): return socket.create_connection(("127.0.0.1", int(os.environ["PORT"])), timeout=60)
@@ -105,7 +106,7 @@ faults:
   - {inject: delay, call: open, path: slow, for: 10m}
 )");
     CHECK(run["outcome"] == "survived");
-    CHECK(run["injections"][0]["time"].get<double>() == Approx(615).margin(15));
+    CHECK(run.at("injections").at(0)["time"].get<double>() == Approx(615).margin(15));
 }
 
 TEST_CASE("a timeout does not fire while an untraced peer may answer") {
@@ -156,7 +157,7 @@ assert attempt == 5, attempt
         echo_service +
             "faults: [{inject: service-down, service: echo, after: {time: 20s}, for: 5m}]");
     CHECK(run["outcome"] == "survived");
-    const Json restart = run["services"][0]["timeline"][4];
+    const Json restart = run.at("services").at(0).at("timeline").at(4);
     CHECK(restart["text"] == "started again");
     CHECK(restart["time"].get<double>() == Approx(320).margin(10));
 }
@@ -193,9 +194,9 @@ assert socket.create_connection(("127.0.0.1", int(os.environ["PORT"]))).recv(9) 
 clock: skip
 ports: [PORT]
 files: '*.py'
-run: [python3, app.py]
+run: [/usr/bin/python3, app.py]
 ready: {port: '${PORT}'}
-workload: python3 client.py
+workload: /usr/bin/python3 client.py
 )")
                          .run();
     CHECK(run["outcome"] == "survived");

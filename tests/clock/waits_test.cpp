@@ -14,7 +14,7 @@ namespace {
 
 // The scenario's timeout is far too short for the waits, unless they are skipped.
 void require_skipped(const Ran& ran, double least) {
-    INFO(ran.out << ran.err);
+    INFO(ran.err);
     const Json run = ran.run();
     REQUIRE(run["outcome"] == "survived");
     CHECK(run["verdict"] == "pass");

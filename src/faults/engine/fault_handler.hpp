@@ -91,6 +91,8 @@ public:
     /// A traced process has ended, and its descriptors are closed.
     virtual void process_ended() {}
     virtual std::optional<PeerOutage> outage_of(FileId /*socket*/) const { return std::nullopt; }
+    /// See Injector::relayed_socket.
+    virtual const sys::Fd* relayed_socket(FileId /*stand_in*/) const { return nullptr; }
 
 protected:
     /// The open descriptors of one type that the selectors point to.

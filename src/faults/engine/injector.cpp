@@ -344,6 +344,13 @@ std::optional<PeerOutage> Injector::outage_of(FileId socket) const {
     return std::nullopt;
 }
 
+const sys::Fd* Injector::relayed_socket(FileId stand_in) const {
+    for (const auto& fault : faults_) {
+        if (const sys::Fd* real = fault->handler().relayed_socket(stand_in)) return real;
+    }
+    return nullptr;
+}
+
 std::vector<Tally> Injector::tallies() {
     for (const auto& fault : faults_) fault->finish();
     std::vector<Tally> list(count_);

@@ -62,6 +62,8 @@ public:
 
     /// Whether a fault keeps the socket's peer silent or down now, and since when.
     std::optional<PeerOutage> outage_of(FileId socket) const;
+    /// For a socket that stands in for the program's own: the one that leads to the real peer.
+    const sys::Fd* relayed_socket(FileId stand_in) const;
 
     /// For the end of the run. The faults first tell the host what only the end can show.
     /// There is one for each fault, and it is empty for a fault of another phase.

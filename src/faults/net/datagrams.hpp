@@ -28,6 +28,10 @@ public:
     /// Sends what is late, at once.
     void finish();
 
+    bool has_late(FileId socket) const {
+        const auto found = sockets_.find(socket);
+        return found != sockets_.end() && !found->second.late.empty();
+    }
     BorrowedSockets& borrowed() { return borrowed_; }
 
 private:

@@ -59,12 +59,6 @@ void raise_descriptor_limit() {
     ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-sys::Fd take_by_pidfd(pid_t pid, int fd, FileId id) {
-    const sys::Fd process(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
-    sys::Fd copy(process ? static_cast<int>(::syscall(SYS_pidfd_getfd, process.get(), fd, 0)) : -1);
-    return copy && socket_id(copy) == id ? std::move(copy) : sys::Fd();
-}
-
 // The tracee sends it to an abstract address. Anyone can send there, so what arrives is checked.
 sys::Fd take_by_message(Remote& remote, int fd, FileId id) {
     const sys::Fd inbox(::socket(AF_UNIX, unix_datagrams, 0));
@@ -100,6 +94,12 @@ int give(Remote& remote, pid_t pid, const sys::Fd& socket) {
 }
 
 }  // namespace
+
+sys::Fd take_by_pidfd(pid_t pid, int fd, FileId id) {
+    const sys::Fd process(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
+    sys::Fd copy(process ? static_cast<int>(::syscall(SYS_pidfd_getfd, process.get(), fd, 0)) : -1);
+    return copy && socket_id(copy) == id ? std::move(copy) : sys::Fd();
+}
 
 sys::Fd borrow_socket(World& world, const Held& socket) {
     raise_descriptor_limit();

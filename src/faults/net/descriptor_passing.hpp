@@ -15,6 +15,8 @@ namespace faultrun::faults {
 /// A descriptor of the tracer's for a tracee's socket, or none if it is out of reach. Where the
 /// kernel does not allow pidfd_getfd, one of the holder's threads must be stopped.
 sys::Fd borrow_socket(World& world, const Held& socket);
+/// The same by pidfd_getfd alone, which disturbs no thread.
+sys::Fd take_by_pidfd(pid_t pid, int fd, FileId id);
 
 /// Puts `socket` in the place of each of these descriptors, whose processes must be stopped.
 /// Returns whether that was done for any.

@@ -51,6 +51,7 @@ protected:
     /// `cover`, for a socket that may be covered already, or not be one that the event can cover.
     void offer(const Held& held, bool is_old);
     std::optional<PeerOutage> outage(FileId socket, PeerOutage::Kind kind) const;
+    bool has_late_datagram(FileId socket) const { return datagrams_.has_late(socket); }
     Time began() const { return began_; }
 
 private:

@@ -77,7 +77,9 @@ public:
     }
 
     std::optional<PeerOutage> outage_of(FileId socket) const override {
-        return outage(socket, PeerOutage::Kind::silent);
+        auto silence = outage(socket, PeerOutage::Kind::silent);
+        if (silence && dropping_.contains(socket)) silence->socket = &borrowed_.at(socket);
+        return silence;
     }
 
 private:

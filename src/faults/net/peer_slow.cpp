@@ -24,6 +24,13 @@ public:
         relayed_.relay().flush(std::chrono::seconds(1));
     }
 
+    std::optional<PeerOutage> outage_of(FileId socket) const override {
+        if (!handshakes_.contains(socket) && !relayed_.holds_answer(socket) &&
+            !has_late_datagram(socket))
+            return std::nullopt;
+        return PeerOutage{PeerOutage::Kind::late, context_.fault, began()};
+    }
+
 private:
     std::optional<CallResult> meeting(const Call& /*call*/) const override {
         return CallUnanswered{latency_};

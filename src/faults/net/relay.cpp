@@ -116,6 +116,7 @@ bool Relay::take(const Link& link, End& from, End& to, Time due) {
     Piece piece{data, due};
     const ssize_t count = receive_message(from.socket, room_, piece.rights);
     if (count == -EAGAIN) return false;
+    from.last_read = Clock::now();
     if (count > 0 ||
         (count == 0 && link.keeps_messages && poll_events(from.socket, POLLRDHUP) == 0)) {
         piece.bytes = room_.substr(0, count);
@@ -164,8 +165,8 @@ bool Relay::pump(Key key) {
         const Time now = world_.now();
         bool moved = !conditions_.holds_out && take(link, link.program, link.peer, now);
         moved |= give(link, link.peer);
-        moved |= !conditions_.holds_in &&
-                 take(link, link.peer, link.program, now + conditions_.latency);
+        moved |=
+            !conditions_.holds_in && take(link, link.peer, link.program, now + conditions_.latency);
         moved |= give(link, link.program);
         if (moved) continue;
         // A piece that was due, and stays, waits for room or for its socket.
@@ -202,6 +203,21 @@ void Relay::remove(Key key) {
     // Another process may still have the peer's end, which would then stay on the list.
     ::epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, link.peer.socket.get(), nullptr);
     links_.erase(key);
+}
+
+const sys::Fd* Relay::peer_end(Key key) const {
+    const auto found = links_.find(key);
+    return found != links_.end() ? &found->second.peer.socket : nullptr;
+}
+
+// An answer often comes in several pieces.
+bool Relay::holds_answer(Key key) const {
+    constexpr Duration between_pieces = std::chrono::milliseconds(50);
+    const auto found = links_.find(key);
+    if (found == links_.end()) return false;
+    const Link& link = found->second;
+    return !link.program.queue.empty() && link.program.queue.front().due > world_.now() &&
+           Clock::now() - link.peer.last_read >= between_pieces;
 }
 
 void Relay::flush(Duration patience) {

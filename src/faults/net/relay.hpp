@@ -35,6 +35,11 @@ public:
     /// Completes a connection. Without a socket, it resets the peer.
     void attach(Key key, sys::Fd program_end);
 
+    /// Null once the connection is over.
+    const sys::Fd* peer_end(Key key) const;
+    /// Whether something from the peer is not yet due, and the peer has since fallen still.
+    bool holds_answer(Key key) const;
+
     /// The program has ended. Passes on what it sent, until nothing has moved for `patience`.
     void flush(Duration patience);
     void reset_all();
@@ -52,6 +57,7 @@ private:
         std::deque<Piece> queue;  ///< To be sent on `socket`.
         std::size_t queued = 0;
         int error = 0;
+        Time last_read;  ///< In real time.
         bool is_read_out = false;
         bool is_gone = false;
         bool drops = false;  ///< Its incoming packets are being dropped.

@@ -66,7 +66,9 @@ std::optional<FileId> RelayedSockets::take_over(const Target& socket, sys::Fd re
     if (!is_listening(real)) {
         StandIn pair = connection_like(real);
         if (!give(socket, real, pair.for_program)) return std::nullopt;
-        relay_.attach(relay_.add(std::move(real), has_arrived), std::move(pair.for_relay));
+        const Relay::Key key = relay_.add(std::move(real), has_arrived);
+        connections_[socket_id(pair.for_program)] = key;
+        relay_.attach(key, std::move(pair.for_relay));
         return socket_id(pair.for_program);
     }
     const sys::Fd stand_in = listener_like(real);
@@ -97,7 +99,7 @@ bool RelayedSockets::accept_all(const Listener& listener, bool has_arrived) {
         const auto connect = [this, names, key = relay_.add(std::move(client), has_arrived),
                               address = listener.stand_in_address, type = listener.type] {
             sys::Fd end = connect_to_listener(address, type);
-            if (end) unaccepted_[local_address(end)] = names;
+            if (end) unaccepted_[local_address(end)] = {names, key};
             relay_.attach(key, std::move(end));
         };
         const Duration latency = has_arrived ? Duration{} : relay_.conditions().latency;
@@ -120,6 +122,18 @@ void RelayedSockets::close_listeners() {
     });
 }
 
+const sys::Fd* RelayedSockets::real_socket(FileId stand_in) const {
+    if (const auto found = listeners_.find(stand_in); found != listeners_.end())
+        return &found->second.real;
+    const auto found = connections_.find(stand_in);
+    return found != connections_.end() ? relay_.peer_end(found->second) : nullptr;
+}
+
+bool RelayedSockets::holds_answer(FileId stand_in) const {
+    const auto found = connections_.find(stand_in);
+    return found != connections_.end() && relay_.holds_answer(found->second);
+}
+
 bool RelayedSockets::call_started(const Call& call) {
     if (names_.call_started(call)) return true;
     // A program that has started another by exec may bind the address again.
@@ -133,14 +147,16 @@ std::optional<FileId> RelayedSockets::name_accepted(const Call& call, int fd) {
     const auto listener =
         listeners_.find(trace::describe_path(proc::fd_path(call.caller.tid, call.int_arg(0))).id);
     if (listener == listeners_.end()) return std::nullopt;
-    const auto names = unaccepted_.extract(ask_caller(
+    const auto waiting = unaccepted_.extract(ask_caller(
         call, context_.world, [&](Remote& remote) { return trace::peer_name(remote, fd); }));
     const FileId socket = trace::describe_path(proc::fd_path(call.caller.tid, fd)).id;
-    if (!names) return socket;
-    const std::string own = trace::address_text(names.mapped().own);
-    context_.world.name_socket(socket, trace::address_text(names.mapped().peer),
+    if (!waiting) return socket;
+    const auto& [names, key] = waiting.mapped();
+    connections_[socket] = key;
+    const std::string own = trace::address_text(names.own);
+    context_.world.name_socket(socket, trace::address_text(names.peer),
                                own.starts_with("unix:") ? listener->second.local : own);
-    names_.add(socket, names.mapped());
+    names_.add(socket, names);
     names_.accepted(call, socket);
     return socket;
 }

@@ -24,6 +24,10 @@ public:
     /// stopped. See Relay::add for `has_arrived`. Returns the stand-in, unless none could be given.
     std::optional<FileId> take_over(const Target& socket, sys::Fd real, bool has_arrived);
 
+    /// Null unless `stand_in` is one, and its connection or listener is still there.
+    const sys::Fd* real_socket(FileId stand_in) const;
+    bool holds_answer(FileId stand_in) const;
+
     /// Returns whether the call's result is needed.
     bool call_started(const Call& call);
     /// Returns the connection that the call has accepted, if that is relayed already.
@@ -51,7 +55,8 @@ private:
     /// The kernel takes a stand-in off this epoll list at its last close, wherever that happens.
     sys::Fd open_listeners_;
     /// Connections that wait in a stand-in's backlog, by the address that the relay's end has.
-    std::map<std::string, SocketNames::Names> unaccepted_;
+    std::map<std::string, std::pair<SocketNames::Names, Relay::Key>> unaccepted_;
+    std::map<FileId, Relay::Key> connections_;  ///< By their stand-ins.
 };
 
 }  // namespace faultrun::faults

@@ -13,6 +13,9 @@ public:
     Decision govern(const Call& call) override;
     Amended amend(const Call& call, long result) override;
     void process_ended() override;
+    const sys::Fd* relayed_socket(FileId stand_in) const override {
+        return relayed_.real_socket(stand_in);
+    }
 
 protected:
     RelayingEvent(const Context& context, const RelayConditions& conditions, Datagrams::Fate fate);

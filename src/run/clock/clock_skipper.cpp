@@ -25,10 +25,8 @@ constexpr std::size_t mark_limit = 4096;
 
 }  // namespace
 
-ClockSkipper::ClockSkipper(LaunchContext& context, faults::Injector& injector,
-                           const Stopwatch& overhead)
+ClockSkipper::ClockSkipper(LaunchContext& context, const Stopwatch& overhead)
     : Observer(context),
-      injector_(injector),
       overhead_(overhead),
       clock_(context.tracer.use_skipping_clock(context.setting.clock_lead)) {}
 
@@ -43,6 +41,9 @@ void ClockSkipper::add_to(trace::Plan& plan) const {
 bool ClockSkipper::call_started(const trace::Call& call) {
     // The disk may tell of its end through an eventfd, on which a wait looks idle.
     if (call.syscall->number == SYS_io_submit) held_until_ = Clock::now() + long_rest;
+    // The socket's options must be the program's own again before it connects anew.
+    if (sockets_.tcp_timeouts().is_under_way() && call.syscall->number == SYS_connect)
+        sockets_.update(services_.stopped_processes());
     return sockets_.call_started(call) || sources_.call_started(call);
 }
 
@@ -105,12 +106,13 @@ void ClockSkipper::jump_to(Time time) {
 
 bool ClockSkipper::try_to_jump(Time limit) {
     const auto next_event = [&] {
-        return std::min(clock_.next_deadline(), context_.tracer.next_action());
+        return std::min({clock_.next_deadline(), context_.tracer.next_action(),
+                         sockets_.tcp_timeouts().next_deadline()});
     };
     if (Clock::now() < held_until_ || !services_.are_settled()) return false;
     const auto network_rests = [&] {
         sockets_.update(services_.stopped_processes());
-        return !sockets_.has_data_in_transit();
+        return !sockets_.has_data_in_transit() && !sockets_.tcp_timeouts().is_under_way();
     };
     if (!clock_.only_waits(network_rests, std::bind_front(&IdleWaits::is_idle, &waits_)) ||
         !clock_.has_all_deadlines())
@@ -131,6 +133,9 @@ bool ClockSkipper::try_to_jump(Time limit) {
 
 Time ClockSkipper::advance() {
     const Time limit = watch_horizon();
+    const TcpTimeouts& tcp = sockets_.tcp_timeouts();
+    if (tcp.is_under_way() || tcp.next_deadline() <= clock_.now())
+        sockets_.update(services_.stopped_processes());
     const Time start = Clock::now();
     if (has_reached_horizon() || try_to_jump(limit)) return start;
     const Time end = Clock::now();

@@ -3,7 +3,6 @@
 
 #include <optional>
 
-#include "faults/engine/injector.hpp"
 #include "run/clock/idle_waits.hpp"
 #include "run/clock/real_time_sources.hpp"
 #include "run/clock/service_watch.hpp"
@@ -15,7 +14,7 @@ namespace faultrun::run {
 class ClockSkipper final : public Observer {
 public:
     /// Comes before the program starts.
-    ClockSkipper(LaunchContext& context, faults::Injector& injector, const Stopwatch& overhead);
+    ClockSkipper(LaunchContext& context, const Stopwatch& overhead);
 
     /// Jumps if it may. Returns the real time at which to call it again, if no thread stops first.
     Time advance();
@@ -37,7 +36,6 @@ private:
     bool try_to_jump(Time limit);
     void jump_to(Time time);
 
-    [[maybe_unused]] faults::Injector& injector_;
     const Stopwatch& overhead_;
     trace::SkippingClock& clock_;
     SocketSurvey sockets_{context_};

@@ -1,68 +1,17 @@
 #include "run/clock/socket_survey.hpp"
 
-#include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
-#include <unistd.h>
-
-#include <algorithm>
 
 #include "model/ports.hpp"
 #include "sys/lookup.hpp"
 #include "trace/core/proc.hpp"
-#include "trace/decode/address.hpp"
 
 namespace faultrun::run {
 
 namespace {
 
 constexpr std::size_t pair_limit = 100000;
-
-template <class T = int>
-T option_of(int fd, int level, int name) {
-    T value{};
-    socklen_t size = sizeof value;
-    ::getsockopt(fd, level, name, &value, &size);
-    return value;
-}
-
-std::string address_by(int (*ask)(int, sockaddr*, socklen_t*), int fd) {
-    sockaddr_storage address{};
-    socklen_t size = sizeof address;
-    if (ask(fd, reinterpret_cast<sockaddr*>(&address), &size) < 0) return "";
-    return trace::address_text(trace::bytes_of(address).substr(0, size));
-}
-
-SocketState state_of(int fd) {
-    SocketState state{.family = option_of(fd, SOL_SOCKET, SO_DOMAIN),
-                      .type = option_of(fd, SOL_SOCKET, SO_TYPE),
-                      .listens = option_of(fd, SOL_SOCKET, SO_ACCEPTCONN) != 0,
-                      .local = address_by(::getsockname, fd),
-                      .peer = address_by(::getpeername, fd)};
-    if (state.family == AF_UNIX) {
-        state.peer_process = option_of<ucred>(fd, SOL_SOCKET, SO_PEERCRED).pid;
-    } else if (!state.listens) {
-        state.tcp = tcp_info_of(fd);
-    }
-    return state;
-}
-
-std::string_view port_in(std::string_view address) {
-    return address.substr(address.rfind(':') + 1);
-}
-
-bool is_on_loopback(std::string_view address) {
-    return address.starts_with("127.") || address.starts_with("[::1]");
-}
-
-// Whether what is sent to `address` goes to this socket, which has no one peer.
-bool receives_at(const SocketState& socket, const std::string& address) {
-    const bool is_on_all =
-        socket.local.starts_with("0.0.0.0:") || socket.local.starts_with("[::]:");
-    return socket.peer.empty() && !address.empty() &&
-           (socket.local == address ||
-            (is_on_all && is_on_loopback(address) && port_in(socket.local) == port_in(address)));
-}
 
 }  // namespace
 
@@ -92,35 +41,24 @@ void SocketSurvey::add_sockets_of(pid_t pid, pid_t tid, Sockets& sockets) const 
         if (target.type != trace::Target::Type::socket || pairs_.contains(target.id) ||
             sockets.contains(target.id))
             continue;
-        const sys::Fd copy = trace::proc::copy_descriptor(pid, fd);
-        sockets[target.id] = copy ? state_of(copy.get()) : SocketState{};
+        sockets[target.id] = socket_state(context_, pid, fd, target.id);
     }
 }
 
-bool SocketSurvey::leads_outside(const SocketState& socket, const Sockets& all,
-                                 const std::vector<pid_t>& stopped) {
+// For a socket whose other end is not known to be traced.
+bool SocketSurvey::leads_outside(const SocketState& socket,
+                                 const std::vector<pid_t>& stopped) const {
     const bool has_clients = context_.setting.has_helpers || context_.has_clients();
-    if (socket.family == 0) return true;
-    if (socket.family == AF_NETLINK || (socket.tcp && socket.tcp->has_ended)) return false;
+    if (socket.outage || socket.family == AF_NETLINK || (socket.tcp && socket.tcp->has_ended))
+        return false;
     if (socket.listens) return has_clients;
     if (socket.family == AF_UNIX && socket.peer_process != 0)
         return !makers_.contains(socket.peer_process) &&
                !sys::contains(stopped, socket.peer_process);
+    if (socket.family == 0 || socket.tcp || !socket.peer.empty()) return true;
     // A socket with no peer hears from anyone who can reach it.
-    if (socket.peer.empty() && !socket.tcp)
-        return has_clients || (socket.family != AF_UNIX && !is_on_loopback(socket.local) &&
-                               port_in(socket.local) != "0");
-    return std::ranges::none_of(all, [&](const auto& entry) {
-        const SocketState& other = entry.second;
-        if (other.type != socket.type) return false;
-        const bool is_other_end = other.local == socket.peer && other.peer == socket.local;
-        if (is_other_end && socket.tcp && other.tcp &&
-            other.tcp->bytes_received < socket.tcp->bytes_sent)
-            has_data_in_transit_ = true;
-        // A connection that has yet to be accepted is the listener's.
-        return is_other_end ||
-               (receives_at(other, socket.peer) && other.listens == socket.tcp.has_value());
-    });
+    return has_clients || (socket.family != AF_UNIX && !is_on_loopback(socket.local) &&
+                           !socket.local.ends_with(":0"));
 }
 
 SocketSurvey::Exchange SocketSurvey::next_exchange(const Exchange& before, const TcpInfo& socket) {
@@ -139,6 +77,31 @@ std::string SocketSurvey::name_of(trace::FileId socket) const {
     return (state.listens ? "a client of " : "") + with_port_name(address, context_.setting.ports);
 }
 
+// Follows what TCP may do by itself.
+void SocketSurvey::examine(trace::FileId id, const SocketState& socket,
+                           const SocketState* other_end) {
+    const SocketState* silenced = socket.is_silenced()                               ? &socket
+                                  : other_end != nullptr && other_end->is_silenced() ? other_end
+                                                                                     : nullptr;
+    const auto silent_since = silenced != nullptr && silenced->outage
+                                  ? std::optional(silenced->outage->since)
+                                  : std::nullopt;
+    if (socket.is_relayed && context_.tracer.has_input()) has_data_in_transit_ = true;
+    if (!socket.tcp) return;
+    bool is_sending = socket.tcp->is_sending;
+    with_socket(socket, id, [&](const sys::Fd& own) {
+        const auto info = socket.is_relayed ? tcp_info_of(own) : socket.tcp;
+        if (!info) return;
+        is_sending = is_sending || info->is_sending;
+        tcp_timeouts_.see(id, own, *info, silent_since, socket.peer);
+    });
+    const bool is_held = socket.outage && socket.outage->kind == faults::PeerOutage::Kind::late;
+    if (silenced != nullptr || is_held || !quiet_.contains(id)) return;
+    if (is_sending || (other_end != nullptr && other_end->tcp && !other_end->tcp->is_closed &&
+                       other_end->tcp->bytes_received < socket.tcp->bytes_sent))
+        has_data_in_transit_ = true;
+}
+
 void SocketSurvey::update(const std::vector<pid_t>& stopped) {
     quiet_.clear();
     has_data_in_transit_ = awaits_reply_ = has_untraced_peer_ = false;
@@ -151,19 +114,29 @@ void SocketSurvey::update(const std::vector<pid_t>& stopped) {
     for (const pid_t pid : stopped) add_sockets_of(pid, pid, all);
 
     const auto before = std::exchange(exchanges_, {});
+    tcp_timeouts_.begin_survey();
     for (const auto& [id, socket] : held_) {
-        if (!leads_outside(socket, all, stopped)) {
-            quiet_.insert(id);
-            has_data_in_transit_ = has_data_in_transit_ || (socket.tcp && socket.tcp->is_sending);
-            continue;
+        // A connection that has yet to be accepted is the listener's.
+        const SocketState* other_end = nullptr;
+        for (const auto& other : all) {
+            if (other.second.is_peer_of(socket) && (other_end == nullptr || other.second.tcp))
+                other_end = &other.second;
         }
-        has_untraced_peer_ = has_untraced_peer_ || socket.family != 0;
+        if (other_end != nullptr || !leads_outside(socket, stopped)) quiet_.insert(id);
+        examine(id, socket, other_end);
+        if (quiet_.contains(id)) continue;
+        has_untraced_peer_ = true;
+        // A socket that is out of reach may be in any state.
+        awaits_reply_ = awaits_reply_ ||
+                        (socket.family == 0 &&
+                         trace::proc::socket_protocol(socket.holder, socket.fd).starts_with("TCP"));
         if (!socket.tcp) continue;
         const auto known = before.find(id);
         exchanges_[id] =
             next_exchange(known != before.end() ? known->second : Exchange{}, *socket.tcp);
         awaits_reply_ = awaits_reply_ || exchanges_[id].is_unanswered;
     }
+    tcp_timeouts_.end_survey();
 }
 
 }  // namespace faultrun::run

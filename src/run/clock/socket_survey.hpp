@@ -3,26 +3,14 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "run/clock/tcp_info.hpp"
-#include "run/observers/observer.hpp"
+#include "run/clock/socket_state.hpp"
+#include "run/clock/tcp_timeouts.hpp"
 
 namespace faultrun::run {
-
-/// What the kernel says of a socket, asked through a copy of its descriptor.
-struct SocketState {
-    int family = 0;  ///< 0 if it could not be asked.
-    int type = 0;
-    bool listens = false;
-    std::string local;
-    std::string peer;
-    pid_t peer_process = 0;      ///< For a Unix socket: who made its other end.
-    std::optional<TcpInfo> tcp;  ///< Not for a listener.
-};
 
 class SocketSurvey {
 public:
@@ -42,11 +30,12 @@ public:
     }
     /// Its peer, or else its own address, as reports give it.
     std::string name_of(trace::FileId socket) const;
-    /// Whether data is on its way between two traced ends.
+    /// Whether data is on its way to or from a traced end that is not silenced.
     bool has_data_in_transit() const { return has_data_in_transit_; }
     /// Whether an untraced peer has yet to reply. The program may be polling for that.
     bool awaits_reply() const { return awaits_reply_; }
     bool has_untraced_peer() const { return has_untraced_peer_; }
+    const TcpTimeouts& tcp_timeouts() const { return tcp_timeouts_; }
 
 private:
     using Sockets = std::map<trace::FileId, SocketState>;
@@ -57,8 +46,8 @@ private:
     };
 
     void add_sockets_of(pid_t pid, pid_t tid, Sockets& sockets) const;
-    bool leads_outside(const SocketState& socket, const Sockets& all,
-                       const std::vector<pid_t>& stopped);
+    bool leads_outside(const SocketState& socket, const std::vector<pid_t>& stopped) const;
+    void examine(trace::FileId id, const SocketState& socket, const SocketState* other_end);
     static Exchange next_exchange(const Exchange& before, const TcpInfo& socket);
 
     LaunchContext& context_;
@@ -66,6 +55,7 @@ private:
     std::set<trace::FileId> pairs_;  ///< Made by socketpair, so both ends are traced.
     std::set<pid_t> makers_;         ///< The traced processes that have made sockets.
     Sockets held_;
+    TcpTimeouts tcp_timeouts_{context_};
     std::map<trace::FileId, Exchange> exchanges_;
     std::set<trace::FileId> quiet_;
     bool has_data_in_transit_ = false;

@@ -70,8 +70,7 @@ public:
         }
         context_.launch().start = context_.start.time_since_epoch();
         if (setting.probe.sites) observers_.push_back(&call_sites_.emplace(context_, recorder_));
-        if (scenario.skips_time())
-            observers_.push_back(&skipper_.emplace(context_, injector_, overhead_));
+        if (scenario.skips_time()) observers_.push_back(&skipper_.emplace(context_, overhead_));
     }
 
     Observation run(const std::function<void()>& meanwhile) {

@@ -38,6 +38,9 @@ struct ClockCode {
     };
     std::string_view bytes;           ///< They work at any address.
     std::vector<Function> functions;  ///< The first is clock_gettime.
+    /// The symbol version under which libraries look for them, and its ELF hash.
+    std::string_view version;
+    std::uint32_t version_hash;
 };
 ClockCode clock_code();
 

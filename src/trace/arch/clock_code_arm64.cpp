@@ -70,7 +70,9 @@ ClockCode clock_code() {
     };
     return {{faultrun_clock_code, offset(faultrun_clock_code_end)},
             {{"__kernel_clock_gettime", offset(faultrun_clock_gettime)},
-             {"__kernel_gettimeofday", offset(faultrun_gettimeofday)}}};
+             {"__kernel_gettimeofday", offset(faultrun_gettimeofday)}},
+            "LINUX_2.6.39",
+            0x75fcb89};
 }
 
 }  // namespace faultrun::trace

@@ -115,7 +115,9 @@ ClockCode clock_code() {
     return {{faultrun_clock_code, offset(faultrun_clock_code_end)},
             {{"__vdso_clock_gettime", offset(faultrun_clock_gettime)},
              {"__vdso_gettimeofday", offset(faultrun_gettimeofday)},
-             {"__vdso_time", offset(faultrun_time)}}};
+             {"__vdso_time", offset(faultrun_time)}},
+            "LINUX_2.6",
+            0x3ae75f6};
 }
 
 }  // namespace faultrun::trace

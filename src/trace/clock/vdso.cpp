@@ -28,7 +28,7 @@ constexpr std::size_t most_symbols = 4;
 struct alignas(16) VdsoTables {
     Elf64_Ehdr header;
     std::array<Elf64_Phdr, 2> segments;
-    std::array<Elf64_Dyn, 9> dynamic;
+    std::array<Elf64_Dyn, 10> dynamic;
     std::array<Elf64_Sym, most_symbols> symbols;
     struct {
         Elf64_Word buckets;
@@ -36,9 +36,13 @@ struct alignas(16) VdsoTables {
         Elf64_Word first;
         std::array<Elf64_Word, most_symbols> next;
     } hash;
-    /// Go reads the list of versions even though no symbol has one.
-    Elf64_Verdef version;
-    Elf64_Verdaux version_name;
+    /// The library's own name, and then the version that all its symbols have.
+    struct Version {
+        Elf64_Verdef definition;
+        Elf64_Verdaux name;
+    };
+    std::array<Version, 2> versions;
+    std::array<Elf64_Versym, most_symbols> symbol_versions;
     std::array<char, 128> names;
 };
 
@@ -64,11 +68,17 @@ std::string vdso_image(const ClockCode& code) {
                        {DT_SYMENT, {sizeof(Elf64_Sym)}},
                        {DT_STRTAB, {offsetof(VdsoTables, names)}},
                        {DT_STRSZ, {sizeof tables.names}},
-                       {DT_VERDEF, {offsetof(VdsoTables, version)}},
-                       {DT_VERDEFNUM, {1}}}};
-    tables.version = {VER_DEF_CURRENT, VER_FLG_BASE, 1, 1, 0, sizeof(Elf64_Verdef), 0};
-    tables.version_name.vda_name = 1;
+                       {DT_VERDEF, {offsetof(VdsoTables, versions)}},
+                       {DT_VERSYM, {offsetof(VdsoTables, symbol_versions)}},
+                       {DT_VERDEFNUM, {2}}}};
     std::string names = std::string(1, '\0') + "linux-vdso.so.1" + '\0';
+    tables.versions = {{{{VER_DEF_CURRENT, VER_FLG_BASE, 1, 1, 0, sizeof(Elf64_Verdef),
+                          sizeof(VdsoTables::Version)},
+                         {1, 0}},
+                        {{VER_DEF_CURRENT, 0, 2, 1, code.version_hash, sizeof(Elf64_Verdef), 0},
+                         {static_cast<Elf64_Word>(names.size()), 0}}}};
+    tables.symbol_versions.fill(2);
+    names.append(code.version) += '\0';
     Elf64_Word count = 1;
     for (const ClockCode::Function& function : code.functions) {
         tables.symbols.at(count) = {.st_name = static_cast<Elf64_Word>(names.size()),

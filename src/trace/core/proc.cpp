@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/syscall.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -150,11 +149,6 @@ std::vector<int> open_descriptors(pid_t tid) {
 
 int descriptor_table_size(pid_t tid) {
     return field<int>(read(tid, "status"), "\nFDSize:");
-}
-
-sys::Fd copy_descriptor(pid_t pid, int fd) {
-    const sys::Fd process(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0)));
-    return sys::Fd(static_cast<int>(::syscall(SYS_pidfd_getfd, process.get(), fd, 0)));
 }
 
 std::string socket_protocol(pid_t tid, int fd) {

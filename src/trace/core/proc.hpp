@@ -64,8 +64,6 @@ std::optional<Sleep> sleeping_in(const sys::Fd& call_file);
 
 std::vector<int> open_descriptors(pid_t tid);
 int descriptor_table_size(pid_t tid);
-/// The same open file as the process has. Invalid before Linux 5.6, and where a sandbox forbids it.
-sys::Fd copy_descriptor(pid_t pid, int fd);
 
 /// The kernel's name for a socket's protocol, such as "TCPv6" or "UNIX-STREAM". Empty if unknown.
 std::string socket_protocol(pid_t tid, int fd);

@@ -57,6 +57,8 @@ public:
     bool inspect(const std::function<bool(const ThreadState&)>& visit);
     /// When the next action that was given to at() is due. It is now while a new thread is unknown.
     Time next_action() const;
+    /// Whether a descriptor that was given to on_readable is readable now.
+    bool has_input() const;
     /// Whether a timer is set or a stop is waiting to be handled.
     bool has_work_ahead();
     /// After pause(): whether every thread was woken by that alone, and will go back to sleep.

@@ -1,5 +1,6 @@
 // What a listener may ask of the tracer.
 
+#include <poll.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -224,6 +225,13 @@ Time Tracer::next_action() const {
     const auto lives = [](const auto& early) { return !early.second.has_ended(); };
     if (std::ranges::any_of(unannounced_, lives)) return now();
     return timers_.empty() ? Time::max() : timers_.begin()->first;
+}
+
+bool Tracer::has_input() const {
+    return std::ranges::any_of(readers_, [](const auto& reader) {
+        pollfd entry{reader.first, POLLIN, 0};
+        return ::poll(&entry, 1, 0) > 0;
+    });
 }
 
 bool Tracer::has_work_ahead() {

@@ -119,7 +119,7 @@ static inline bool by_select(double seconds) {
     FD_ZERO(&set);
     FD_SET(fd, &set);
     struct timeval time = val(seconds);
-    return select(fd + 1, &set, NULL, NULL, &time) == 0 && !FD_ISSET(fd, &set) && time.tv_sec == 0;
+    return select(fd + 1, &set, NULL, NULL, &time) == 0 && !FD_ISSET(fd, &set);
 }
 
 static inline bool by_epoll(double seconds) {
