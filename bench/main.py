@@ -9,6 +9,7 @@ from pathlib import Path
 
 import latency
 import scale
+import skipping
 import speed
 from tools import NATIVE, STRACE, Bench
 
@@ -73,6 +74,18 @@ def keep_time(bench: Bench) -> bool:
     return all(met)
 
 
+def skip(bench: Bench, name: str, rounds: int) -> bool:
+    times, limits = zip(*(skipping.wait(bench, name) for _ in range(rounds)), strict=True)
+    print(f"  {'real time':<25}{described(list(times))}")
+    return verdict("seconds", statistics.median(times), min(limits))
+
+
+def read_clock(bench: Bench, rounds: int) -> bool:
+    times, stops = zip(*(skipping.read_clock(bench) for _ in range(rounds)), strict=True)
+    is_fast = verdict("microseconds a read", statistics.median(times), skipping.READ_LIMIT_US)
+    return verdict("stops", max(stops), 0) and is_fast
+
+
 def machine() -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
@@ -82,7 +95,7 @@ def machine() -> str:
 
 
 def main() -> int:
-    names = [*speed.WORKS, "latency", *scale.LOADS]
+    names = [*speed.WORKS, "latency", *scale.LOADS, *skipping.WAITS, "clock-reads"]
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("works", nargs="*", metavar="WORK", help="of: " + ", ".join(names))
     parser.add_argument("--rounds", type=int, default=5, help="default 5; large runs get half")
@@ -104,6 +117,10 @@ def main() -> int:
                 all_met &= compare(bench, speed.WORKS[name], arguments.rounds)
             elif name == "latency":
                 all_met &= keep_time(bench)
+            elif name in skipping.WAITS:
+                all_met &= skip(bench, name, arguments.rounds)
+            elif name == "clock-reads":
+                all_met &= read_clock(bench, arguments.rounds)
             else:
                 all_met &= grow(bench, scale.LOADS[name], max(arguments.rounds // 2, 1))
     return 0 if all_met else 1

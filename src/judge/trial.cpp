@@ -150,6 +150,22 @@ Rerun judge_rerun(const Failure& failure, const TrialRun& first, const TrialRun&
     return ended ? Rerun::was_slow : Rerun::differed;
 }
 
+bool may_be_long_wait(const Failure& failure, const TrialRun& run) {
+    return failure.outcome == Outcome::hang ||
+           (failure.outcome == Outcome::unrecoverable && run.is_stuck());
+}
+
+std::optional<Duration> horizon_before_tcp_timeout(const TrialRun& run) {
+    using namespace std::chrono_literals;
+    for (const Launch& launch : run.seen.launches) {
+        const auto& timeout = launch.clock.tcp_timeout;
+        if (!timeout) continue;
+        const Duration horizon = std::chrono::floor<std::chrono::minutes>(timeout->time - 5s);
+        if (horizon > 0s && horizon < run.scenario.horizon) return horizon;
+    }
+    return std::nullopt;
+}
+
 bool ends_stdout(const Fault& fault) {
     return std::holds_alternative<ReaderGone>(fault.effect) &&
            fault.selector.streams == std::vector{Stream::out};

@@ -76,6 +76,12 @@ private:
 enum class Rerun : std::uint8_t { repeated, was_slow, differed };
 Rerun judge_rerun(const Failure& failure, const TrialRun& first, const TrialRun& second);
 
+/// Whether only a clock that goes to the horizon can tell this failure from a long wait.
+bool may_be_long_wait(const Failure& failure, const TrialRun& run);
+/// A wait that only the kernel's TCP timeout ends is a hang all the same. If the run had such a
+/// wait, this is a horizon that comes before its end.
+std::optional<Duration> horizon_before_tcp_timeout(const TrialRun& run);
+
 /// Whether the fault ends the reader of stdout. What that reader misses is no loss.
 bool ends_stdout(const Fault& fault);
 
@@ -87,6 +93,8 @@ struct TrialResult {
     bool may_be_slow = false;  ///< A run was stuck, and no longer run has shown why.
     bool was_rerun = false;    ///< A second run was made, and did not fail in that way.
     std::optional<Outcome> suspected;  ///< A failure that was neither confirmed nor dismissed.
+    /// How long it took on its own clock, if it seemed stuck and then came to an end.
+    std::optional<Duration> ended_after;
 
     /// The search has ended, and no second run showed this failure.
     void leave_unconfirmed();

@@ -76,7 +76,7 @@ FIELDS(Run, F(format), F(name, required), F(description), F(scenario), F(report,
 FIELDS(Partition, F(index, required), F(count, required), F(work, required))
 FIELDS(Gap, F(text), F(parts))
 FIELDS(Cell, F(program), F(place), F(after, nullable), F(fault), F(occurrence), F(outcome),
-       F(suspected, nullable), F(report, nullable))
+       F(suspected, nullable), F(report, nullable), F(ended_after, sparse))
 FIELDS(Exploration, F(points, required), F(runs, required), F(untested, required),
        F(places, sparse), F(grid, sparse), F(notes, sparse), F(unhealthy, sparse),
        F(inconclusive, sparse), F(known_not_found, sparse))

@@ -224,7 +224,8 @@ struct Run {
     void move_to(const std::string& folder);
     /// `trigger_lines` go into the story.
     void make_finding(Finding facts, Texts trigger_lines);
-    /// In real time, from the program's start to its end, the recovery's, or that of the last state.
+    /// In real time, from the program's start to its end, the recovery's, or that of the last
+    /// state.
     double total_seconds() const {
         if (cut) return cut->seconds;
         return recovery ? recovery->start - skipped.value_or(0) + recovery->seconds : seconds;
@@ -252,6 +253,7 @@ struct Gap {
 /// One trial of an exploration.
 struct Cell {
     std::string program, place, after, fault, occurrence, outcome, suspected, report;
+    std::optional<double> ended_after;  ///< In seconds, if it seemed to hang and came to an end.
     Origin origin;
 
     judge::TrialState state() const { return judge::trial_state(outcome); }

@@ -74,8 +74,8 @@ std::vector<std::string> silent_peer(const JudgedRun& judged) {
     std::vector<std::string> lines{
         fmt::format("{}{} has been silent since {}, for {}",
                     judged.run.faults.at(silence.fault).began_on_client ? "a client of " : "",
-                    wait->socket.target,
-                    duration_text(silence.since), duration_text(launch.duration - silence.since)),
+                    wait->socket.target, time_text(silence.since, judged.scenario.skips_time()),
+                    time_text(launch.elapsed() - silence.since, judged.scenario.skips_time())),
         fmt::format("thread {} waits for it in {}, {}", wait->thread.thread.text(),
                     wait->thread.syscall,
                     wait->thread.wait.has_timeout ? "and no timeout has made the program give up"

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <csignal>
 #include <cstring>
+#include <functional>
 #include <utility>
 
 #include "model/scenario.hpp"
@@ -124,6 +125,23 @@ std::string trial_examples(const std::vector<TrialEntry>& trials, TrialState sta
     return text;
 }
 
+// The slowest first.
+std::string long_waits(std::vector<TrialEntry> trials) {
+    std::erase_if(trials, [](const TrialEntry& it) { return !it.ended_after; });
+    if (trials.empty()) return "";
+    std::ranges::stable_sort(trials, std::greater{}, &TrialEntry::ended_after);
+    std::string text = coverage_line(
+        "waited", fmt::format("{} seemed to hang, and came to an end:", trials.size()));
+    for (std::size_t i = 0; i < std::min(trials.size(), examples_shown); ++i) {
+        const TrialEntry& trial = trials[i];
+        text += coverage_line(
+            "", fmt::format("  {} at {}: {} after {}", trial.fault, trial.place, trial.name(),
+                            long_duration_text(trial.ended_after.value_or(Duration{}))));
+    }
+    return trials.size() > examples_shown ? text + coverage_line("", "  and more, in summary.json")
+                                          : text;
+}
+
 std::string fault_lines(const Scenario& scenario) {
     std::string text;
     for (const Fault& fault : scenario.faults) text += "  " + sys::printable(fault.text) + '\n';
@@ -161,6 +179,7 @@ std::string coverage_text(const SweepAccount& sweep, bool interrupted) {
     add("seen", states[TrialState::unconfirmed] - unrepeated,
         " failed, and the search was interrupted before it could confirm that:");
     text += trial_examples(sweep.trials, TrialState::unconfirmed);
+    text += long_waits(sweep.trials);
     add("slow", slow, " ran out of time, and may only need more");
     add("missed", states[TrialState::not_reached], " never fired: the call did not come again");
     add("not tried", states[TrialState::untested],

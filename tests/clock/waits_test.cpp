@@ -57,7 +57,7 @@ TEST_CASE("Go, Node and Java tick once for each second that is skipped") {
     const Workspace here;
     if (here.shell("command -v " + tool).status != 0)
         faultrun::test::skip(tool + " is not installed");
-    require_skipped(here.shell("faultrun --json $SOURCE_DIR/bench/tickers/" + name + ".yaml"), 400);
+    require_skipped(here.shell("faultrun --json $SOURCE_DIR/bench/clock/" + name + ".yaml"), 400);
 }
 
 TEST_CASE("random waits in several threads and processes end in the same order as in real time") {
@@ -74,6 +74,13 @@ TEST_CASE("random waits in several threads and processes end in the same order a
     CAPTURE(seed);
     require_skipped(ran, 1000);
     CHECK(printed(here, ran.run()) == real.out);
+}
+
+TEST_CASE("to read the clock makes no stop") {
+    const Workspace here;
+    const Ran ran = here.shell("faultrun --json $SOURCE_DIR/bench/clock/reads.yaml");
+    require_skipped(ran, 50);
+    CHECK_THAT(printed(here, ran.run()), Catch::Contains(" 0 stops"));
 }
 
 TEST_CASE("the clock of a recovery goes on from the program's") {

@@ -116,6 +116,7 @@ private:
             tally_.grid->push_back({program, trial.place, trial.after, trial.fault,
                                     trial.occurrence, std::string(trial.name()), suspected,
                                     reports[trial.bug]});
+            if (trial.ended_after) tally_.grid->back().ended_after = seconds(*trial.ended_after);
             if (trial.state == judge::TrialState::untested) ++tally_.untested;
         }
     }

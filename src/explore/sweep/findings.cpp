@@ -42,6 +42,20 @@ std::filesystem::path original_of(const FinishedRun& run, const std::string& fil
            relative;
 }
 
+// Each costs real time on the way to the horizon. A server's clock seldom gets there.
+bool has_many_wake_ups(const FinishedRun& run) {
+    const auto is_timed = [](const BlockedThread& it) { return it.wait.has_timeout; };
+    return run.scenario.skips_time()
+               ? run.seen.program().duration > least_patience / 2
+               : !run.scenario.is_server() &&
+                     std::ranges::any_of(run.seen.launches.back().blocked, is_timed);
+}
+
+Duration time_of_all(const FinishedRun& run) {
+    const Launch& last = run.seen.launches.back();
+    return last.start + last.elapsed();
+}
+
 }  // namespace
 
 Findings::Findings(TrialQueue& queue, const Baseline& baseline, const std::vector<Outcome>& allowed,
@@ -99,15 +113,23 @@ void Findings::suspect(const Suspect& first) {
     const bool says_more = bug.simplest && std::get<1>(complexity) < std::get<1>(*bug.simplest);
     bug.simplest = complexity;
     const double first_rank = first.run->names_its_cause() ? after_breadth : at_once;
-    confirm(first, !bug.finding.run || says_more ? first_rank : after_all);
+    // A failure that came of a long wait needs that wait again.
+    const Scenario& tried = first.run->scenario;
+    const bool skips = tried.skips_time() || may_be_long_wait(first.failure, *first.run);
+    confirm(first, !bug.finding.run || says_more ? first_rank : after_all,
+            skips ? std::optional(tried.horizon) : std::nullopt);
 }
 
-void Findings::confirm(const Suspect& first, double rank) {
+void Findings::confirm(const Suspect& first, double rank, std::optional<Duration> horizon) {
     Trial& trial = *first.trial;
     Duration patience = least_patience;
-    if (first.run->may_be_backing_off())
+    if (first.run->may_be_backing_off() || (horizon && has_many_wake_ups(*first.run)))
         patience = std::max(patience, std::min(baseline_.scenario.timeout, patience_with_sleepers));
     Scenario scenario = baseline_.with(trial.faults, std::max(trial.timeout * 2, patience));
+    if (horizon) {
+        scenario.clock = ClockMode::skip;
+        scenario.horizon = *horizon;
+    }
     if (!first.failure.check.empty()) scenario.expect.check = first.failure.check;
     // Descendants that are only slow to finish are no orphans.
     if (first.failure.outcome == Outcome::orphans && scenario.expect.grace == Expectation{}.grace)
@@ -117,10 +139,19 @@ void Findings::confirm(const Suspect& first, double rank) {
         return for_saving(scenario, story::finding_caption(trial.result.after, trial.result.fault,
                                                            trial.map->sites()[trial.site]));
     };
-    const auto done = [this, &trial, first, rank](const RunPtr& run) {
+    const auto done = [this, &trial, first, rank, horizon](const RunPtr& run) {
         const judge::Rerun rerun = judge_rerun(first.failure, *first.run, *run);
         if (rerun == judge::Rerun::repeated) return validate(first, run);
+        // On the way to the fault, the program may depend on something that sees real time.
+        if (horizon && !run->all_fired() && !first.run->scenario.skips_time())
+            return confirm(first, rank, std::nullopt);
+        if (const auto nearer = horizon_before_tcp_timeout(*run); nearer && first.run->is_stuck())
+            return confirm(first, rank, nearer);
+        // It was still getting on at the horizon, and would be again.
+        if (run->is(Outcome::timeout) && run->seen.launches.back().clock.reached_horizon)
+            return drop(first);
         if (rerun == judge::Rerun::was_slow) {
+            if (first.run->is_stuck()) trial.result.ended_after = time_of_all(*run);
             if (!run->is_stuck()) slowest_ = std::max(slowest_, run->seen.program().duration);
             trial.result.may_be_slow = false;
             return reconsider(first, run);
@@ -128,7 +159,7 @@ void Findings::confirm(const Suspect& first, double rank) {
         trial.result.was_rerun = true;
         if (!trial.may_retry()) return drop(first);
         ++trial.attempts;
-        confirm(first, std::max(rank, trial.candidate.rank + postponed));
+        confirm(first, std::max(rank, trial.candidate.rank + postponed), horizon);
     };
     const Probe probe{.outputs = true, .quiet_limit = std::max(trial.quiet_limit * 2, patience)};
     queue_.add(rank, {.make = make,

@@ -75,7 +75,8 @@ private:
     static Complexity complexity_of(const Suspect& it);
     const std::vector<std::string>& source_of(const FinishedRun& run, const std::string& file);
     void suspect(const Suspect& first);
-    void confirm(const Suspect& first, double rank);
+    /// With a horizon, the run skips time.
+    void confirm(const Suspect& first, double rank, std::optional<Duration> horizon);
     void validate(const Suspect& first, const RunPtr& second);
     void drop(const Suspect& first);
     void reconsider(const Suspect& first, const RunPtr& run);

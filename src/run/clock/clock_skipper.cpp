@@ -17,6 +17,8 @@ constexpr Duration shortest_jump = 100us;
 // A thread that has just been resumed is most often asleep again within the first of these.
 constexpr Duration shortest_gap = 10us;
 constexpr Duration longest_gap = 5ms;
+// A jump nearly always wakes a thread, whose stop comes sooner.
+constexpr Duration gap_after_jump = 500us;
 // How long the program must have been at rest where something unseen may be about to wake it.
 constexpr Duration long_rest = 1s;
 constexpr Duration between_samples = 200ms;
@@ -102,6 +104,7 @@ void ClockSkipper::jump_to(Time time) {
     }
     clock_.jump_to(time);
     record.skipped = clock_.lead() - context_.setting.clock_lead;
+    clock_.wake_due();
 }
 
 bool ClockSkipper::try_to_jump(Time limit) {
@@ -137,7 +140,8 @@ Time ClockSkipper::advance() {
     if (tcp.is_under_way() || tcp.next_deadline() <= clock_.now())
         sockets_.update(services_.stopped_processes());
     const Time start = Clock::now();
-    if (has_reached_horizon() || try_to_jump(limit)) return start;
+    if (has_reached_horizon()) return start;
+    if (try_to_jump(limit)) return clock_.now() >= limit ? start : Clock::now() + gap_after_jump;
     const Time end = Clock::now();
     return end + std::max(std::clamp((end - clock_.last_stop()) / 2, shortest_gap, longest_gap),
                           end - start);

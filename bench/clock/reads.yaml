@@ -1,0 +1,5 @@
+files: reads.c
+build: cc -O2 -o reads reads.c
+run: [./reads]
+clock: skip
+expect: {outcome: survived}
