@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <csignal>
 #include <cstring>
 #include <memory>
@@ -134,12 +135,16 @@ sys::Fd open_call_file(pid_t tid) {
 
 std::optional<Sleep> sleeping_in(const sys::Fd& call_file) {
     std::array<char, 256> text{};
-    const auto size = std::max<ssize_t>(::pread(call_file.get(), text.data(), text.size(), 0), 0);
-    const auto fields = sys::split({text.data(), static_cast<std::size_t>(size)}, ' ');
-    if (fields.size() < 9) return std::nullopt;
-    Sleep sleep{static_cast<int>(leading_number(fields[0])), {}};
-    for (std::size_t i = 0; i < sleep.args.size(); ++i)
-        sleep.args[i] = leading_number(fields[i + 1], 16);
+    // "202 0x7f01 0x80 ...", or "running", or -1 and two addresses outside any call.
+    const ssize_t size = ::pread(call_file.get(), text.data(), text.size(), 0);
+    const char* end = text.data() + std::max<ssize_t>(size, 0);
+    Sleep sleep{};
+    auto parsed = std::from_chars(text.data(), end, sleep.number);
+    for (std::uint64_t& arg : sleep.args) {
+        constexpr std::ptrdiff_t prefix = 3;  // " 0x"
+        if (parsed.ec != std::errc{} || end - parsed.ptr <= prefix) return std::nullopt;
+        parsed = std::from_chars(parsed.ptr + prefix, end, arg, 16);
+    }
     return sleep;
 }
 
