@@ -1,7 +1,6 @@
 #include "scenario/yaml/encoding.hpp"
 
 #include <rapidjson/encodedstream.h>
-#include <rapidjson/stringbuffer.h>
 
 #include <boost/locale/utf.hpp>
 #include <clocale>
@@ -19,11 +18,14 @@ std::string_view to_utf8(std::string_view bytes, std::string& storage) {
     rapidjson::MemoryStream raw(bytes.data(), bytes.size());
     rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> input(raw);
     if (input.GetType() == rapidjson::kUTF8) return bytes;
-    rapidjson::StringBuffer output;
+    struct {
+        std::string text;
+        void Put(char byte) { text += byte; }
+    } output;
     while (raw.Tell() < bytes.size() || input.Peek() != 0) {
         if (!Transcoder::Transcode(input, output)) output.Put('\xff');
     }
-    return storage.assign(output.GetString(), output.GetSize());
+    return storage = std::move(output.text);
 }
 
 void append_utf8(std::string& text, char32_t code) {
