@@ -72,7 +72,8 @@ struct RepeatedFailure {
 struct Activity {
     bool idle = false;
     bool burning = false;
-    bool slowed = false;  ///< It moved data, held back by `short` or `delay`.
+    /// It moved data, held back by `short` or `delay`, or a slow peer's data was on its way.
+    bool slowed = false;
     /// It got further: it left new files, ran children to success, or computed between outputs.
     bool advancing = false;
     bool left_files = false;    ///< It made several files that are still there.

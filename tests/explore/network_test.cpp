@@ -50,7 +50,7 @@ expect: {check: 'test `cat count` = x'}
 )");
     const Ran ran = run_explore(here, "s.yaml --jobs 4");
     CHECK(outcomes_of(ran, "reply lost") == Names{"silent-loss"});
-    CHECK(outcomes_of(ran, "peer-silent").contains("silent-loss"));
+    CHECK(outcomes_of(ran, "peer-silent in") == Names{"silent-loss"});
     CHECK(values(ran.summary()["runs"], "outcome") == Names{"silent-loss"});
 }
 

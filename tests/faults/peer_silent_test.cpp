@@ -22,9 +22,11 @@ std::string check(const std::string& code) {
 TEST_CASE("a connection that is closed in the silence delivers afterwards, and leaves epoll") {
     const std::string prefix = GENERATE("", "confined docker");
     const std::string closing = GENERATE("c.close()", "os.dup2(1, c.detach())");
-    CHECK(networked(silent, R"(
+    CHECK(networked(silent,
+                    R"(
 c = dial(); poller = select.epoll(); poller.register(c, select.EPOLLOUT)
-mark("on"); c.send(b"last words"); )" + closing + R"(
+mark("on"); c.send(b"last words"); )" +
+                        closing + R"(
 say(poller.poll, 0); say(logged, "log")
 mark("off"); say(logged, "last words"); say(logged, "closed"))",
                     "", prefix)
@@ -36,8 +38,9 @@ TEST_CASE("at the run's end, endless silence resets the peer, and one that would
     CHECK(networked(silent, code,
                     check("logged(''reset'') == ''True'' and ''x'' not in logged(''log'')"))
               .outcome == "\"survived\"");
-    CHECK(networked("{inject: peer-silent, call: write, for: 1h, " + the_peer + "}", code,
-                    check("''x'' in logged(''log'') or logged(''x'') == logged(''closed'') == ''True''"))
+    CHECK(networked(
+              "{inject: peer-silent, call: write, for: 1h, " + the_peer + "}", code,
+              check("''x'' in logged(''log'') or logged(''x'') == logged(''closed'') == ''True''"))
               .outcome == "\"survived\"");
 }
 
@@ -75,8 +78,8 @@ say(readable, later); say(thread.is_alive); say(c.getpeername)
 say(lambda: c.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12) == peer)
 say(logged, )" + std::string(direction == "in" ? "'x'" : "'log'") +
                         R"(); mark("off"); thread.join(); say(later.recv, 9))")
-              .out == "False;True;peer.sock;True;" + std::string(direction == "in" ? "True" : "[]") +
-                          ";b'x';b'y';");
+              .out == "False;True;peer.sock;True;" +
+                          std::string(direction == "in" ? "True" : "[]") + ";b'x';b'y';");
 }
 
 TEST_CASE("datagrams to a silent peer vanish, and those of others still arrive") {
@@ -93,6 +96,17 @@ loose.sendto(b"own", ("127.0.0.1", OWN)); say(loose.recv, 9)
 mark("off"); connected.send(b"3"); say(connected.recv, 9); loose.sendto(b"4", PEER); say(loose.recv, 9))")
               .out == "3;3;" + std::string(direction == "in" ? "True" : "[]") +
                           ";False;False;b'own';b'3';b'4';");
+}
+
+TEST_CASE("a batch of datagrams, as a name lookup sends it, vanishes as a whole") {
+    CHECK(networked(silent, R"(
+import array, ctypes
+data = ctypes.create_string_buffer(b"abc"); piece = array.array("Q", [ctypes.addressof(data), 3])
+batch = array.array("Q", [0, 0, piece.buffer_info()[0], 1, 0, 0, 0, 0] * 2)
+u = dial("udp"); mark("on")
+say(ctypes.CDLL(None).sendmmsg, u.fileno(), ctypes.c_void_p(batch.buffer_info()[0]), 2, 0)
+say(batch[7::8].tolist); mark("off"); u.send(b"later"); say(u.recv, 9))")
+              .out == "2;[3, 3];b'later';");
 }
 
 TEST_CASE("a peer that is down refuses datagrams and Unix connections, until it is back") {

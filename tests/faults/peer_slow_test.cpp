@@ -77,6 +77,21 @@ u = dial("udp"); say(lambda: timed(lambda: (u.send(b"x"), u.recv(1))) >= 0.05))"
               .out == "passed;True;True;");
 }
 
+TEST_CASE("a program that waits for late data at the timeout is not hung") {
+    const std::string code =
+        GENERATE("c = dial(); mark('on'); c.send(b'x'); c.recv(1)", "mark('on'); dial()");
+    CHECK(networked(slow("1h"), code, "timeout: 2s").outcome == "\"timeout\"");
+}
+
+TEST_CASE("a connection keeps its addresses through one fault after another") {
+    CHECK(networked(slow("1ms") + ", {inject: peer-slow, latency: 50ms, address: '*:${PORT}', "
+                                  "after: {call: mkdir, path: again}}",
+                    R"(
+c = dial(); mark("on"); mark("off"); mark("again")
+say(lambda: timed(lambda: (c.send(b"x"), c.recv(1))) >= 0.05); say(lambda: c.getpeername() == PEER))")
+              .out == "True;True;");
+}
+
 TEST_CASE("what the program sent to a slow peer just before its end arrives") {
     CHECK(networked(slow("1h"), R"(c = dial(); mark("on"); c.send(b"bye"); os._exit(0))",
                     "expect: {check: '/usr/bin/python3 -SB -c \"from peer import *; "
@@ -97,8 +112,8 @@ c.send(b"request"); say(c.recv, 9); say(c.recv, 9); say(logged, "request"))")
 
 TEST_CASE("delay on a non-blocking socket gets a note") {
     const bool blocks = GENERATE(false, true);
-    const Networked run = networked(
-        "{inject: delay, for: 1ms, call: write, kind: socket}",
-        std::string("c = dial(); c.setblocking(") + (blocks ? "True" : "False") + "); c.send(b'x')");
+    const Networked run = networked("{inject: delay, for: 1ms, call: write, kind: socket}",
+                                    std::string("c = dial(); c.setblocking(") +
+                                        (blocks ? "True" : "False") + "); c.send(b'x')");
     CHECK((run.notes.find("peer-slow or peer-silent") != std::string::npos) == !blocks);
 }

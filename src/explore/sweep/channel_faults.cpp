@@ -104,7 +104,7 @@ void add_silence(const Place& place, Candidates& candidates) {
     if (place.is(sys::Family::read)) candidates.push_back({lose_reply, rank::likely - 1});
     // The request still arrives, so that a program that times out and repeats it is found out too.
     if (place.is(sys::Family::write)) {
-        candidates.push_back({PeerSilent{PeerSilent::Direction::in}, rank::likely});
+        candidates.push_back({.effect = PeerSilent{PeerSilent::Direction::in}, .rank = rank::likely - 1, .variant = "in"});
     } else {
         candidates.push_back({PeerSilent{}, rank::plausible});
     }

@@ -54,11 +54,12 @@ std::vector<Held> held_descriptors(World& world, Target::Type type) {
     return found;
 }
 
-std::vector<Held> holders_of(World& world, FileId file) {
+std::vector<Held> holders_of(World& world, FileId socket) {
     std::vector<Held> found;
     for (const Caller& process : world.processes()) {
-        for (Target& target : world.descriptors(process)) {
-            if (target.id == file) found.push_back({process, std::move(target)});
+        for (const int fd : proc::socket_descriptors(process.tid, socket.inode)) {
+            if (auto target = world.descriptor(process, fd))
+                found.push_back({process, std::move(*target)});
         }
     }
     return found;

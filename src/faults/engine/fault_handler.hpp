@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,7 +10,7 @@
 
 #include "faults/engine/host.hpp"
 #include "faults/engine/matcher.hpp"
-#include "faults/engine/peer_outage.hpp"
+#include "faults/engine/peers.hpp"
 #include "model/scenario.hpp"
 
 namespace faultrun::faults {
@@ -21,6 +22,8 @@ struct Context {
     const Matcher& matcher;
     World& world;
     Host& host;
+    /// What the program knows a socket by, if some fault has moved or replaced it.
+    std::map<FileId, SocketAddresses>& kept_addresses;
     /// What to give World::activate_plan for FaultHandler::mapping_plan, as `fault` is for the
     /// lasting plan.
     std::size_t mapping_plan = 0;
@@ -90,6 +93,8 @@ public:
     virtual void amend_signal(const Caller& /*thread*/, siginfo_t& /*info*/) {}
     /// A traced process has ended, and its descriptors are closed.
     virtual void process_ended() {}
+    /// Whether it holds back something that will reach the program in time.
+    virtual bool has_something_on_its_way() const { return false; }
     virtual std::optional<PeerOutage> outage_of(FileId /*socket*/) const { return std::nullopt; }
     /// See Injector::relayed_socket.
     virtual const sys::Fd* relayed_socket(FileId /*stand_in*/) const { return nullptr; }
@@ -113,8 +118,8 @@ void add_path(const PathPattern& path, Plan& plan);
 /// The open descriptors of one type, in all traced processes.
 std::vector<Held> held_descriptors(World& world, Target::Type type);
 
-/// Every descriptor for one file, in all traced processes.
-std::vector<Held> holders_of(World& world, FileId file);
+/// Every descriptor for one socket, in all traced processes.
+std::vector<Held> holders_of(World& world, FileId socket);
 
 /// O_RDONLY, O_WRONLY or O_RDWR for a descriptor of this thread.
 int access_mode(const Caller& caller, int fd);

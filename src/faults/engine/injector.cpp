@@ -14,13 +14,15 @@ namespace faultrun::faults {
 class Injector::ArmedFault {
 public:
     ArmedFault(std::size_t index, std::size_t mapping_plan, const model::Fault& fault,
-               const Setting& setting, World& world, Host& host)
+               const Setting& setting, World& world, Host& host,
+               std::map<FileId, SocketAddresses>& kept_addresses)
         : timing_(fault.timing),
           is_event_(model::is_event(fault.effect)),
           begins_at_trigger_(model::begins_at_trigger(fault, setting.is_server)),
           dry_(setting.dry),
           matcher_(fault.selector, setting.directory),
-          context_{index, setting.directory, timing_, matcher_, world, host, mapping_plan},
+          context_{index, setting.directory, timing_,     matcher_, world,
+                   host,  kept_addresses,    mapping_plan},
           handler_(make_handler(fault.effect, context_)),
           first_(timing_.nth.value_or(1)),
           firings_left_(timing_.times),
@@ -254,8 +256,8 @@ Injector::Injector(const std::vector<model::Fault>& faults, const Setting& setti
     : count_(faults.size()) {
     for (std::size_t i = 0; i < count_; ++i) {
         if (faults[i].timing.during != setting.phase) continue;
-        faults_.push_back(
-            std::make_unique<ArmedFault>(i, count_ + i, faults[i], setting, world, host));
+        faults_.push_back(std::make_unique<ArmedFault>(i, count_ + i, faults[i], setting, world,
+                                                       host, kept_addresses_));
     }
 }
 
@@ -335,6 +337,11 @@ void Injector::output_line(std::string_view line) {
 
 void Injector::process_ended() {
     for (const auto& fault : faults_) fault->handler().process_ended();
+}
+
+bool Injector::has_something_on_its_way() const {
+    return std::ranges::any_of(
+        faults_, [](const auto& fault) { return fault->handler().has_something_on_its_way(); });
 }
 
 std::optional<PeerOutage> Injector::outage_of(FileId socket) const {

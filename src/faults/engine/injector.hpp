@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,7 +10,7 @@
 #include <vector>
 
 #include "faults/engine/host.hpp"
-#include "faults/engine/peer_outage.hpp"
+#include "faults/engine/peers.hpp"
 #include "model/scenario.hpp"
 
 namespace faultrun::faults {
@@ -60,6 +61,8 @@ public:
     void output_line(std::string_view line);
     void process_ended();
 
+    /// Whether a slow peer's data or handshake has yet to reach the program.
+    bool has_something_on_its_way() const;
     /// Whether a fault keeps the socket's peer silent or down now, and since when.
     std::optional<PeerOutage> outage_of(FileId socket) const;
     /// For a socket that stands in for the program's own: the one that leads to the real peer.
@@ -72,6 +75,7 @@ public:
 private:
     class ArmedFault;
     std::size_t count_;  ///< Of the scenario's faults, armed or not.
+    std::map<FileId, SocketAddresses> kept_addresses_;
     std::vector<std::unique_ptr<ArmedFault>> faults_;
 };
 

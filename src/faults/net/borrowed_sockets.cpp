@@ -54,6 +54,8 @@ bool BorrowedSockets::is_last_close(FileId socket) const {
 }
 
 bool BorrowedSockets::call_started(const Call& call) {
+    // A program that has started another by exec may bind the address again.
+    if (call.is("bind")) find_closed();
     if (open_.empty() || !trace::may_remove(call)) return false;
     std::vector<Target> targets =
         call.is("close") ? *call.targets : world_.descriptors(call.caller);
@@ -72,21 +74,19 @@ bool BorrowedSockets::call_started(const Call& call) {
 void BorrowedSockets::call_returned(const Call& call) {
     const auto closing = closing_.extract(call.id);
     if (!closing) return;
-    std::set<FileId> candidates;
-    for (const Target& target : closing.mapped().targets) candidates.insert(target.id);
-    report_closed(candidates);
+    for (const Target& target : closing.mapped().targets) {
+        if (holders_of(world_, target.id).empty() && open_.erase(target.id) > 0) closed_(target.id);
+    }
 }
 
-void BorrowedSockets::process_ended() {
-    if (!open_.empty()) report_closed(open_);
-}
-
-void BorrowedSockets::report_closed(const std::set<FileId>& candidates) {
-    std::set<FileId> gone = candidates;
+void BorrowedSockets::find_closed() {
+    if (open_.empty()) return;
+    std::set<FileId> gone = open_;
     for (const Held& held : held_descriptors(world_, Target::Type::socket))
         gone.erase(held.target.id);
     for (const FileId socket : gone) {
-        if (open_.erase(socket) > 0) closed_(socket);
+        open_.erase(socket);
+        closed_(socket);
     }
 }
 

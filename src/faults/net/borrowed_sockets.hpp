@@ -31,7 +31,8 @@ public:
     /// Returns whether the call's result is needed.
     bool call_started(const Call& call);
     void call_returned(const Call& call);
-    void process_ended();
+    /// Looks for the sockets that were closed without a call, as at a process's end.
+    void find_closed();
 
 private:
     struct Closing {
@@ -40,7 +41,6 @@ private:
     };
 
     bool is_last_close(FileId socket) const;
-    void report_closed(const std::set<FileId>& candidates);
 
     World& world_;
     std::function<void(FileId)> closed_;

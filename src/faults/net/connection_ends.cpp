@@ -54,7 +54,6 @@ void ConnectionEnds::end(pid_t pid, const Target& socket, ConnectionEnd how) {
 void ConnectionEnds::end_in(Remote& remote, const Target& socket, ConnectionEnd how) {
     const std::string peer = trace::peer_name(remote, socket.fd);
     names_.add(socket.id, {trace::own_name(remote, socket.fd), peer});
-    is_empty_ = false;
     ended_(socket);
     context_.host.caused_signal(SIGPIPE);
     context_.world.cut_transfers(socket.id);
@@ -80,7 +79,7 @@ void ConnectionEnds::end_in(Remote& remote, const Target& socket, ConnectionEnd 
 }
 
 const Target* ConnectionEnds::ended_socket(const Call& call) const {
-    if (is_empty_ || call.syscall->fd == sys::no_arg) return nullptr;
+    if (empty() || call.syscall->fd == sys::no_arg) return nullptr;
     const auto found =
         std::ranges::find_if(*call.targets, [&](const Target& target) { return has(target.id); });
     return found == call.targets->end() ? nullptr : &*found;

@@ -28,7 +28,7 @@ public:
     /// The calls that must be seen on the connections that have ended.
     static std::vector<int> watched_calls();
     bool has(FileId socket) const { return names_.has(socket); }
-    bool empty() const { return is_empty_; }
+    bool empty() const { return names_.empty(); }
 
     /// Does nothing to a socket that is no connection. The program must be paused.
     void end(pid_t pid, const Target& socket, ConnectionEnd how);
@@ -42,8 +42,7 @@ private:
 
     const Context& context_;
     std::function<void(const Target&)> ended_;
-    SocketNames names_;
-    bool is_empty_ = true;
+    SocketNames names_{context_};
     UnixEnds unix_{context_.world};
 };
 

@@ -60,8 +60,8 @@ std::vector<Datagrams::Datagram> Datagrams::datagrams_of(const Call& call) {
 bool Datagrams::filter(FileId socket, const std::string& sender) {
     State& state = sockets_[socket];
     if (fate_ == Fate::late) return true;
-    const bool is_new = !context_.matcher.selector().address.empty() &&
-                        state.senders.insert(sender).second;
+    const bool is_new =
+        !context_.matcher.selector().address.empty() && state.senders.insert(sender).second;
     if (state.is_filtered && !is_new) return true;
     if (!state.is_filtered && has_filter(borrowed_.at(socket))) return false;
     const bool is_done = drop_datagrams(borrowed_.at(socket), state.senders);
@@ -141,6 +141,10 @@ void Datagrams::release(FileId socket) {
         sockets_.erase(found);
     }
     borrowed_.release(socket);
+}
+
+bool Datagrams::has_late_data() const {
+    return std::ranges::any_of(sockets_, [](const auto& it) { return !it.second.late.empty(); });
 }
 
 void Datagrams::end() {

@@ -32,6 +32,7 @@ public:
         const auto found = sockets_.find(socket);
         return found != sockets_.end() && !found->second.late.empty();
     }
+    bool has_late_data() const;
     BorrowedSockets& borrowed() { return borrowed_; }
 
 private:

@@ -111,7 +111,7 @@ void PeerEvent::finish() {
 }
 
 void PeerEvent::process_ended() {
-    datagrams_.borrowed().process_ended();
+    datagrams_.borrowed().find_closed();
 }
 
 bool PeerEvent::selects(const Caller& holder, const Target& socket) const {

@@ -52,6 +52,7 @@ protected:
     void offer(const Held& held, bool is_old);
     std::optional<PeerOutage> outage(FileId socket, PeerOutage::Kind kind) const;
     bool has_late_datagram(FileId socket) const { return datagrams_.has_late(socket); }
+    const Datagrams& datagrams() const { return datagrams_; }
     Time began() const { return began_; }
 
 private:

@@ -73,7 +73,7 @@ public:
 
     void process_ended() override {
         RelayingEvent::process_ended();
-        borrowed_.process_ended();
+        borrowed_.find_closed();
     }
 
     std::optional<PeerOutage> outage_of(FileId socket) const override {

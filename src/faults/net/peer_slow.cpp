@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
+#include <algorithm>
 #include <map>
 
 #include "faults/net/descriptor_passing.hpp"
@@ -29,6 +30,14 @@ public:
             !has_late_datagram(socket))
             return std::nullopt;
         return PeerOutage{PeerOutage::Kind::late, context_.fault, began()};
+    }
+
+    bool has_something_on_its_way() const override {
+        const auto is_open = [this](const auto& it) {
+            return !holders_of(context_.world, it.first).empty();
+        };
+        return relayed_.relay().has_late_data() || datagrams().has_late_data() ||
+               std::ranges::any_of(handshakes_, is_open);
     }
 
 private:

@@ -220,6 +220,13 @@ bool Relay::holds_answer(Key key) const {
            Clock::now() - link.peer.last_read >= between_pieces;
 }
 
+bool Relay::has_late_data() const {
+    return std::ranges::any_of(links_, [now = world_.now()](const auto& it) {
+        const End& program = it.second.program;
+        return !program.socket || (!program.queue.empty() && program.queue.back().due > now);
+    });
+}
+
 void Relay::flush(Duration patience) {
     set({});
     // The program is gone, so this wait is in real time.

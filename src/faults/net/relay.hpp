@@ -39,6 +39,8 @@ public:
     const sys::Fd* peer_end(Key key) const;
     /// Whether something from the peer is not yet due, and the peer has since fallen still.
     bool holds_answer(Key key) const;
+    /// Whether something from a peer is not yet due, or a connection is not yet complete.
+    bool has_late_data() const;
 
     /// The program has ended. Passes on what it sent, until nothing has moved for `patience`.
     void flush(Duration patience);

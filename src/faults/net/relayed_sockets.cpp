@@ -25,8 +25,8 @@ namespace faultrun::faults {
 
 namespace {
 
-SocketNames::Names names_of(const sys::Fd& socket) {
-    SocketNames::Names names{local_address(socket), remote_address(socket)};
+SocketAddresses names_of(const sys::Fd& socket) {
+    SocketAddresses names{local_address(socket), remote_address(socket)};
     if (address_family(names.own) == AF_UNIX)
         names.credentials = get_option<ucred>(socket, SOL_SOCKET, SO_PEERCRED);
     return names;
@@ -53,9 +53,9 @@ bool RelayedSockets::give(const Target& socket, const sys::Fd& real, const sys::
     if (!stand_in ||
         !replace_sockets(context_.world, holders_of(context_.world, socket.id), stand_in))
         return false;
-    names_.add(socket_id(stand_in), names_of(real));
     // A call that is under way is known by the old socket, and goes on with the new one.
     names_.add(socket.id, names_of(real));
+    names_.add(socket_id(stand_in), names_.of(socket.id));
     context_.world.name_socket(socket_id(stand_in), *socket.peer, *socket.local);
     return true;
 }
@@ -95,7 +95,7 @@ void RelayedSockets::watch(FileId listener) {
 // Returns whether the listener can go on.
 bool RelayedSockets::accept_all(const Listener& listener, bool has_arrived) {
     while (sys::Fd client{::accept4(listener.real.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
-        const SocketNames::Names names = names_of(client);
+        const SocketAddresses names = names_of(client);
         const auto connect = [this, names, key = relay_.add(std::move(client), has_arrived),
                               address = listener.stand_in_address, type = listener.type] {
             sys::Fd end = connect_to_listener(address, type);

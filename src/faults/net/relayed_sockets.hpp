@@ -19,6 +19,7 @@ public:
 
     void set(const RelayConditions& conditions);
     Relay& relay() { return relay_; }
+    const Relay& relay() const { return relay_; }
 
     /// `real` is the tracer's descriptor for the connection or listener, whose holders must be
     /// stopped. See Relay::add for `has_arrived`. Returns the stand-in, unless none could be given.
@@ -50,12 +51,12 @@ private:
 
     const Context& context_;
     Relay relay_{context_.world};
-    SocketNames names_;
+    SocketNames names_{context_};
     std::map<FileId, Listener> listeners_;  ///< By their stand-ins.
     /// The kernel takes a stand-in off this epoll list at its last close, wherever that happens.
     sys::Fd open_listeners_;
     /// Connections that wait in a stand-in's backlog, by the address that the relay's end has.
-    std::map<std::string, std::pair<SocketNames::Names, Relay::Key>> unaccepted_;
+    std::map<std::string, std::pair<SocketAddresses, Relay::Key>> unaccepted_;
     std::map<FileId, Relay::Key> connections_;  ///< By their stand-ins.
 };
 

@@ -18,8 +18,8 @@ bool asks_for_credentials(const Call& call) {
 
 bool SocketNames::call_started(const Call& call) {
     const bool gives_address = asks_for_address(call) || call.syscall->family == Family::accept;
-    if (names_.empty() || !(gives_address || asks_for_credentials(call)) ||
-        call.target() == nullptr || !has(call.target()->id))
+    if (empty() || !(gives_address || asks_for_credentials(call)) || call.target() == nullptr ||
+        !has(call.target()->id))
         return false;
     if (gives_address && call.args[1] != 0)
         room_[call.id] = trace::peek<socklen_t>(call.caller.tid, call.args[2]).value_or(0);
@@ -34,14 +34,14 @@ void SocketNames::write_address(const Call& call, const std::string& address) {
 }
 
 void SocketNames::accepted(const Call& call, FileId socket) {
-    write_address(call, names_.at(socket).peer);
+    write_address(call, of(socket).peer);
 }
 
 void SocketNames::call_returned(const Call& call, long result) {
-    if (names_.empty()) return;
+    if (empty()) return;
     const bool is_answered = result == 0 && (asks_for_address(call) || asks_for_credentials(call));
     if (is_answered && call.target() != nullptr && has(call.target()->id)) {
-        const Names& names = names_.at(call.target()->id);
+        const SocketAddresses& names = of(call.target()->id);
         if (asks_for_address(call)) {
             write_address(call, call.is("getsockname") ? names.own : names.peer);
         } else if (names.credentials) {

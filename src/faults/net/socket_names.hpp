@@ -1,27 +1,26 @@
 // Keeps the addresses of a socket that faultrun has connected elsewhere, or replaced.
 #pragma once
 
-#include <sys/socket.h>
-
 #include <map>
-#include <optional>
+#include <set>
 #include <string>
 
-#include "faults/engine/trace_types.hpp"
+#include "faults/engine/fault_handler.hpp"
 
 namespace faultrun::faults {
 
 class SocketNames {
 public:
-    /// The addresses are the bytes of a sockaddr.
-    struct Names {
-        std::string own;
-        std::string peer;
-        std::optional<ucred> credentials;  ///< A Unix peer's.
-    };
+    explicit SocketNames(const Context& context) : kept_(context.kept_addresses) {}
 
-    void add(FileId socket, Names names) { names_[socket] = std::move(names); }
-    bool has(FileId socket) const { return names_.contains(socket); }
+    /// If an earlier fault has kept addresses for the socket, those stay.
+    void add(FileId socket, const SocketAddresses& addresses) {
+        kept_.try_emplace(socket, addresses);
+        sockets_.insert(socket);
+    }
+    bool has(FileId socket) const { return sockets_.contains(socket); }
+    bool empty() const { return sockets_.empty(); }
+    const SocketAddresses& of(FileId socket) const { return kept_.at(socket); }
 
     /// Returns whether the call's result is needed.
     bool call_started(const Call& call);
@@ -33,7 +32,8 @@ public:
 private:
     void write_address(const Call& call, const std::string& address);
 
-    std::map<FileId, Names> names_;
+    std::map<FileId, SocketAddresses>& kept_;
+    std::set<FileId> sockets_;
     std::map<std::uint64_t, socklen_t> room_;  ///< By call. The kernel overwrites the caller's.
 };
 

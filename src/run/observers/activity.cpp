@@ -195,7 +195,9 @@ Activity ActivityMeter::measure(Duration overhead) {
             most_wanted = std::max(most_wanted, wanted);
         }
     }
-    Activity activity{.slowed = was_slowed() && moved_data_, .used_sockets = served_};
+    const bool awaits_slow_peer = context_.injector->has_something_on_its_way();
+    Activity activity{.slowed = (was_slowed() && moved_data_) || awaits_slow_peer,
+                      .used_sockets = served_};
     activity.burning = used >= burning_from ||
                        (most_wanted >= idle_below && most_wanted + tracer_wanted >= starved_from);
     activity.left_files = has_left_files();
@@ -207,7 +209,7 @@ Activity ActivityMeter::measure(Duration overhead) {
         context_.tracer.processes().size() >= old_processes_.size() + repeats_that_count;
     const bool held = seconds(overhead - overhead_before_) / stretch >= held_from;
     const bool works = moved_data_ || changed_files_ || activity.advancing;
-    activity.idle = used < idle_below && !activity.burning && !held && !works;
+    activity.idle = used < idle_below && !activity.burning && !held && !works && !awaits_slow_peer;
 
     activity.only_printed = moved_data_ && !has_surely_worked() && used < idle_below;
 

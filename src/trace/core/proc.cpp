@@ -58,6 +58,21 @@ std::vector<int> numbered_entries(const std::string& folder) {
     return numbers;
 }
 
+// A server may have thousands of descriptors, so each costs only one short call.
+std::vector<int> descriptors_named(pid_t tid, std::string_view name) {
+    std::vector<int> fds;
+    const std::unique_ptr<DIR, int (*)(DIR*)> folder(::opendir(path(tid, "fd").c_str()),
+                                                     &::closedir);
+    std::array<char, 64> link{};
+    while (const dirent* entry = folder ? ::readdir(folder.get()) : nullptr) {
+        const auto size =
+            ::readlinkat(::dirfd(folder.get()), entry->d_name, link.data(), link.size());
+        if (size > 0 && std::string_view(link.data(), size) == name)
+            fds.push_back(static_cast<int>(leading_number(entry->d_name)));
+    }
+    return fds;
+}
+
 }  // namespace
 
 std::string path(pid_t tid, std::string_view entry) {
@@ -156,6 +171,10 @@ int descriptor_table_size(pid_t tid) {
     return field<int>(read(tid, "status"), "\nFDSize:");
 }
 
+std::vector<int> socket_descriptors(pid_t tid, std::uint64_t inode) {
+    return descriptors_named(tid, fmt::format("socket:[{}]", inode));
+}
+
 std::string socket_protocol(pid_t tid, int fd) {
     std::array<char, 64> name{};
     ::getxattr(fd_path(tid, fd).c_str(), "system.sockprotoname", name.data(), name.size() - 1);
@@ -207,8 +226,7 @@ std::vector<EpollEntry> epoll_entries(pid_t tid, int epoll) {
 
 std::vector<EpollEntry> epoll_entries(pid_t tid) {
     std::vector<EpollEntry> all;
-    for (const int fd : open_descriptors(tid)) {
-        if (sys::read_link(fd_path(tid, fd)) != "anon_inode:[eventpoll]") continue;
+    for (const int fd : descriptors_named(tid, "anon_inode:[eventpoll]")) {
         const auto entries = epoll_entries(tid, fd);
         all.insert(all.end(), entries.begin(), entries.end());
     }

@@ -65,6 +65,9 @@ std::optional<Sleep> sleeping_in(const sys::Fd& call_file);
 std::vector<int> open_descriptors(pid_t tid);
 int descriptor_table_size(pid_t tid);
 
+/// The numbers under which the thread has one socket.
+std::vector<int> socket_descriptors(pid_t tid, std::uint64_t inode);
+
 /// The kernel's name for a socket's protocol, such as "TCPv6" or "UNIX-STREAM". Empty if unknown.
 std::string socket_protocol(pid_t tid, int fd);
 

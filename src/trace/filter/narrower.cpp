@@ -30,6 +30,8 @@ constexpr int known_number_limit = 8;
 // So many calls on wanted descriptors make it worth caching what those are.
 constexpr int slow_call_limit = 256;
 constexpr int filters_for_speed = 8;
+// The time that libseccomp takes grows faster than the square of this.
+constexpr std::size_t watches_per_filter = 1000;
 // In processes and descriptors looked at. Past this, stopping at whole calls is cheaper.
 constexpr std::size_t review_limit = 100000;
 
@@ -213,11 +215,10 @@ void Narrower::watch_connection(const Target& socket) {
     for (const Caller& holder : world_.processes()) {
         const Task* task = tasks_.find(holder.tid);
         if (task == nullptr || task->process->wide) continue;
-        for (const int fd : proc::open_descriptors(holder.tid)) {
-            ++review_work_;
-            if (describe_path(proc::fd_path(holder.tid, fd)).id == socket.id)
-                watch_descriptor(*task->process, socket, fd);
-        }
+        for (const int fd : proc::socket_descriptors(holder.tid, socket.id.inode))
+            watch_descriptor(*task->process, socket, fd);
+        // The highest number says about how many were looked at.
+        review_work_ += socket.fd + 1;
     }
     if (review_work_ > review_limit) review_all({});
 }
@@ -346,7 +347,8 @@ void Narrower::load(Process& process, Remote& remote, std::vector<Watch> watches
     watches = process.filters.lacking(std::move(watches));
     if (watches.empty()) return;
     const bool behind = std::exchange(process.behind, true);
-    if (behind || process.filters.is_full() || process.filters.add(remote, watches) != 0) {
+    if (behind || process.filters.is_full() || watches.size() > watches_per_filter ||
+        process.filters.add(remote, watches) != 0) {
         const std::vector<Watch> rest = process.filters.lacking(wide_);
         const int error = rest.empty() ? 0 : process.filters.add(remote, rest);
         // The tracer cannot read this process's memory, nor see what its calls act on.

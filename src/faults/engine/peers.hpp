@@ -1,13 +1,24 @@
-// What a fault is doing to a socket's peer.
+// What faults have done to a socket and its peer.
 #pragma once
+
+#include <sys/socket.h>
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <string>
 
 #include "sys/fd.hpp"
 #include "sys/time.hpp"
 
 namespace faultrun::faults {
+
+/// The addresses are the bytes of a sockaddr.
+struct SocketAddresses {
+    std::string own;
+    std::string peer;
+    std::optional<ucred> credentials;  ///< A Unix peer's.
+};
 
 /// While it lasts, nothing that the real peer does reaches the socket.
 struct PeerOutage {
