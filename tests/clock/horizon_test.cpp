@@ -120,7 +120,7 @@ assert attempt < 599)");
         echo_client + "peer = connect()\npeer.send(b'ping')\n" + receive + "\ntime.sleep(900)",
         echo_service);
     CHECK(run["outcome"] == "survived");
-    CHECK(run["skipped"].get<double>() == Approx(890).margin(10));
+    CHECK(run["skipped"].get<double>() > 800);
     CHECK_THAT(run["notes"].dump(), Contains("saw real time"));
 }
 

@@ -26,7 +26,7 @@ TEST_CASE("a program that gives up after ten minutes is no finding, and the summ
 
 TEST_CASE("one that never gives up is a hang, and its scenario keeps the clock") {
     const Workspace here;
-    const Ran ran = explore_script(here, "while sleep 100; do :; done");
+    const Ran ran = explore_script(here, "while sleep 700; do :; done");
     REQUIRE(ran.status == 1);
     CHECK(ran.run()["outcome"] == "hang");
     CHECK_THAT(ran.run()["story"].dump(), Contains("still waiting after 1 h"));

@@ -65,6 +65,8 @@ bool IdleWaits::is_idle(const trace::Call& call) {
     if (family != wait && call.targets->empty()) return false;
     return std::ranges::all_of(*call.targets, [&](const Target& target) {
         if (is_quiet(call.caller, target, 0)) return true;
+        // A thread that is stopped, or waits for a disk, is soon on its way again.
+        if (trace::proc::status(call.caller.tid).state != 'S') return false;
         obstacle_ = target.type == Target::Type::socket ? sockets_.name_of(target.id)
                                                         : target_text(target, context_);
         return false;
