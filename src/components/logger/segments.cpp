@@ -45,6 +45,21 @@ void sync_folder(const std::string& path) {
     sync(sys::open_file(path, O_RDONLY | O_DIRECTORY).get(), path);
 }
 
+/// The caller, or a logger that was killed, may have made the folders above and not synced them.
+void sync_folders_above(std::filesystem::path path) {
+    struct stat inner {};
+    struct stat outer {};
+    if (::stat(path.c_str(), &inner) < 0) sys::throw_errno("cannot reach " + path.native());
+    while (path.has_relative_path()) {
+        path = path.parent_path();
+        const sys::Fd folder(static_cast<int>(TEMP_FAILURE_RETRY(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC))));
+        if (!folder && errno == EACCES) continue;
+        if (!folder || ::fstat(folder.get(), &outer) < 0) sys::throw_errno("cannot reach " + path.native());
+        if (outer.st_dev != inner.st_dev) return;
+        sync(folder.get(), path);
+    }
+}
+
 void write_at(int fd, std::uint64_t offset, std::string_view bytes, const std::string& path) {
     while (!bytes.empty()) {
         const auto count = TEMP_FAILURE_RETRY(
@@ -111,7 +126,6 @@ void make_folders(const std::string& path) {
     const std::string parent = std::filesystem::path(path).parent_path();
     if (parent != path) make_folders(parent);
     if (::mkdir(path.c_str(), 0777) < 0 && errno != EEXIST) sys::throw_errno("cannot make " + path);
-    sync_folder(parent);
 }
 
 bool write_segment(const std::string& folder, const Segment& segment, const ByteRange& range,
@@ -134,7 +148,9 @@ bool write_segment(const std::string& folder, const Segment& segment, const Byte
     }
     sync(file.get(), path);
     if (::close(file.release()) < 0) sys::throw_errno("cannot close " + path);
-    if (create) sync_folder(folder);
+    if (!create) return true;
+    sync_folder(folder);
+    sync_folders_above(folder);
     return true;
 }
 

@@ -25,6 +25,15 @@ std::string contents_of(const std::string& path) {
     throw std::system_error(error, std::generic_category(), "cannot read " + path);
 }
 
+/// A power cut can keep a later sector of a write that was never synced, and leave zeros before it.
+bool has_unwritten_sector(std::string_view file, std::size_t from, std::size_t to) {
+    constexpr std::size_t sector = 512;
+    for (auto end = (from / sector + 1) * sector; end <= to; from = end, end += sector) {
+        if (file.find_first_not_of('\0', from) >= end) return true;
+    }
+    return false;
+}
+
 void save_mount(const std::string& spool, const std::string& mount) {
     std::string record;
     append_record(record, mount);
@@ -83,7 +92,7 @@ std::uint64_t drain(const std::string& spool, const SpoolSegment& segment, Posit
             at += data->size() + record_overhead;
         }
         if (at == start) continue;
-        if (start > intact_until) ++gaps;
+        if (start > intact_until && !has_unwritten_sector(bytes, intact_until, start)) ++gaps;
         intact_until = at;
         folder.write(segment.segment.stream,
                      {segment.segment.base + start, {bytes.substr(start, at - start)}});
