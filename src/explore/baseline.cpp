@@ -64,6 +64,8 @@ Scenario Baseline::with(std::vector<Fault> faults, Duration timeout) const {
         made.expect.check.clear();
         made.expect.invariant.clear();
     }
+    // A program that has not asked for it does not promise that its new work outlasts a power cut.
+    if (find_power_loss(made) != nullptr && !made.recover) made.expect.check.clear();
     return made;
 }
 

@@ -68,6 +68,7 @@ struct Place {
 };
 
 void add_file_faults(const Place& place, Candidates& candidates);
+void add_power_loss(const Place& place, Candidates& candidates);
 void add_channel_faults(const Place& place, Candidates& candidates);
 void add_outages(const Place& place, Candidates& candidates);
 void add_silence(const Place& place, Candidates& candidates);

@@ -26,6 +26,20 @@ void add_write_faults(const CallSite& site, double bias, Candidates& candidates)
 
 }  // namespace
 
+// One trial covers every moment. Its states include those that a kill would leave.
+void add_power_loss(const Place& place, Candidates& candidates) {
+    const Scenario& scenario = place.scenario;
+    const auto changes_run_directory = [](const CallSite& site) {
+        return (site.changes || site.family == sys::Family::remove) && site.stream < 0 &&
+               !site.target.starts_with('/') &&
+               (site.kind == CallSite::Kind::file || site.kind == CallSite::Kind::directory);
+    };
+    if (!place.is_whole_run() || !scenario.workdir.empty() || (scenario.is_server() && !scenario.recover) ||
+        std::ranges::none_of(place.map.sites(), changes_run_directory))
+        return;
+    candidates.push_back({PowerLoss{.older_data = !place.has_state()}, rank::likely});
+}
+
 void add_file_faults(const Place& place, Candidates& candidates) {
     using sys::Family;
     const CallSite& site = place.site;

@@ -161,7 +161,9 @@ void Findings::confirm(const Suspect& first, double rank, std::optional<Duration
         ++trial.attempts;
         confirm(first, std::max(rank, trial.candidate.rank + postponed), horizon);
     };
-    const Probe probe{.outputs = true, .quiet_limit = std::max(trial.quiet_limit * 2, patience)};
+    Probe probe{.outputs = true, .quiet_limit = std::max(trial.quiet_limit * 2, patience)};
+    // The states come in the same order, so this leaves time to get to the one that failed.
+    if (const auto& cut = first.run->seen.power_cut) probe.time_for_states = cut->duration * 2;
     queue_.add(rank, {.make = make,
                       .probe = probe,
                       .done = done,

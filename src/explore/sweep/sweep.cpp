@@ -168,6 +168,7 @@ private:
                      .outputs = true,
                      .needs_fault = true,
                      .quiet_limit = first.quiet_limit};
+            probe.time_for_states = options_.budget / 4;
             return baseline_.with(faults, first.timeout);
         };
         const auto done = [this, batch](const RunPtr& run) {
@@ -201,6 +202,10 @@ private:
         if (!run->seen.error.empty()) {
             record(trial, TrialState::error);
             return note(story::unmade_run_note(run->seen.error));
+        }
+        if (find_power_loss(run->scenario) != nullptr && !run->seen.power_cut) {
+            for (const std::string& text : run->seen.unimitated) note(text);
+            return record(trial, TrialState::not_reached);
         }
         if (!run->all_fired()) {
             record(trial, TrialState::not_reached);
