@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import latency
+import power
 import scale
 import skipping
 import speed
@@ -40,7 +41,7 @@ def compare(bench: Bench, work: speed.Work, rounds: int) -> bool:
     def ratio(tool: str, peer: str) -> float:
         return statistics.median(a / b for a, b in zip(times[tool], times[peer], strict=True))
 
-    base = NATIVE if NATIVE in times else STRACE
+    base = next((tool for tool in (NATIVE, STRACE) if tool in times), work.tools[0])
     for tool, seconds in times.items():
         print(f"  {tool:<18}{ratio(tool, base):>6.2f}x{described(seconds)}")
     met = [
@@ -52,9 +53,10 @@ def compare(bench: Bench, work: speed.Work, rounds: int) -> bool:
 def grow(bench: Bench, load: scale.Load, rounds: int) -> bool:
     times: dict[int, list[float]] = {load.size // 10: [], load.size: []}
     memory = 0.0
+    measure = power.measure if load in power.LOADS.values() else scale.measure
     for _ in range(rounds):
         for size, seconds in times.items():
-            elapsed, mebibytes = scale.measure(bench, load, size)
+            elapsed, mebibytes = measure(bench, load, size)
             seconds.append(elapsed)
             memory = max(memory, mebibytes)
     for size, seconds in times.items():
@@ -95,7 +97,8 @@ def machine() -> str:
 
 
 def main() -> int:
-    names = [*speed.WORKS, "latency", *scale.LOADS, *skipping.WAITS, "clock-reads"]
+    works, loads = speed.WORKS | power.WORKS, scale.LOADS | power.LOADS
+    names = [*works, "latency", *loads, *skipping.WAITS, "clock-reads"]
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("works", nargs="*", metavar="WORK", help="of: " + ", ".join(names))
     parser.add_argument("--rounds", type=int, default=5, help="default 5; large runs get half")
@@ -113,8 +116,8 @@ def main() -> int:
         print(name, flush=True)
         with tempfile.TemporaryDirectory(prefix="faultrun-bench-") as folder:
             bench = Bench(build / "faultrun", build / "bench/workload", Path(folder).resolve())
-            if name in speed.WORKS:
-                all_met &= compare(bench, speed.WORKS[name], arguments.rounds)
+            if name in works:
+                all_met &= compare(bench, works[name], arguments.rounds)
             elif name == "latency":
                 all_met &= keep_time(bench)
             elif name in skipping.WAITS:
@@ -122,7 +125,7 @@ def main() -> int:
             elif name == "clock-reads":
                 all_met &= read_clock(bench, arguments.rounds)
             else:
-                all_met &= grow(bench, scale.LOADS[name], max(arguments.rounds // 2, 1))
+                all_met &= grow(bench, loads[name], max(arguments.rounds // 2, 1))
     return 0 if all_met else 1
 
 

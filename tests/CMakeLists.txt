@@ -52,7 +52,7 @@ function(faultrun_traced_programs name)
   endforeach()
 endfunction()
 
-foreach(folder sys scenario trace stacks faults judge run clock cli components explore report)
+foreach(folder sys scenario trace stacks faults power judge run clock cli components explore report)
   add_subdirectory(${folder})
 endforeach()
 add_subdirectory(client)

@@ -74,6 +74,7 @@ struct FailedState {
     std::string last_printed;      ///< The last line of the checks' input.
     std::vector<LostCalls> lost;   ///< The first few, in order.
     std::uint64_t lost_left_out = 0;
+    std::uint64_t lost_files = 0;  ///< How many files and folders those calls were about.
     std::optional<DiskCall> kept;  ///< A later call that did reach the disk.
     bool kept_same_file = false;
     /// The last call that had destroyed older data of a damaged file.

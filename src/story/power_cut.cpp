@@ -109,13 +109,24 @@ Lines odds_of(const FailedState& state) {
                        : "likely: data waits in memory for up to 30 seconds"};
 }
 
+// Whether the checks miss something that was promised, and do not just find the files unfit.
+bool is_lost_promise(const JudgedRun& judged, const FailedState& state) {
+    return judged.judgement.outcome() == Outcome::silent_loss ||
+           (!state.kept && !state.overwrite && state.grain == Grain::calls);
+}
+
+// The later call that reached the disk, if it can have a part in the harm.
+const DiskCall* telling_kept(const JudgedRun& judged, const FailedState& state) {
+    if (!state.kept) return nullptr;
+    const bool publishes = state.kept->kind <= CallKind::rename &&
+                           (state.kept_same_file || state.kept->kind != CallKind::create);
+    return publishes || !is_lost_promise(judged, state) ? &*state.kept : nullptr;
+}
+
 // What the program went on to do as if the change were safe.
 std::string reliance(const JudgedRun& judged, const FailedState& state) {
-    const bool is_loss = judged.judgement.outcome() == Outcome::silent_loss;
-    const bool publishes = state.kept && state.kept->kind <= CallKind::rename &&
-                           (state.kept_same_file || state.kept->kind != CallKind::create);
-    if (publishes || (state.kept && !is_loss)) return briefly(*state.kept);
-    if (!is_loss) return "";
+    if (const DiskCall* kept = telling_kept(judged, state)) return briefly(*kept);
+    if (!is_lost_promise(judged, state)) return "";
     if (judged.scenario.is_server()) return "the server answers";
     if (!state.last_printed.empty()) return "the program prints '" + state.last_printed + "'";
     return judged.run.is_cut_short() ? "" : "the program exits";
@@ -195,6 +206,7 @@ Lines cut_lines(const JudgedRun& judged) {
 std::vector<Section> cut_sections(const JudgedRun& judged) {
     const FailedState* state = failed_state(judged);
     if (state == nullptr || fails_without_faults(judged)) return {};
+    const DiskCall* kept = telling_kept(judged, *state);
     Lines files;
     std::ranges::transform(state->files, std::back_inserter(files), file_text);
     if (state->file_count > files.size())
@@ -202,7 +214,7 @@ std::vector<Section> cut_sections(const JudgedRun& judged) {
     files.push_back(
         fmt::format("the files are in {}/, in the report's folder", saved_state_folder));
     return {{"lost", lost_lines(*state)},
-            {"but kept", state->kept ? Lines{with_place(*state->kept)} : Lines{}},
+            {"but kept", kept != nullptr ? Lines{with_place(*kept)} : Lines{}},
             {"disk", files},
             {"happens", odds_of(*state)}};
 }
@@ -245,6 +257,11 @@ Lines cut_advice(const JudgedRun& judged) {
     if (state->overwrite && !is_loss &&
         (before.empty() || state->overwrite->kind == CallKind::resize))
         return {in_place_advice(*state->overwrite)};
+    if (state->lost_files > 1) {
+        return {
+            fmt::format("the cut loses changes to {} files at once: sync those that must last{}",
+                        state->lost_files, before.empty() ? "" : " before " + before)};
+    }
     if (lost.kind <= CallKind::rename) {
         return {fmt::format("sync {} after {}{}", folder_of(lost), briefly(lost),
                             before.empty() ? "" : ", before " + before)};

@@ -227,7 +227,7 @@ Lines sequel(const JudgedRun& judged) {
 }
 
 Lines order(const JudgedRun& judged) {
-    if (judged.run.is_cut_short()) return {};
+    if (judged.run.power_cut) return {};
     const Launch& launch = judged.program();
     const auto fault = first_fault(launch);
     const auto from = fault != launch.timeline.end() ? fault : launch.timeline.begin();

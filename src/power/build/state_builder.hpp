@@ -21,9 +21,9 @@ public:
 
     /// Also undoes whatever was done to the folder since the last call.
     void build(Layout layout);
-    /// Removes the files and links that `is_wanted` picks by their node. The next build restores
+    /// Removes the files and links that `is_wanted` picks. The next build restores
     /// them.
-    void remove_files(const std::function<bool(Index node, bool varies)>& is_wanted);
+    void remove_files(const std::function<bool(const std::string&, const Placed&, bool varies)>& is_wanted);
     /// Passes on all that the last build put there, the paths that vary first.
     void each_path(
         const std::function<void(const std::string&, const Placed&, bool varies)>& take) const;

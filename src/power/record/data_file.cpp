@@ -130,7 +130,8 @@ bool DataFile::is_in(int fd, const Contents& contents) const {
 }
 
 bool DataFile::are_equal(const Contents& a, const Contents& b) const {
-    bool is_same = a.size == b.size;
+    if (a.size != b.size) return false;
+    bool is_same = true;
     each_difference(a, b, [&](const Extent& in_a, const Extent& in_b) {
         const auto [data, other] = std::minmax(in_a.source, in_b.source);
         std::uint64_t at = other;

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "power/record/real_files.hpp"
@@ -27,6 +28,13 @@ DamagedFile damage_at(const std::string& path, const Placed* found, const Placed
     return file;
 }
 
+bool begins_truncation(const Record& record, Index change) {
+    const Change& it = record[change];
+    return it.kind == ChangeKind::write && it.bytes.source == Extent::zeros &&
+           change + 1 < record.size() && record[change + 1].kind == ChangeKind::resize &&
+           record[change + 1].site == it.site;
+}
+
 // A state beside what the program saw at its moment.
 struct Comparison {
     Comparison(const History& history, const DiskState& state)
@@ -47,8 +55,10 @@ struct Comparison {
             files.push_back(damage_at(path, found, wanted));
             for (const Placed* it : {found, wanted}) nodes.insert(it != nullptr ? it->node : none);
         }
-        std::erase_if(lost,
-                      [&](Index change) { return !nodes.contains(history.record[change].node); });
+        std::erase_if(lost, [&](Index change) {
+            return !nodes.contains(history.record[change].node) ||
+                   begins_truncation(history.record, change);
+        });
         // A file that is there and wrong says more than a name that has come back.
         std::stable_partition(files.begin(), files.end(),
                               [](const DamagedFile& it) { return it.expected.has_value(); });
@@ -115,8 +125,10 @@ Index last_overwrite(const History& history, const DiskState& state, const Compa
 
 void list_lost_calls(const Record& record, const std::vector<Index>& lost, FailedState& failed) {
     std::vector<Index> firsts;
+    std::set<Index> nodes;
     for (const Index index : lost) {
         const Change& change = record[index];
+        failed.lost_files += nodes.insert(change.node).second ? 1 : 0;
         const auto same = std::ranges::find_if(firsts, [&](Index first) {
             return change.kind == ChangeKind::write && record[first].site == change.site &&
                    record[first].node == change.node;
@@ -151,14 +163,44 @@ FailedState describe_state(const History& history, const DiskState& state,
         failed.kept = record.call_of(kept);
         failed.kept_same_file = record[kept].node == record[lost.front()].node;
     }
-    if (const Index overwrite = last_overwrite(history, state, comparison); overwrite != none)
+    if (const Index overwrite = last_overwrite(history, state, comparison); overwrite != none) {
         failed.overwrite = record.call_of(overwrite);
+        // With nothing lost, the damage is that the program had got only so far.
+        const Change& change = record[overwrite];
+        const std::uint64_t size = history.size_at(change.node, state.moment);
+        if (comparison.files.empty() && size < change.old_size)
+            comparison.files.push_back({failed.overwrite->path, false, size, change.old_size});
+    }
     failed.needs_posix = history.model == DiskModel::posix &&
                          hash_of(layout_of(History(record, DiskModel::journal), state)) !=
                              hash_of(comparison.layout);
     comparison.files.resize(std::min(comparison.files.size(), files_listed));
     failed.files = std::move(comparison.files);
     return failed;
+}
+
+std::vector<DiskState> narrower_states(const History& history, const DiskState& state) {
+    constexpr std::size_t of_each_kind = 5;
+    const Record& record = history.record;
+    std::map<Index, Index> first_writes;
+    std::set<Index> nodes;
+    std::vector<DiskState> of_names;
+    const std::vector<Index> lost = Comparison(history, state).lost;
+    for (const Index index : lost) {
+        nodes.insert(record[index].node);
+        if (!record[index].is_metadata()) first_writes.emplace(record[index].node, index);
+    }
+    // The latest changes are the likeliest to be those that the checks miss.
+    std::vector<DiskState> states;
+    for (auto index = lost.rbegin(); index != lost.rend() && nodes.size() > 1; ++index) {
+        const auto write = first_writes.extract(record[*index].node);
+        if (write && states.size() < of_each_kind)
+            states.push_back({.moment = state.moment, .losses = {{write.mapped()}}});
+        if (record[*index].is_metadata() && of_names.size() < of_each_kind)
+            of_names.push_back({.moment = state.moment, .omitted = *index});
+    }
+    states.insert(states.end(), of_names.begin(), of_names.end());
+    return states;
 }
 
 Plainness plainness_of(const History& history, const DiskState& state) {

@@ -12,6 +12,9 @@ namespace faultrun::power {
 FailedState describe_state(const History& history, const DiskState& state,
                            std::vector<Index>& lost);
 
+/// For a state that has lost changes to several files: a few that lose those to one of them.
+std::vector<DiskState> narrower_states(const History& history, const DiskState& state);
+
 /// Orders the states that fail alike. The least is the likeliest, and makes the plainest story.
 struct Plainness {
     Grain grain = Grain::nothing;

@@ -148,7 +148,13 @@ bool OlderData::is_destroyed(const OlderFile& file, const Layout& layout,
     const auto named = paths.contains(entry.folder)
                            ? layout.find(child_of(paths.at(entry.folder), entry.name))
                            : layout.end();
-    if (named != layout.end()) return !is_whole(named->second);
+    const auto is_backup = [&](const Layout::value_type& it) {
+        const Placed& other = it.second;
+        return (other.node == file.node || record_.node(other.node).is_new) &&
+               record_.data().are_equal(other.contents, record_.node(file.node).contents);
+    };
+    if (named != layout.end())
+        return !is_whole(named->second) && std::ranges::none_of(layout, is_backup);
     if (const Placed* moved = placed_as(file.node)) return !is_whole(*moved);
     if (file.copy == none) {
         return std::ranges::none_of(history_.name_changes(), [&](Index index) {

@@ -67,8 +67,8 @@ FAULTRUN_MEMBERS(DiskCall, kind, syscall, path, to, bytes, replaces, stack)
 FAULTRUN_MEMBERS(LostCalls, first, count, bytes)
 FAULTRUN_MEMBERS(DamagedFile, path, is_folder, size, expected, is_older_file, zeros, stale)
 FAULTRUN_MEMBERS(DestroyedFile, path, copy)
-FAULTRUN_MEMBERS(FailedState, pin, next, last_printed, lost, lost_left_out, kept, kept_same_file,
-                 overwrite, files, file_count, grain, needs_posix, destroyed)
+FAULTRUN_MEMBERS(FailedState, pin, next, last_printed, lost, lost_left_out, lost_files, kept,
+                 kept_same_file, overwrite, files, file_count, grain, needs_posix, destroyed)
 FAULTRUN_MEMBERS(CutPoint, number, call, tried, failed, is_reported, is_lost)
 FAULTRUN_MEMBERS(PowerCut, tried, failed, untested, duration, is_share, is_before_end, worst, row,
                  checks_test_nothing, pin_not_found, gave_up)

@@ -49,7 +49,7 @@ StateRunner::StateRunner(RunState& run, const StateSetting& setting, bool is_emp
       setting_(setting),
       record_(setting.history.record),
       builder_(setting.history, run.shell.directory, is_empty, spared_paths(run, record_)) {
-    if (setting.guards_older_data) older_data_.emplace(setting.history);
+    if (setting.guards_older_data && older_data_.emplace(setting.history).empty()) older_data_.reset();
 }
 
 void StateRunner::begin(power::Index moment) {
@@ -111,10 +111,14 @@ Observation StateRunner::run(const power::DiskState& state) {
 Observation StateRunner::run_emptied() {
     begin(record_.size());
     build({.moment = record_.size()});
-    // If the disk is the whole run directory, the checks' own scripts are on it too.
+    // The checks' own scripts and programs may be on the disk too.
+    const auto is_tool = [&](const std::string& path, const power::Placed& placed) {
+        const auto holds = [&](const CarriedFile& it) { return power::is_at_or_beneath(path, it.destination); };
+        return (placed.attributes.mode & S_IXUSR) != 0 || std::ranges::any_of(run_.scenario.files, holds);
+    };
     const bool is_whole = record_.node(power::root_node).on_disk;
-    builder_.remove_files([&](power::Index node, bool varies) {
-        return record_.node(node).on_disk && (varies || !is_whole);
+    builder_.remove_files([&](const std::string& path, const power::Placed& placed, bool varies) {
+        return record_.node(placed.node).on_disk && (varies || !is_whole || !is_tool(path, placed));
     });
     return run_steps();
 }

@@ -197,6 +197,19 @@ private:
         }
     }
 
+    // The story must blame the right call, and a state that loses less may be among the untested.
+    power::DiskState narrowed(std::size_t worst) {
+        const bool has_tried_all = cut_.untested == 0 && !cut_.is_share;
+        if (cut_.failed == 0 || has_tried_all || shared_->stuck > 0) return states_[worst];
+        for (const power::DiskState& state : power::narrower_states(history_, states_[worst])) {
+            Observation seen = runner_.run(state);
+            if (judge::outcome_of_state(run_.scenario, seen) != results_[worst].outcome) continue;
+            worst_ = std::move(seen);
+            return state;
+        }
+        return states_[worst];
+    }
+
     bool checks_test_nothing() {
         const Scenario& scenario = run_.scenario;
         if (spec_.older_data) return false;
@@ -210,7 +223,6 @@ private:
 
     Observation conclusion() {
         const std::size_t worst = std::get<2>(worst_key_.value());
-        const power::DiskState& state = states_[worst];
         std::map<power::Index, power::CutCount> counts;
         for (std::size_t i = 0; i < states_.size(); ++i) {
             const bool failed = results_[i].is_done && judge::is_failed_state(results_[i].outcome);
@@ -219,6 +231,7 @@ private:
             counts[states_[i].moment].tried += results_[i].is_done ? 1 : 0;
             counts[states_[i].moment].failed += failed ? 1 : 0;
         }
+        const power::DiskState state = narrowed(worst);
         const PowerCut found = worst_.power_cut.value();
         cut_.is_before_end = found.is_before_end;
         cut_.gave_up = shared_->stuck >= stuck_state_limit && cut_.tried < states_.size();
