@@ -58,8 +58,8 @@ TEST_CASE("thousands of writes from one line cost a handful of runs") {
     CHECK(ran.summary()["explore"]["runs"] < 25);
     CHECK(ran.summary()["explore"]["untested"] == 0);
     // A regular file's write is neither short nor interrupted.
-    CHECK(faults_tried(ran) ==
-          std::set<std::string>{"EIO", "disk-full", "fd-limit", "mount-lost", "stale-handle"});
+    CHECK(faults_tried(ran) == std::set<std::string>{"EIO", "disk-full", "fd-limit", "mount-lost",
+                                                     "power-loss", "stale-handle"});
 }
 
 TEST_CASE("a scenario's check decides, and its faults and expectations are ignored") {

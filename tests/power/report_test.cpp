@@ -46,7 +46,7 @@ TEST_CASE("the story blames the write that matters, even if few states are tried
     const Json run = saved_by({},
                               std::string("open('other', 'w').write('x')\n") + by_rename +
                                   "\nopen('last', 'w').write('x')",
-                              ", states: 3");
+                              ", after: exit, states: 3");
     CHECK(run.at("states").at("tried") == 3);
     CHECK(section(run, "advice") == "sync f.tmp before the rename at save.py:5\n");
 }

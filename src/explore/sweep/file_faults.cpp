@@ -34,10 +34,17 @@ void add_power_loss(const Place& place, Candidates& candidates) {
                !site.target.starts_with('/') &&
                (site.kind == CallSite::Kind::file || site.kind == CallSite::Kind::directory);
     };
-    if (!place.is_whole_run() || !scenario.workdir.empty() || (scenario.is_server() && !scenario.recover) ||
+    if (!place.is_whole_run() || !scenario.workdir.empty() ||
+        (scenario.is_server() && !scenario.recover) ||
         std::ranges::none_of(place.map.sites(), changes_run_directory))
         return;
-    candidates.push_back({PowerLoss{.older_data = !place.has_state()}, rank::likely});
+    const auto takes_older_data = [](const CallSite& site) {
+        return site.replaces || site.family == sys::Family::remove;
+    };
+    const bool can_tell =
+        place.has_state() || std::ranges::any_of(place.map.sites(), takes_older_data);
+    candidates.push_back(
+        {PowerLoss{.older_data = !place.has_state()}, can_tell ? rank::likely : rank::remote + 10});
 }
 
 void add_file_faults(const Place& place, Candidates& candidates) {
