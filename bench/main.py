@@ -7,6 +7,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
+import exploring
 import latency
 import power
 import scale
@@ -88,6 +89,16 @@ def read_clock(bench: Bench, rounds: int) -> bool:
     return verdict("stops", max(stops), 0) and is_fast
 
 
+def search(bench: Bench, name: str) -> bool:
+    result = exploring.measure(bench, exploring.SEARCHES[name])
+    met = verdict(f"of {result.places} places that write, untried", result.untried, 0)
+    if name != "explore-torch":
+        return met
+    seconds = float("inf") if result.seconds_to_finding is None else result.seconds_to_finding
+    limit = exploring.FINDING_LIMIT_SECONDS
+    return verdict("seconds from the baseline runs to the finding", seconds, limit) and met
+
+
 def machine() -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     names = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
@@ -99,6 +110,7 @@ def machine() -> str:
 def main() -> int:
     works, loads = speed.WORKS | power.WORKS, scale.LOADS | power.LOADS
     names = [*works, "latency", *loads, *skipping.WAITS, "clock-reads"]
+    names += exploring.SEARCHES
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     parser.add_argument("works", nargs="*", metavar="WORK", help="of: " + ", ".join(names))
     parser.add_argument("--rounds", type=int, default=5, help="default 5; large runs get half")
@@ -124,6 +136,8 @@ def main() -> int:
                 all_met &= skip(bench, name, arguments.rounds)
             elif name == "clock-reads":
                 all_met &= read_clock(bench, arguments.rounds)
+            elif name in exploring.SEARCHES:
+                all_met &= search(bench, name)
             else:
                 all_met &= grow(bench, loads[name], max(arguments.rounds // 2, 1))
     return 0 if all_met else 1

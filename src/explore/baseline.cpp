@@ -69,6 +69,15 @@ Scenario Baseline::with(std::vector<Fault> faults, Duration timeout) const {
     return made;
 }
 
+Duration time_taken_by(const std::vector<Fault>& faults) {
+    Duration total{};
+    for (const Fault& fault : faults) {
+        const auto* delay = std::get_if<Delay>(&fault.effect);
+        total += delay != nullptr ? delay->duration : fault.timing.duration.value_or(Duration{});
+    }
+    return total;
+}
+
 Baseline run_baseline(TrialQueue& queue, const Scenario& given, Duration budget,
                       bool system_files) {
     Baseline baseline;

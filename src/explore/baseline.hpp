@@ -24,6 +24,9 @@ struct Baseline {
     Scenario with(std::vector<Fault> faults, Duration timeout) const;
 };
 
+/// The time that the faults themselves take from the program.
+Duration time_taken_by(const std::vector<Fault>& faults);
+
 /// Also sets the queue's baseline, and its budget, which counts from the program's first
 /// start.
 Baseline run_baseline(TrialQueue& queue, const model::Scenario& given, Duration budget,

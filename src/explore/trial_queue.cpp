@@ -21,9 +21,12 @@ std::vector<int> raised_errors(const Launch& launch) {
 
 }  // namespace
 
+std::string FinishedRun::printed(Stream stream) const {
+    return sys::read_file(run::captured(folder, stream)).value_or("");
+}
+
 std::string FinishedRun::errors() const {
-    return sys::read_file(run::captured(folder, model::Stream::err)).value_or("") +
-           seen.recovery_printed.err;
+    return printed(Stream::err) + seen.recovery_printed.err;
 }
 
 TrialQueue::TrialQueue(const run::Options& options, const sys::Interrupts& interrupts,

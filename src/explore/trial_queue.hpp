@@ -21,7 +21,9 @@ struct FinishedRun : judge::TrialRun {
     CallSites call_sites;
     std::filesystem::path folder;
 
-    /// The beginning and the end of what the program wrote to stderr, and then its recovery.
+    /// The beginning and the end of what the program wrote.
+    std::string printed(Stream stream) const;
+    /// Its stderr, and then that of its recovery.
     std::string errors() const;
 };
 using RunPtr = std::shared_ptr<const FinishedRun>;

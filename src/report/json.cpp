@@ -82,7 +82,8 @@ FIELDS(Exploration, F(points, required), F(runs, required), F(untested, required
        F(inconclusive, sparse), F(known_not_found, sparse))
 FIELDS(Summary::Replay, F(runs), F(reproduced), F(diverged), F(fixed, sparse))
 FIELDS(Summary::Shrink, F(from), F(to), F(runs))
-FIELDS(Summary::Reproduce, F(found), F(exact, sparse), F(needs_fault, sparse), F(scenario, sparse))
+FIELDS(Summary::Reproduce, F(result), F(found), F(exact, sparse), F(needs_fault, sparse),
+       F(scenario, sparse))
 FIELDS(Summary, F(runs, required), F(unfinished, sparse), F(parts, sparse), F(explore, sparse),
        F(replay, sparse), F(shrink, sparse), F(reproduce, sparse), F(missing, sparse))
 FIELDS(CallListing::Row, F(count), F(call), F(syscall), F(process), F(thread), F(program), F(kind),

@@ -280,6 +280,7 @@ struct Summary {
         bool found = false;
         std::optional<bool> exact, needs_fault;
         std::optional<std::string> scenario;
+        std::string result;
     };
     std::vector<Run> runs;
     std::size_t unfinished = 0;

@@ -4,16 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <csignal>
-#include <cstring>
 #include <functional>
 #include <utility>
 
 #include "model/scenario.hpp"
 #include "sys/lookup.hpp"
-#include "sys/names.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::story {
@@ -23,53 +18,6 @@ namespace {
 using judge::TrialState;
 
 constexpr std::size_t examples_shown = 5;
-
-struct ErrnoText {
-    int error;
-    std::string_view means;
-    std::string_view causes;
-};
-
-// clang-format off
-constexpr std::array<ErrnoText, 17> errno_texts{{
-    {ENOTCONN, "a FUSE mount has lost its daemon or, on a socket, there is no connection",
-     "the daemon of a network or cloud drive crashed, was killed or timed out"},
-    {ECONNABORTED, "a request was under way when its mount or connection ended",
-     "a FUSE daemon died in the middle of a call, or a client left before it was accepted"},
-    {EPIPE, "the program wrote to a pipe or socket that nobody reads any more",
-     "the reader ended first: `head` had enough, a parent was killed or ended its workers, or a "
-     "peer closed. The error is the echo of that end, so look for what ended"},
-    {ENOSPC, "the file system has no room for the write",
-     "the disk, a tmpfs such as /dev/shm, or the table of inodes filled up"},
-    {EDQUOT, "the user's quota is used up", "a limit on a shared or network disk was reached"},
-    {EFBIG, "the file would grow past a limit", "`ulimit -f`, or the file system's largest size"},
-    {EIO, "the device or file system could not do the transfer",
-     "a failing disk, or a network file system whose server did not answer"},
-    {ESTALE, "the server no longer knows the file",
-     "an NFS file was removed or its export changed"},
-    {EROFS, "the file system takes no writes", "the kernel remounted it read-only after an error"},
-    {ECONNRESET, "the other end dropped the connection",
-     "the peer died or closed with data unread, or a proxy or firewall cut an idle connection"},
-    {ECONNREFUSED, "nothing listens at that address", "the server is down, or not up yet"},
-    {ETIMEDOUT, "the other end did not answer in time", "a host or a network went away"},
-    {EINTR, "a signal arrived while the call was waiting",
-     "a handler was installed without SA_RESTART, and the call is not tried again"},
-    {ECANCELED, "the operation was called off", "the program was asked to stop, or closed a queue"},
-    {EMFILE, "the process has used up its descriptors", "a leak, or a low `ulimit -n`"},
-    {EACCES, "the file's permissions forbid it", "another owner, or a mount for another user"},
-    {ENOENT, "a part of the path does not exist", "it was removed, or its mount is not there"},
-}};
-// clang-format on
-
-std::string log_section(std::string_view label, std::string_view text) {
-    return fmt::format("  {:<8} {}\n", label, sys::printable(text));
-}
-
-std::string errno_sections(int error) {
-    const auto* known = std::ranges::find(errno_texts, error, &ErrnoText::error);
-    if (known == errno_texts.end()) return "";
-    return log_section("means", known->means) + log_section("causes", known->causes);
-}
 
 std::string site_action(const CallSite& site) {
     if (site.family == sys::Family::none) return "the whole run";
@@ -252,13 +200,20 @@ std::string failed_baseline_text(const judge::TrialRun& run, std::string_view er
                                    : "If that status means success, list it under `success`.\n");
 }
 
-std::string reproduction_text(const judge::TrialRun& run, bool log_has_frames, bool exact) {
-    if (!run.scenario.faults.empty()) {
-        return fmt::format("This gives the log's error, {}:\n{}",
-                           !log_has_frames ? "though the log has no frames to tell its place"
-                           : exact         ? "from the same place"
-                                           : "though not all of its place agrees",
+std::string reproduction_text(const judge::TrialRun& run, bool log_has_frames, Mismatch mismatch) {
+    if (mismatch != Mismatch::none) {
+        return fmt::format("No fault gave the log's failure. The nearest gives {}:\n{}",
+                           mismatch == Mismatch::error  ? "an error like it"
+                           : mismatch == Mismatch::call ? "its error, but from another call"
+                           : mismatch == Mismatch::place
+                               ? "its error, but not from the same place"
+                               : "its error, but not what followed it in the log",
                            fault_lines(run.scenario));
+    }
+    if (!run.scenario.faults.empty()) {
+        return fmt::format("This gives the log's error, {}, and the outcome is {}:\n{}",
+                           log_has_frames ? "from the same place" : "in the same words",
+                           outcome_name(*run.judgement.outcome()), fault_lines(run.scenario));
     }
     const std::string text = "The log's message appears with no fault at all";
     if (!run.is(Outcome::survived)) {
@@ -299,31 +254,6 @@ Caption reproduction_caption(const std::string& fault, const CallSite& site) {
 
 std::string unmade_run_note(const std::string& error) {
     return "a run could not be made: " + error;
-}
-
-std::string explain_log(const std::vector<int>& errors, const std::vector<int>& signals,
-                        const std::vector<std::string>& exceptions,
-                        const std::vector<std::string>& paths) {
-    std::string text;
-    for (const int error : errors) {
-        text += log_section("error",
-                            fmt::format("{} ({})", sys::errno_name(error), std::strerror(error)));
-        text += errno_sections(error);
-    }
-    for (const int signal : signals) {
-        text += log_section("signal", sys::signal_name(signal));
-        const std::string_view causes =
-            signal == SIGKILL   ? "the kernel ran out of memory, or a scheduler lost patience"
-            : signal == SIGTERM ? "a scheduler, a service manager or a parent asked it to stop"
-            : signal == SIGINT  ? "Ctrl-C, or a notebook's stop button"
-                                : "";
-        if (!causes.empty()) text += log_section("causes", causes);
-    }
-    if (text.empty()) text = log_section("error", "a cancellation") + errno_sections(ECANCELED);
-    if (!exceptions.empty())
-        text += log_section("raised", fmt::to_string(fmt::join(exceptions, ", ")));
-    for (const std::string& path : paths) text += log_section("path", path);
-    return text;
 }
 
 }  // namespace faultrun::story

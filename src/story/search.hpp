@@ -7,6 +7,7 @@
 
 #include "judge/trial.hpp"
 #include "model/call_sites.hpp"
+#include "model/log_clues.hpp"
 
 namespace faultrun::story {
 
@@ -54,7 +55,7 @@ std::string nothing_matched_text(const std::string& program);
 std::string failed_baseline_text(const judge::TrialRun& run, std::string_view errors,
                                  bool is_bare_command);
 /// What a run that shows a log's error proves.
-std::string reproduction_text(const judge::TrialRun& run, bool log_has_frames, bool exact);
+std::string reproduction_text(const judge::TrialRun& run, bool log_has_frames, Mismatch mismatch);
 std::string shrunk_text(const Scenario& smallest);
 
 /// What a saved scenario adds to the name of the user's, and its description.
@@ -71,12 +72,11 @@ inline const Caption no_fault_caption{", without faults",
 inline constexpr const char* draft_name = "the failure in the log";
 inline constexpr const char* draft_description =
     "Put your command in `run`, and what it needs in `files`.";
+inline constexpr const char* draft_path = "the-file-that-failed";
 inline constexpr const char* too_many_places = "the program has more places than are kept";
 std::string unmade_run_note(const std::string& error);
 
-/// What a log's errnos and signals mean. With neither, the log is taken to show a cancellation.
-std::string explain_log(const std::vector<int>& errors, const std::vector<int>& signals,
-                        const std::vector<std::string>& exceptions,
-                        const std::vector<std::string>& paths);
+/// What a log's failure means. With no errno, symptom or signal, it is taken for a cancellation.
+std::string explain_log(const Clues& clues);
 
 }  // namespace faultrun::story

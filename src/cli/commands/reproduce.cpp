@@ -53,7 +53,9 @@ int explain_log(const Arguments& arguments, const explore::Clues& clues) {
     if (arguments.json) {
         const report::Summary summary{
             .explore = report::Exploration{},
-            .reproduce = report::Summary::Reproduce{.scenario = explanation.scenario}};
+            .reproduce = report::Summary::Reproduce{
+                .scenario = explanation.scenario,
+                .result = explanation.text.empty() ? "not-reproduced" : "explained"}};
         Console(STDOUT_FILENO).print(json_text(summary));
     }
     return explanation.text.empty() ? exit_status(judge::Verdict::fail) : 0;
@@ -72,43 +74,49 @@ int reproduce_error(const Arguments& arguments) {
     std::size_t untested = 0;
     int status = exit_status(judge::Verdict::fail);
     for (const Scenario& program : programs) {
-        result = explore::reproduce(search.new_queue(), clues, program, options);
-        points += result.points;
-        untested += result.untested;
-        if (result.failed_baseline)
+        const explore::Reproduction next =
+            explore::reproduce(search.new_queue(), clues, program, options);
+        points += next.points;
+        untested += next.untested;
+        if (next.failed_baseline)
             status =
-                std::max(status, exit_status(search.save_failed_baseline(result.failed_baseline)));
-        if (result.found || search.is_interrupted()) break;
+                std::max(status, exit_status(search.save_failed_baseline(next.failed_baseline)));
+        if (next.is_exact() || !result.found) result = next;
+        if (result.is_exact() || search.is_interrupted()) break;
     }
-    const bool needs_fault = result.found && !result.found->scenario.faults.empty();
+    const bool is_exact = result.is_exact();
+    const bool needs_fault = is_exact && !result.found->scenario.faults.empty();
     if (result.found) {
-        const std::string folder = search.save(result.found).report;
-        search.say(story::reproduction_text(*result.found, !clues.frames.empty(), result.exact));
+        const std::string folder = search.save(result.found, is_exact ? "" : "-nearest").report;
+        search.say(story::reproduction_text(*result.found, !clues.frames.empty(), result.mismatch));
         search.say("The scenario is " + sys::printable(folder) + "/replay.yaml\n");
-    } else {
-        search.say(
-            fmt::format("No fault gave the log's error: {} of the {} that could were tried.\n{}",
-                        points - untested, points, explore::explain(clues).text));
     }
-    search.finish({.explore = report::Exploration{points, search.runs(), untested},
-                   .reproduce = report::Summary::Reproduce{result.found != nullptr, result.exact,
-                                                           needs_fault}},
-                  fmt::format("{} in {}", result.found ? "reproduced" : "not reproduced",
-                              sys::counted(search.runs(), "run")));
-    return result.found ? 0 : status;
+    if (!is_exact) {
+        search.say(fmt::format("Of the {} that could give the log's error, {} were tried.\n{}",
+                               sys::counted(points, "fault"), points - untested,
+                               explore::explain(clues).text));
+    }
+    const std::string word = !is_exact     ? "not-reproduced"
+                             : needs_fault ? "reproduced"
+                                           : "no-fault-needed";
+    search.finish(
+        {.explore = report::Exploration{points, search.runs(), untested},
+         .reproduce = report::Summary::Reproduce{is_exact, is_exact, needs_fault, {}, word}},
+        fmt::format("{} in {}", sys::replaced(word, "-", " "), sys::counted(search.runs(), "run")));
+    return is_exact ? 0 : status;
 }
 
 }  // namespace
 
-constexpr Command reproduce_command{
-    "reproduce",
-    Operands::log,
-    reproduce_error,
-    "Gets from a pasted error to a scenario that brings it back.",
-    R"(
+constexpr Command reproduce_command{"reproduce",
+                                    Operands::log,
+                                    reproduce_error,
+                                    "Gets from a pasted error to a scenario that brings it back.",
+                                    R"(
   faultrun reproduce error.log                explain the error, and draft a scenario
   faultrun reproduce error.log train.yaml     find the fault that gives this error
   faultrun reproduce - --file in.txt -- ./app the same, with the log on stdin and a bare command)",
-    "0 found, 1 not found, 2 bad usage, 3 it does not survive without faults, 4 it cannot run."};
+                                    "0 answered, 1 not reproduced, 2 bad usage, 3 it does not "
+                                    "survive without faults, 4 it cannot run."};
 
 }  // namespace faultrun::cli

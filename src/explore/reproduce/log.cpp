@@ -9,9 +9,10 @@
 #include <csignal>
 #include <cstring>
 #include <map>
-#include <set>
 
+#include "model/name_shapes.hpp"
 #include "scenario/yaml/encoding.hpp"
+#include "sys/lookup.hpp"
 #include "sys/names.hpp"
 #include "sys/text.hpp"
 
@@ -24,6 +25,7 @@ using re2::StringPiece;
 
 constexpr std::size_t list_limit = 200;
 constexpr std::size_t message_limit = 400;
+constexpr std::size_t lines_in_a_flood = 3;
 constexpr std::size_t path_reach = 200;
 constexpr const char* failure_words =
     "(?i)error|fail|fatal|cancel|abort|panic|exception|cannot|could not|unable";
@@ -75,7 +77,7 @@ std::array<std::string, 3> signs() {
     std::string errors = R"((?i:errno|os error|error=\d))";
     for (const std::string& name : sys::errno_names()) errors += R"(|\b)" + name + R"(\b)";
     for (const auto& entry : error_texts()) errors += "|(?i:" + RE2::QuoteMeta(entry.first) + ')';
-    return {errors,
+    return {errors + '|' + symptom_words(),
             R"([a-z](?:Error|Exception)|SIG[A-Z]{3}|Killed|Terminated|KeyboardInterrupt|panic|)"
             R"(instance of ')",
             failure_words};
@@ -98,11 +100,20 @@ std::string cleaned(std::string_view log) {
     RE2::GlobalReplace(&text, colours, "");
     RE2::GlobalReplace(&text, breaks, "\n");
     RE2::GlobalReplace(&text, spaces, " ");
+    // A prompt goes with its command, unless the line is so long that it must hold more.
+    static const std::string prompt =
+        R"((?:\[?[\w.-]+@[\w.-]+[: ][^\s$#%]*\]? ?[$#%]|[~/][\w./-]*[$#]|PS [A-Z]:\S*>) )";
+    static const RE2 command(R"((?m)^(?:\([\w.-]+\) )?(?:\$ |)" + prompt + R"()[^\n:]{0,120}$)",
+                             RE2::Latin1);
+    static const RE2 bare_prompt(R"((?m)(?:^| ))" + prompt, RE2::Latin1);
+    RE2::GlobalReplace(&text, command, "");
+    RE2::GlobalReplace(&text, bare_prompt, " ");
     return text;
 }
 
-// By where they are in `flat`.
-std::map<std::size_t, int> find_errors(const std::string& flat) {
+// By where they are in `flat`. Their texts are blanked out there: "Too many open files" tells of no
+// call to `open`.
+std::map<std::size_t, int> find_errors(std::string& flat) {
     static const RE2 name(R"(\b(E[A-Z0-9]{2,})\b)", RE2::Latin1);
     static const RE2 number(R"((?i)(?:\berrno\W{0,3}|os error |Os \{ code: |\berror=)(\d{1,3})\b)",
                             RE2::Latin1);
@@ -123,9 +134,19 @@ std::map<std::size_t, int> find_errors(const std::string& flat) {
         for (std::size_t at = 0; (at = lower.find(text, at)) != std::string::npos;) {
             found[at] = error;
             lower.replace(at, text.size(), text.size(), ' ');
+            flat.replace(at, text.size(), text.size(), ' ');
         }
     }
     return found;
+}
+
+bool is_library(const LoggedFrame& frame) {
+    static const RE2 installed(
+        R"((?i)[/\\]lib(?:64)?[/\\](?:python|go\b)|\\lib\\|-packages[/\\]|^<frozen|^node:|node_modules|)"
+        R"(^/rustc/|\.cargo/|/go/(?:src|pkg)/|^/usr/(?:include|share)/)",
+        RE2::Latin1);
+    static const RE2 java(R"(^(?:javax?|jdk|sun)\.)", RE2::Latin1);
+    return RE2::PartialMatch(frame.file, installed) || RE2::PartialMatch(frame.function, java);
 }
 
 void find_frames(const std::string& flat, Clues& clues) {
@@ -138,13 +159,16 @@ void find_frames(const std::string& flat, Clues& clues) {
     LoggedFrame frame;
     for (StringPiece rest(flat);
          RE2::FindAndConsume(&rest, python, &frame.file, &frame.line, &frame.function);) {
+        frame.is_library = is_library(frame);
         frame.file = file_name(frame.file);
+        clues.frames_outermost_first = true;
         // Where line breaks were lost, the next traceback may follow at once.
         if (frame.function.ends_with("Traceback")) frame.function.resize(frame.function.size() - 9);
         add_new(clues.frames, frame);
     }
     for (StringPiece rest(flat);
          RE2::FindAndConsume(&rest, others, &frame.function, &frame.file, &frame.line);) {
+        frame.is_library = is_library(frame);
         frame.file = file_name(frame.file);
         add_new(clues.frames, frame);
     }
@@ -192,67 +216,45 @@ void find_signals(const std::string& flat, Clues& clues) {
     }
 }
 
-std::set<std::string> words_of(const std::string& line) {
-    static const RE2 word("([a-z]{2,})", RE2::Latin1);
-    std::set<std::string> words;
-    const std::string lower = sys::lower(line);
-    std::string found;
-    for (StringPiece rest(lower); RE2::FindAndConsume(&rest, word, &found);) words.insert(found);
-    return words;
+// An error with a known cause outside the program says more than those that follow from it.
+int leading_error(const std::vector<int>& errors) {
+    constexpr std::array by_weight{
+        ENOSPC,       EDQUOT,     EFBIG, EMFILE,       ESTALE,    ENOTCONN, EIO,   EROFS,
+        ECONNABORTED, ECONNRESET, EPIPE, ECONNREFUSED, ETIMEDOUT, EAGAIN,   EINTR, ECANCELED};
+    const auto* found = std::ranges::find_first_of(by_weight, errors);
+    return found != by_weight.end() ? *found : errors.empty() ? 0 : errors.back();
 }
 
-// How well the best pair of messages agree. Either may have a prefix, or a progress bar, in front.
-double message_likeness(const Clues& wanted, const Clues& found) {
-    constexpr std::size_t telling_words = 4;
-    double best = 0;
-    for (const std::string& one : wanted.messages) {
-        const auto ours = words_of(one);
-        for (const std::string& other : found.messages) {
-            const auto theirs = words_of(other);
-            const auto shared =
-                std::ranges::count_if(ours, [&](auto& it) { return theirs.contains(it); });
-            const std::size_t size = std::min(ours.size(), std::max(theirs.size(), telling_words));
-            if (size > 0)
-                best = std::max(best, static_cast<double>(shared) / static_cast<double>(size));
-        }
-    }
-    return best;
-}
-
-// The log may be of another version, whose lines have moved: a function alone counts for half.
-double frame_likeness(const Clues& wanted, const Clues& found) {
-    double sum = 0;
-    for (const LoggedFrame& frame : wanted.frames) {
-        double best = 0;
-        for (const LoggedFrame& other : found.frames) {
-            if (other.file != frame.file) continue;
-            if (other.line == frame.line) best = 1;
-            if (other.function == frame.function) best = std::max(best, 0.5);
-        }
-        sum += best;
-    }
-    return sum / static_cast<double>(wanted.frames.size());
-}
-
-template <class Item>
-bool overlap(const std::vector<Item>& a, const std::vector<Item>& b) {
-    return std::ranges::find_first_of(a, b) != a.end();
+// A Ctrl-C after an error shows that the program hung. What it then printed is not the error's.
+bool cut_at_interrupt(std::string& text) {
+    std::size_t at = text.rfind("^C");
+    if (at == std::string::npos && sys::trim(text).ends_with("KeyboardInterrupt"))
+        at = text.rfind("Traceback (most");
+    if (at == std::string::npos) return false;
+    std::string earlier = text.substr(0, at);
+    if (sys::contains(earlier, "KeyboardInterrupt") ||
+        sys::trim(earlier).ends_with("another exception occurred:") || find_errors(earlier).empty())
+        return false;
+    text.resize(at);
+    return true;
 }
 
 }  // namespace
 
 Clues read_log(std::string_view log) {
-    static const RE2 failure(failure_words, RE2::Latin1);
+    static const RE2 failure(symptom_words() + '|' + failure_words, RE2::Latin1);
     static const RE2 cancellation("(?i)cancell?ed", RE2::Latin1);
-    const std::string text = cleaned(worth_reading(log));
+    std::string text = cleaned(worth_reading(log));
+    Clues clues{.hangs = cut_at_interrupt(text)};
     // A terminal may have broken a line anywhere that it had a space.
     static const RE2 line_ends(" ?\n[\n ]*", RE2::Latin1);
     std::string flat = text;
     RE2::GlobalReplace(&flat, line_ends, " ");
 
-    Clues clues;
+    std::string without_errors = flat;
+    const std::map<std::size_t, int> errors = find_errors(without_errors);
     std::size_t looked_at = 0;
-    for (const auto& [at, error] : find_errors(flat)) {
+    for (const auto& [at, error] : errors) {
         add_new(clues.errors, error);
         if (++looked_at > list_limit) continue;
         // From a space to a space, so as to cut no path in two.
@@ -262,35 +264,35 @@ Clues read_log(std::string_view log) {
         find_paths(flat.substr(from, end - from), clues);
     }
     find_frames(flat, clues);
+    clues.error = leading_error(clues.errors);
+    if (clues.error != 0) {
+        const auto first =
+            std::ranges::find_if(errors, [&](const auto& it) { return it.second == clues.error; });
+        find_call(without_errors, first->first, clues);
+    }
+    find_symptom(flat, clues);
     find_exceptions(flat, clues);
     find_signals(flat, clues);
     clues.cancelled = RE2::PartialMatch(flat, cancellation);
+    // Each link of a chain of exceptions may repeat the error.
+    const bool is_chain = sys::contains(flat, "During handling of the above exception");
+    std::map<std::string, std::size_t> repeats;
     for (const std::string_view piece : sys::split(text, '\n')) {
         // Indented lines are a trace's frames and source.
         const std::string line(piece.substr(piece.size() - std::min(piece.size(), message_limit)));
-        const bool names_error = std::ranges::any_of(clues.errors, [&](int error) {
-            return line.find(std::strerror(error)) != std::string::npos;
-        });
+        const std::string lower = sys::lower(line);
+        const auto names = [&](int error) {
+            return sys::contains(lower, sys::lower(std::strerror(error))) ||
+                   sys::contains(line, sys::errno_name(error));
+        };
+        const bool names_error = std::ranges::any_of(clues.errors, names);
+        if (clues.error != 0 && names(clues.error) &&
+            ++repeats[line_shape(line)] >= lines_in_a_flood)
+            clues.floods = !is_chain;
         if (names_error || (!piece.starts_with(' ') && RE2::PartialMatch(line, failure)))
             add_new(clues.messages, line);
     }
     return clues;
-}
-
-double likeness(const Clues& wanted, const Clues& found) {
-    constexpr double same_message = 0.8;
-    if (!wanted.errors.empty()) {
-        if (!overlap(wanted.errors, found.errors)) return 0;
-    } else if (!wanted.exceptions.empty()) {
-        if (!overlap(wanted.exceptions, found.exceptions)) return 0;
-    } else if (wanted.messages.empty()) {
-        return overlap(wanted.signals, found.signals) ? 1 : 0;
-    } else if (message_likeness(wanted, found) < same_message) {
-        return 0;
-    }
-    if (!wanted.frames.empty()) return frame_likeness(wanted, found);
-    // With no frames, the words around the error are all that tells its place.
-    return wanted.messages.empty() ? 1 : std::max(0.5, message_likeness(wanted, found));
 }
 
 }  // namespace faultrun::explore

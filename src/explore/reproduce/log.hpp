@@ -1,42 +1,31 @@
-// What a pasted log says of a failure.
+// Reading a pasted log, and holding a run's output against it.
 #pragma once
 
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "model/log_clues.hpp"
 
 namespace faultrun::explore {
 
-struct LoggedFrame {
-    std::string file;  ///< Its base name.
-    int line = 0;
-    std::string function;  ///< May be empty.
+using model::Clues;
+using model::LoggedFrame;
 
-    bool operator==(const LoggedFrame&) const = default;
-};
-
-/// Each list is in the log's order, without repeats.
-struct Clues {
-    std::vector<int> errors;  ///< Errno values, whether given by name, number or text.
-    std::vector<int> signals;
-    std::vector<std::string> exceptions;
-    std::vector<std::string> paths;
-    std::vector<LoggedFrame> frames;
-    /// The lines that speak of a failure.
-    std::vector<std::string> messages;
-    bool cancelled = false;  ///< It speaks of a cancellation.
-
-    bool empty() const {
-        return errors.empty() && signals.empty() && exceptions.empty() && messages.empty();
-    }
-};
-
-/// Takes any bytes. It needs no line breaks, and passes over colours and progress bars.
+/// Takes any bytes. It needs no line breaks, and passes over colours, progress bars and prompts.
 Clues read_log(std::string_view log);
 
 /// From 0 to 1: how much of the failure in `wanted`, and of its place, is in `found`.
 double likeness(const Clues& wanted, const Clues& found);
+
+/// The first thing in which `found` is not the failure in `wanted`. `is_hung` is about its run.
+Mismatch mismatch_of(const Clues& wanted, const Clues& found, bool is_hung);
+
+/// These two take a log with its line breaks turned into spaces. `at` is where its error stands.
+void find_call(std::string_view flat, std::size_t at, Clues& clues);
+void find_symptom(const std::string& flat, Clues& clues);
+/// A regex for the words of every symptom.
+std::string symptom_words();
 
 /// A log of up to 1 MiB comes back whole. Of a longer one, about that much: its end, the stretches
 /// that match the first of `patterns`, and as far as there is room those that match the next.

@@ -7,13 +7,16 @@
 namespace faultrun::explore {
 
 struct Reproduction {
-    /// A run that shows the log's error, and expects to. It has no faults if it needs none.
+    /// A run that shows the log's error and expects to, or else the nearest, if any came near. It
+    /// has no faults if it needs none.
     RunPtr found;
-    bool exact = false;  ///< Else it is the nearest: the same error, from nearly the same place.
+    Mismatch mismatch = Mismatch::error;  ///< Between that run and the log.
     /// A run without faults that neither survived nor showed the error.
     RunPtr failed_baseline;
     std::size_t points = 0;  ///< Faults that could give the error, each at one call.
     std::size_t untested = 0;
+
+    bool is_exact() const { return mismatch == Mismatch::none; }
 };
 
 Reproduction reproduce(TrialQueue& queue, const Clues& clues, const model::Scenario& scenario,

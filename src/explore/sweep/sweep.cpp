@@ -40,16 +40,6 @@ std::uint64_t partition_hash(const SiteMap& map, const PlannedTrial& trial) {
     return std::stoul(hash.substr(0, 8), {}, 16);
 }
 
-// The time that the faults themselves take from the program.
-Duration time_taken_by(const std::vector<Fault>& faults) {
-    Duration total{};
-    for (const Fault& fault : faults) {
-        const auto* delay = std::get_if<Delay>(&fault.effect);
-        total += delay != nullptr ? delay->duration : fault.timing.duration.value_or(Duration{});
-    }
-    return total;
-}
-
 class Sweep {
 public:
     Sweep(TrialQueue& queue, const Baseline& baseline, const Options& options,

@@ -72,9 +72,11 @@ std::vector<Step> steps_of(const Scenario& scenario, const RunSetting& setting) 
     return steps;
 }
 
-// A trial whose program has ended without meeting a fault has nothing to recover or to check.
+// A trial whose program has ended without meeting a fault has nothing to recover or to check. A
+// power cut comes only afterwards.
 bool is_pointless(const RunState& run) {
-    return run.setting.probe.needs_fault && !run.seen.faults.empty() && find_power_loss(run.scenario) == nullptr &&
+    return run.setting.probe.needs_fault && !run.seen.faults.empty() &&
+           find_power_loss(run.scenario) == nullptr &&
            std::ranges::none_of(run.seen.faults, &FaultRecord::took_effect);
 }
 

@@ -1,0 +1,3 @@
+name: javac
+setup: echo 'class Main { static class Inner {} }' > Main.java
+run: [javac, Main.java]
