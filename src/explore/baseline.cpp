@@ -15,6 +15,7 @@ using namespace std::chrono_literals;
 // Further runs show which output is steady, and are worth their time only when they are this quick.
 constexpr Duration quick = 300ms;
 constexpr int further_runs = 2;
+constexpr Duration grace_with_stacks = 10s;
 
 Scenario without_faults(Scenario scenario) {
     scenario.faults.clear();
@@ -84,10 +85,12 @@ Baseline run_baseline(TrialQueue& queue, const Scenario& given, Duration budget,
     baseline.scenario = without_faults(given);
     std::optional<Time> start;
     const auto add = [&](bool sites) {
-        const auto make = [&](Probe&) {
+        const auto make = [&, sites](Probe&) {
             Scenario scenario = baseline.scenario;
             // Taking a stack at every call slows a program down.
             if (scenario.timeout < forever) scenario.timeout = std::max(scenario.timeout, budget);
+            if (sites && scenario.expect.grace == Expectation{}.grace)
+                scenario.expect.grace = grace_with_stacks;
             return scenario;
         };
         const auto done = [&](const RunPtr& run) {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <functional>
 #include <span>
 
 #include "judge/signature.hpp"
@@ -39,13 +40,15 @@ public:
         const Cause cause = cause_of(first);
         const std::string kind = fmt::format("{} ", static_cast<int>(cause));
         if (cause == Cause::delay) return {kind + worker_of(first)};
+        // However a save is cut short, the mistake is that the file could be left half written.
         if (outcome == Outcome::unrecoverable || outcome == Outcome::broken_invariant)
-            return each_hit(&BugNamer::damaged_file);
+            return each_hit(file_shape);
         if (outcome == Outcome::orphans) return {kind + orphan_programs()};
-        if (outcome == Outcome::hang && (cause != Cause::error || !is_waiter(first)))
-            return {kind + waiter() + (cause == Cause::error ? worker_of(first) : "")};
+        // Where the others then wait is up to the scheduler.
+        if (outcome == Outcome::hang && cause == Cause::error && !is_waiter(first))
+            return {kind + worker_of(first)};
         if (cause != Cause::error) return {kind + program_of(first.thread.process)};
-        return each_hit(&BugNamer::place_of);
+        return each_hit([this](const Injection& it) { return place_of(it); });
     }
 
     // The addresses from which the first failed call was made.
@@ -72,12 +75,13 @@ private:
                                                                : Cause::killed_child;
     }
 
-    std::vector<std::string> each_hit(std::string (BugNamer::*key)(const Injection&) const) const {
+    std::vector<std::string> each_hit(
+        const std::function<std::string(const Injection&)>& key) const {
         std::vector<std::string> all;
         for (const Injection& hit : hits_) {
             // Only so many hits have their stacks taken.
             if (hit.stack.frames.empty() && !all.empty()) continue;
-            if (std::string text = (this->*key)(hit); !sys::contains(all, text))
+            if (std::string text = key(hit); !sys::contains(all, text))
                 all.push_back(std::move(text));
         }
         return all;
@@ -135,11 +139,6 @@ private:
         return hit.temporary ? "temporary" : name_shape(hit.place);
     }
 
-    // However a save is cut short, the mistake is that the file could be left half written.
-    std::string damaged_file(const Injection& hit) const {
-        return hit.place.empty() ? waiter() : file_shape(hit);
-    }
-
     // A file that is overwritten in place is the same bug under a cut as under a kill.
     static std::string cut_file(const FailedState& state) {
         if (state.overwrite) return name_shape(state.overwrite->path);
@@ -157,14 +156,7 @@ private:
         return !launch_.blocked.empty() && launch_.blocked.front().thread == hit.thread;
     }
 
-    // Without the line: how far a thread gets before it is stuck is up to the scheduler.
-    std::string waiter() const {
-        const Frame* frame =
-            launch_.blocked.empty() ? nullptr : own_frame(launch_.blocked.front().stack);
-        return frame != nullptr ? frame->function + ' ' : "";
-    }
-
-    // Which of them have started by then is up to the scheduler too.
+    // Which of them have started by then is up to the scheduler.
     std::string orphan_programs() const {
         return launch_.orphans.empty() ? "" : program_of(launch_.orphans.front());
     }

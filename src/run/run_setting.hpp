@@ -32,6 +32,11 @@ struct RunSetting {
     JobBoard* board = nullptr;
     StateShare share;
 
+    /// A run directory that an earlier trial may have used, and a folder for what it takes to put
+    /// that back as it was. Both are empty for a fresh directory.
+    std::filesystem::path reused_directory;
+    std::filesystem::path restore_folder;
+
     // The run fills these in.
     bool has_helpers = false;  ///< Processes that are not traced run beside the program.
     /// The process of faultrun's that adopts the program's orphans in place of init, or 0.

@@ -98,7 +98,7 @@ constexpr Meaning orphaned_worker{"a worker had a result to send, and its parent
     "the parent was terminated when the work was done, or it was killed. This error is a consequence of that end",
     "yes if the program had finished and its results are whole; no if it stopped early or hangs",
     "close and join the pool before its process ends; if that was killed, look in `dmesg` for a lack of memory"};
-constexpr Meaning killed{"", "the kernel ran out of memory, or a scheduler lost patience",
+constexpr Meaning killed_outright{"", "the kernel ran out of memory, or a scheduler lost patience",
     "no: it had no chance to finish or to clean up", "look in `dmesg` for a lack of memory, and save by writing and renaming"};
 // clang-format on
 
@@ -112,7 +112,7 @@ Meaning meaning_of_errno(int error) {
 }
 
 Meaning meaning_of_signal(int signal) {
-    if (signal == SIGKILL) return killed;
+    if (signal == SIGKILL) return killed_outright;
     const std::string_view causes =
         signal == SIGTERM  ? "a scheduler, a service manager or a parent asked it to stop"
         : signal == SIGINT ? "Ctrl-C, or a notebook's stop button"

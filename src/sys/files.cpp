@@ -103,6 +103,39 @@ void copy_entry(const fs::path& from, const fs::file_status& status, const fs::p
     }
 }
 
+// No call can set a file's ctime back, and every change to it sets it. The size and the
+// mtime tell it from another file whose folder was renamed.
+bool is_untouched(const struct stat& copy, const struct stat& original, const timespec& since) {
+    const auto moment = [](const timespec& it) { return std::pair(it.tv_sec, it.tv_nsec); };
+    return S_ISREG(copy.st_mode) && S_ISREG(original.st_mode) &&
+           moment(copy.st_ctim) < moment(since) && copy.st_size == original.st_size &&
+           moment(copy.st_mtim) == moment(original.st_mtim);
+}
+
+void restore_folder(const fs::path& from, const fs::path& to, const fs::path& top,
+                    const timespec& since) {
+    fs::permissions(to, fs::status(from).permissions() | fs::perms::owner_all);
+    for (const std::string& name : names_in(open_file(to, O_RDONLY | O_DIRECTORY))) {
+        struct stat copy {};
+        struct stat original {};
+        const bool is_in_both = ::lstat((to / name).c_str(), &copy) == 0 &&
+                                ::lstat((from / name).c_str(), &original) == 0;
+        const bool is_same_folder =
+            is_in_both && S_ISDIR(copy.st_mode) && S_ISDIR(original.st_mode);
+        if (is_same_folder) {
+            if (remove_or_open(AT_FDCWD, (to / name).c_str()))
+                restore_folder(from / name, to / name, top, since);
+        } else if (!is_in_both || !is_untouched(copy, original, since)) {
+            remove_tree(to / name);
+        }
+    }
+    for (const fs::directory_entry& entry : fs::directory_iterator(from)) {
+        const fs::path copy = to / entry.path().filename();
+        if (!fs::exists(fs::symlink_status(copy)))
+            copy_entry(entry.path(), entry.symlink_status(), copy, top);
+    }
+}
+
 void replace(const fs::path& path, const std::function<void(const fs::path&)>& write) {
     const fs::path draft = path.parent_path() / (".faultrun-" + std::to_string(::getpid()));
     try {
@@ -161,6 +194,10 @@ void copy_tree(const fs::path& from, const fs::path& to) {
     } catch (const std::system_error& failure) {
         throw std::system_error(failure.code(), "cannot copy " + from.native());
     }
+}
+
+void restore_tree(const fs::path& from, const fs::path& to, const timespec& since) {
+    restore_folder(from, to, from, since);
 }
 
 void replace_file(const fs::path& path, std::string_view contents) {

@@ -1,6 +1,7 @@
 // Whole files and folders.
 #pragma once
 
+#include <ctime>
 #include <filesystem>
 #include <string_view>
 
@@ -38,6 +39,11 @@ bool leads_out(const std::filesystem::path& link, const std::filesystem::path& t
 /// its owner. A link is followed at the top. Beneath it, a link is copied as a link unless it
 /// leads_out. A link that is already at `to` or beneath it is never written through.
 void copy_tree(const std::filesystem::path& from, const std::filesystem::path& to);
+
+/// Makes `to`, which was a copy of `from` at the time `since`, one again. Only what has changed is
+/// copied.
+void restore_tree(const std::filesystem::path& from, const std::filesystem::path& to,
+                  const timespec& since);
 
 /// These two leave the old file or the whole new one, whatever happens.
 void replace_file(const std::filesystem::path& path, std::string_view contents);

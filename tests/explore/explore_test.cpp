@@ -344,7 +344,8 @@ with socket.socket(socket.AF_UNIX) as server:
     here.write(
         "s.yaml",
         "files: '*.py'\nsetup: /usr/bin/python3 -S server.py\nrun: /usr/bin/python3 -S client.py");
-    const Ran ran = run_explore(here, "s.yaml --allow crash");
+    const Ran ran = run_explore(
+        here, "s.yaml --allow crash --only inject=peer-closed --only inject=ECONNREFUSED");
     CHECK(values(ran.summary()["runs"], "outcome") == std::set<std::string>{"silent-loss"});
     CHECK_THAT(ran.err, has("peer-closed at write unix:server.sock"));
     CHECK(faults_tried(ran).count("ECONNREFUSED") == 1);

@@ -15,6 +15,7 @@
 
 using namespace faultrun;
 using explore::Clues;
+using explore::likeness;
 using explore::LoggedFrame;
 using explore::read_log;
 

@@ -76,6 +76,25 @@ put(b'c' * 9000)
     CHECK(tally["runs"] <= 5);
 }
 
+TEST_CASE("each trial starts from the same files, whatever the last one did to them") {
+    const Workspace here;
+    for (const char* name : {"in/kept", "in/edited", "in/gone", "in/deep/moved"})
+        here.write(name, "old\n");
+    here.write("s.yaml", R"yaml(
+files: [in]
+setup: |
+  test "$(cat in/kept in/edited in/gone in/deep/moved | uniq)" = old && test "$(find . | wc -l)" = 7 || exit 1
+  stat -c '%i %z' in/kept >> "$SCENARIO_DIR/copies"
+  cp -p in/edited stamp; echo new > in/edited; touch -r stamp in/edited; rm in/gone; mv in/deep away; chmod 0 away
+run: [explored, careless]
+)yaml");
+    const Ran ran = run_explore(here, "s.yaml --allow silent-loss");
+    CHECK(ran.status == 0);
+    CHECK_FALSE(values(ran.summary()["explore"]["grid"], "outcome").contains("error"));
+    // Two trials in a row had the very same copy.
+    CHECK_FALSE(here.shell("uniq -d copies").out.empty());
+}
+
 TEST_CASE("the tools of a driver script are left alone, unless they are all that it runs") {
     const Workspace here;
     here.write("s.yaml", "run: seq 9 > list; explored careful; cat list");

@@ -102,9 +102,10 @@ bool has_same_message(const Clues& wanted, const Clues& found) {
 }
 
 bool has_same_error(const Clues& wanted, const Clues& found) {
+    // The class that goes with an errno differs between versions of a language.
+    if (wanted.error != 0) return sys::contains(found.errors, wanted.error);
     if (!wanted.exceptions.empty() && !sys::contains(found.exceptions, wanted.exceptions.back()))
         return false;
-    if (wanted.error != 0) return sys::contains(found.errors, wanted.error);
     if (wanted.messages.empty())
         return !wanted.exceptions.empty() || overlap(wanted.signals, found.signals);
     return has_same_message(wanted, found);

@@ -125,7 +125,8 @@ void Findings::confirm(const Suspect& first, double rank, std::optional<Duration
     Duration patience = least_patience;
     if (first.run->may_be_backing_off() || (horizon && has_many_wake_ups(*first.run)))
         patience = std::max(patience, std::min(baseline_.scenario.timeout, patience_with_sleepers));
-    Scenario scenario = baseline_.with(trial.faults, std::max(trial.timeout * 2, patience));
+    Scenario scenario =
+        baseline_.with(trial.faults, std::max(trial.timeout + baseline_.allowance(), patience));
     if (horizon) {
         scenario.clock = ClockMode::skip;
         scenario.horizon = *horizon;

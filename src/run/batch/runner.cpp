@@ -71,6 +71,7 @@ struct Runner::Run {
     std::function<void(const Result&)> done;
     Probe probe;
     bool is_trial = false;
+    const Slot* slot = nullptr;
     StateShare states;
 };
 
@@ -131,15 +132,18 @@ void Runner::submit(const Run& run, Mode mode, Then then) {
     const std::uint64_t seed = options_.seed   ? *options_.seed
                                : scenario.seed ? *scenario.seed
                                                : std::random_device{}();
-    const RunSetting setting{
-        .faults = {.seed = seed, .dry = mode != Mode::faults, .totals = run.totals},
-        .capture_folder = run.folder,
-        .counts_all_calls = mode == Mode::count_calls,
-        .keeps_directory = options_.keep && mode == Mode::faults,
-        .is_trial = run.is_trial,
-        .probe = run.probe,
-        .board = &board_[0],
-        .share = run.states};
+    RunSetting setting{.faults = {.seed = seed, .dry = mode != Mode::faults, .totals = run.totals},
+                       .capture_folder = run.folder,
+                       .counts_all_calls = mode == Mode::count_calls,
+                       .keeps_directory = options_.keep && mode == Mode::faults,
+                       .is_trial = run.is_trial,
+                       .probe = run.probe,
+                       .board = &board_[0],
+                       .share = run.states};
+    if (run.slot != nullptr) {
+        setting.reused_directory = run.slot->directory.path();
+        setting.restore_folder = run.slot->restore_folder;
+    }
     const auto done = [this, &scenario, mode, seed, then = std::move(then)](
                           const std::string& bytes, const std::string& error) {
         Observation seen = error.empty() ? decode(bytes) : Observation{.error = error};
@@ -264,16 +268,39 @@ void Runner::expand_each(const Scenario& scenario,
     without_faults(scenario, run.order, Mode::baseline, expand);
 }
 
+// Only first tries share directories, so whatever is reported has also been seen in a fresh one. A
+// `teardown` may be there to undo a mount, and a change of owner would make every file seem
+// changed.
+Runner::Slot* Runner::take_slot(const Scenario& scenario, const Probe& probe) {
+    const bool has_user =
+        !scenario.user.empty() ||
+        std::ranges::any_of(scenario.services, [](const Service& it) { return !it.user.empty(); });
+    if (!probe.needs_fault || scenario.files.empty() || !scenario.workdir.empty() ||
+        !scenario.teardown.empty() || has_user)
+        return nullptr;
+    auto slot = std::ranges::find(slots_, false, &Slot::is_taken);
+    if (slot == slots_.end()) {
+        slot = slots_.emplace(slot);
+        slot->restore_folder = new_folder();
+    }
+    slot->is_taken = true;
+    return &*slot;
+}
+
 void Runner::add_probed(const Scenario& scenario, Probe probe,
                         std::function<void(const Observation&, const fs::path&)> done) {
     const fs::path folder = new_folder();
+    Slot* slot = take_slot(scenario, probe);
     submit({.scenario = &scenario,
             .order = runs_++,
             .folder = folder,
             .probe = probe,
-            .is_trial = true},
-           Mode::faults,
-           [folder, done = std::move(done)](const Observation& seen) { done(seen, folder); });
+            .is_trial = true,
+            .slot = slot},
+           Mode::faults, [folder, slot, done = std::move(done)](const Observation& seen) {
+               if (slot != nullptr) slot->is_taken = false;
+               done(seen, folder);
+           });
 }
 
 void Runner::add_census(const Scenario& scenario, std::function<void(const Observation&)> done) {

@@ -61,7 +61,7 @@ public:
     void add_census(const model::Scenario& scenario,
                     std::function<void(const model::Observation&)> done);
     /// One run that is not judged and gets no baseline. Its scenario need only live until `done`,
-    /// which gets the capture folder and is to remove it.
+    /// which gets the capture folder and is to remove it. All must have the same files and build.
     void add_probed(
         const model::Scenario& scenario, Probe probe,
         std::function<void(const model::Observation&, const std::filesystem::path&)> done);
@@ -84,11 +84,18 @@ private:
         const model::Scenario* scenario;
         std::size_t order;
     };
+    /// A run directory that trials use in turn.
+    struct Slot {
+        sys::TempFolder directory;
+        std::filesystem::path restore_folder;
+        bool is_taken = false;
+    };
     struct Run;
     enum class Mode : std::uint8_t { faults, baseline, count_calls };
 
     static void share(Shared& shared, Then then, const std::function<void(Then)>& start);
     std::filesystem::path new_folder();
+    Slot* take_slot(const model::Scenario& scenario, const Probe& probe);
     Shared& build_for(const model::Scenario& scenario, std::size_t order);
     void with_build(const model::Scenario& scenario, std::size_t order,
                     const std::function<void(const Shared&)>& then);
@@ -100,6 +107,7 @@ private:
     Options options_;
     sys::SharedMemory<JobBoard> board_;
     sys::TempFolder scratch_;
+    std::list<Slot> slots_;
     std::size_t folders_ = 0;
     std::size_t runs_ = 0;
     /// By what goes into each and, in a `workdir`, the order of the first run that it is for.

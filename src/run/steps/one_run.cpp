@@ -1,5 +1,7 @@
 #include "run/steps/one_run.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <vector>
 
@@ -102,6 +104,23 @@ void copy_files(const Scenario& scenario, const fs::path& directory) {
     }
 }
 
+// Copies only what the last trial in the directory has changed.
+void restore_directory(const Scenario& scenario, const fs::path& built, const RunSetting& setting) {
+    const fs::path stamp = setting.restore_folder / "stamp";
+    const fs::path original = built.empty() ? setting.restore_folder / "files" : built;
+    struct stat last {};
+    if (::stat(stamp.c_str(), &last) < 0) {
+        sys::remove_tree(setting.restore_folder);
+        fs::create_directories(built.empty() ? original : setting.restore_folder);
+        if (built.empty()) copy_files(scenario, original);
+    }
+    fs::create_directories(setting.reused_directory);
+    sys::restore_tree(original, setting.reused_directory, last.st_mtim);
+    fs::permissions(setting.reused_directory,
+                    fs::perms::owner_all | fs::perms::group_exec | fs::perms::others_exec);
+    sys::replace_file(stamp, "");
+}
+
 }  // namespace
 
 void build(const Scenario& scenario, const fs::path& directory) {
@@ -118,7 +137,10 @@ Observation run_once(const Scenario& given, const fs::path& built, const RunSett
     const Scenario scenario = with_ports(given, lease.ports());
     const std::optional<sys::User> user = sys::find_user(scenario.user);
     std::optional<sys::TempFolder> fresh;
-    if (scenario.workdir.empty()) {
+    const bool is_reused = !setting.reused_directory.empty();
+    if (is_reused) {
+        restore_directory(scenario, built, setting);
+    } else if (scenario.workdir.empty()) {
         fresh.emplace();
         // A server that drops its privileges must still reach its files.
         fs::permissions(fresh->path(), fs::perms::group_exec | fs::perms::others_exec,
@@ -127,7 +149,9 @@ Observation run_once(const Scenario& given, const fs::path& built, const RunSett
         built.empty() ? copy_files(scenario, fresh->path()) : sys::copy_tree(built, fresh->path());
         if (user) sys::give_tree(fresh->path(), *user);
     }
-    const fs::path directory = fresh ? fresh->path() : fs::canonical(scenario.workdir);
+    const fs::path directory = fresh       ? fresh->path()
+                               : is_reused ? setting.reused_directory
+                                           : fs::canonical(scenario.workdir);
     RunState run{
         scenario, setting, {.directory = directory, .user = user}, DiskSpaceMonitor(directory)};
     run.setting.faults.directory = directory;
@@ -142,7 +166,7 @@ Observation run_once(const Scenario& given, const fs::path& built, const RunSett
             if (!run.seen.error.empty() || is_pointless(run)) break;
         }
         // A `workdir` may have been put on a small disk on purpose.
-        if (fresh && run.seen.error.empty()) run.disk.check(run.seen);
+        if (scenario.workdir.empty() && run.seen.error.empty()) run.disk.check(run.seen);
     } catch (const sys::Interrupted& interruption) {
         run.seen.error = interruption.what();
         run.shell.limit = teardown_when_interrupted;
