@@ -35,6 +35,20 @@ TEST_CASE("output of the right size with the wrong contents is a loss") {
     check_replays(here, ran);
 }
 
+TEST_CASE("a sync that is only tried again loses what it should have saved") {
+    const Workspace here;
+    here.write("app.py", R"(import os
+fd = os.open('out', os.O_WRONLY | os.O_CREAT)
+os.write(fd, b'data')
+try: os.fsync(fd)
+except OSError: os.fsync(fd)
+)");
+    const Ran ran = run_explore(
+        here, "--only inject=writeback-failed --file app.py -- /usr/bin/python3 -S app.py");
+    REQUIRE(ran.status == 1);
+    CHECK(ran.run()["outcome"] == "silent-loss");
+}
+
 TEST_CASE("a folder that cannot be read is tried") {
     const Workspace here;
     here.write("data/a", "");

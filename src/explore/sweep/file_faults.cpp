@@ -68,6 +68,8 @@ void add_file_faults(const Place& place, Candidates& candidates) {
     }
     if (place.is(Family::read) || place.is(Family::sync))
         candidates.push_back({Errno{EIO}, rank::likely + 4});
+    if (place.is(Family::sync) && !site.target.starts_with('/') && place.scenario.workdir.empty())
+        candidates.push_back({WritebackFailed{}, rank::likely + 2});
     if (place.is(Family::write) || place.is(Family::rename))
         candidates.push_back({Errno{EIO}, rank::plausible + bias});
     // It takes a file that stays open for a while.
