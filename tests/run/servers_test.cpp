@@ -71,6 +71,18 @@ baseline: false
     CHECK(ran.run()["outcome"] == outcome);
 }
 
+TEST_CASE("a server that is still draining gets no second signal") {
+    const Ran ran = StoreWorkspace().run(R"(
+run: python3 -S store.py serve $PORT drains-slowly
+ready: {port: '${PORT}'}
+workload: echo go; until test -e draining; do :; done
+faults: [{inject: cancel, signal: SIGTERM, after: {output: ^go$}}]
+baseline: false
+expect: {outcome: survived, exit: 0}
+)");
+    CHECK(ran.status == 0);
+}
+
 TEST_CASE("calls count from ready on, and asking is no call") {
     const std::string ready = GENERATE("{port: '${PORT}'}", "{output: listening}",
                                        "{check: python3 -S store.py has $PORT}");

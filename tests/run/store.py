@@ -9,6 +9,7 @@ import os
 import signal
 import socket
 import sys
+import time
 
 
 def fail_write(habits):
@@ -20,11 +21,20 @@ def fail_write(habits):
         raise RuntimeError("cannot store")
 
 
+def drain_slowly(*_):
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    open("draining", "w").close()
+    time.sleep(0.5)
+    sys.exit(0)
+
+
 def serve(port, habits):
     if "ignores-stop" in habits:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
     if "drains" in habits:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    if "drains-slowly" in habits:
+        signal.signal(signal.SIGTERM, drain_slowly)
     if "locks" in habits:
         os.close(os.open("lock", os.O_CREAT | os.O_EXCL))
     if "daemonises" in habits and os.fork() != 0:

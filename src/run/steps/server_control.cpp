@@ -22,6 +22,11 @@ constexpr Duration between_settling_looks = 2ms;
 // How long a server may take to come to rest: after a step, and after a start with no `ready`.
 constexpr Duration time_to_settle = 250ms;
 constexpr Duration time_to_start = 5s;
+constexpr Duration time_to_drain = 5s;
+
+bool asks_to_end(int signal) {
+    return signal == SIGTERM || signal == SIGINT || signal == SIGQUIT;
+}
 
 }  // namespace
 
@@ -65,6 +70,9 @@ void ServerControl::call_returning(const trace::Call& call, long result) {
     if (result < 0) return;
     if (call.is("listen") && call.target() != nullptr) {
         const std::string& address = *call.target()->local;
+        // The first stack of a large program takes long to read. Later, clients would wait for it.
+        if (context_.listeners.empty() && !scenario_.faults.empty() && !context_.setting.faults.dry)
+            context_.unwinder.stack(call.caller.pid, call.caller.tid);
         context_.listeners.insert(address);
         const std::string& port = scenario_.ready.port;
         if (!port.empty() && address.ends_with(':' + port)) become_ready();
@@ -124,7 +132,15 @@ void ServerControl::obey(const Message& message) {
     if (exit_) return;
     if (message.kind == Kind::answered) when_settled(time_to_settle, [this] { become_ready(); });
     if (message.kind == Kind::checks) when_settled(time_to_settle, [this] { begin_checks(); });
-    if (message.kind == Kind::stop) when_settled(time_to_settle, [this] { stop(); });
+    if (message.kind == Kind::stop) {
+        // A server that a fault has asked to end may be draining, and a second signal may kill it.
+        const Duration patience =
+            std::ranges::any_of(launch_.fault_signals, asks_to_end)
+                ? std::min(time_to_drain, (context_.deadline - Clock::now()) / 2)
+                : Duration{};
+        context_.tracer.at(context_.tracer.now() + patience,
+                           [this] { when_settled(time_to_settle, [this] { stop(); }); });
+    }
     if (message.kind == Kind::stuck) workload_is_stuck_ = message.value != 0;
     if (message.kind == Kind::output && injector_.needs_output()) {
         LineBuffer& lines = workload_lines_.at(message.value - 1);
