@@ -27,6 +27,8 @@ void add_for_write(const History& history, Index write, Index moment, std::vecto
     const DataLoss before_last = all_but_last_page(write, size);
 
     add(Rank::call_lost, {write});
+    // A later truncation may have changed the pages before this write.
+    if (first > 0 && size < change.size) add(Rank::write_cut, {write, first});
     if (end < size) add(Rank::hole, {write, first, end});
     if (end - first > page_size) {
         for (const std::uint64_t at : std::set{first + page_size, middle, end - page_size})
