@@ -9,11 +9,12 @@ from pathlib import Path
 
 import exploring
 import latency
-import power
 import scale
 import skipping
 import speed
 from tools import NATIVE, STRACE, Bench
+
+import power
 
 
 def duration(seconds: float) -> str:

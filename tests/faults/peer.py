@@ -10,6 +10,7 @@ import select
 import socket
 import threading
 import time
+from pathlib import Path
 
 PORT, CONTROL, OWN = (int(os.environ[name]) for name in ("PORT", "CONTROL", "OWN"))
 PEER = ("127.0.0.1", PORT)
@@ -61,7 +62,7 @@ def in_thread(call, *arguments):
 def await_sleep(thread, source):
     """Until the thread sleeps in a call on that socket."""
     path = f"/proc/self/task/{thread.native_id}/syscall"
-    while open(path).read().split()[1:2] != [hex(source.fileno())]:
+    while Path(path).read_text().split()[1:2] != [hex(source.fileno())]:
         time.sleep(0.001)
 
 

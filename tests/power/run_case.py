@@ -22,7 +22,7 @@ def faultrun(*words: str) -> dict:
 
 
 def main(scenario: str, replays: str = "1") -> int:
-    needs = re.search(r"^# needs: (.+)$", Path(scenario).read_text(), re.M)
+    needs = re.search(r"^# needs: (.+)$", Path(scenario).read_text(), re.MULTILINE)
     if needs and subprocess.run(needs[1], shell=True, check=False).returncode != 0:
         print("skipped, since this fails:", needs[1])
         return SKIPPED

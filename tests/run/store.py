@@ -5,6 +5,7 @@ store.py put PORT COUNT           prints each line that was acknowledged
 store.py has PORT                 succeeds if the server has every line of the input
 """
 
+import io
 import os
 import signal
 import socket
@@ -39,7 +40,7 @@ def serve(port, habits):
         os.close(os.open("lock", os.O_CREAT | os.O_EXCL))
     if "daemonises" in habits and os.fork() != 0:
         return
-    data = open("data", "a+b", buffering=0)
+    data = io.FileIO("data", "a+")
     data.seek(0)
     lines = data.read().splitlines(keepends=True)
     listener = socket.create_server(("127.0.0.1", port))
