@@ -34,7 +34,8 @@ public:
         if (outcome == Outcome::crash) {
             if (std::string crash = crash_place(); !crash.empty()) return {std::move(crash)};
         }
-        if (const auto& cut = run_.seen.power_cut; cut && cut->worst) return {cut_file(*cut->worst)};
+        if (const auto& cut = run_.seen.power_cut; cut && cut->worst)
+            return {cut_file(*cut->worst)};
         if (hits_.empty()) return {effect_name(run_.scenario.faults.back().effect)};
         const Injection& first = hits_.front();
         const Cause cause = cause_of(first);
@@ -142,7 +143,9 @@ private:
     // A file that is overwritten in place is the same bug under a cut as under a kill.
     static std::string cut_file(const FailedState& state) {
         if (state.overwrite) return name_shape(state.overwrite->path);
-        const std::string file = state.destroyed ? state.destroyed->path : state.files.empty() ? "" : state.files.front().path;
+        const std::string file = state.destroyed       ? state.destroyed->path
+                                 : state.files.empty() ? ""
+                                                       : state.files.front().path;
         return "unsynced " + name_shape(file);
     }
 

@@ -242,7 +242,8 @@ std::string PlaceNames::name(const CallSite& site) {
 Caption finding_caption(const std::string& earlier, const std::string& fault,
                         const CallSite& site) {
     const std::string faults = earlier.empty() ? fault : earlier + ", then " + fault;
-    if (site.family == sys::Family::none) return {", " + faults, "Found by explore: " + faults + '.'};
+    if (site.family == sys::Family::none)
+        return {", " + faults, "Found by explore: " + faults + '.'};
     return {fmt::format(", {} at {}", faults, brief_site_text(site)),
             fmt::format("Found by explore: {} at {}.", faults, site_text(site))};
 }

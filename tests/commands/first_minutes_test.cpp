@@ -73,7 +73,8 @@ TEST_CASE("doctor tries everything, and leaves nothing behind") {
     const Ran ran = here.shell("TMPDIR=$PWD faultrun doctor --json");
     CHECK(ran.status == 0);
     CHECK(ran.summary()["ok"] == true);
-    CHECK(checks_that("ok", ran).starts_with("ptrace seccomp call-info memory proc temp injection"));
+    CHECK(
+        checks_that("ok", ran).starts_with("ptrace seccomp call-info memory proc temp injection"));
     CHECK(here.shell("ls -A").out.empty());
 }
 

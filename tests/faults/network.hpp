@@ -18,10 +18,12 @@ inline Networked networked(const std::string& faults, const std::string& code,
                            const std::string& rest = "", const std::string& prefix = "") {
     const Workspace here;
     here.write("t.py", "from peer import *\n" + code + "\n");
-    here.write("s.yaml", "ports: [PORT, CONTROL, OWN]\nfiles: [t.py, peer.py]\nbaseline: false\n"
-                         "services: {peer: {run: " PYTHON " peer.py, ready: {output: ready}}}\n"
-                         "run: /usr/bin/python3 -SB t.py\nfaults: [" +
-                             faults + "]\n" + rest);
+    here.write("s.yaml",
+               "ports: [PORT, CONTROL, OWN]\nfiles: [t.py, peer.py]\nbaseline: false\n"
+               "services: {peer: {run: " PYTHON
+               " peer.py, ready: {output: ready}}}\n"
+               "run: /usr/bin/python3 -SB t.py\nfaults: [" +
+                   faults + "]\n" + rest);
     Networked result{here.shell("cp \"$SOURCE_DIR\"/tests/faults/peer.py . && " + prefix +
                                 " faultrun s.yaml --json")};
     UNSCOPED_INFO(result.ran.err);
@@ -33,6 +35,7 @@ inline Networked networked(const std::string& faults, const std::string& code,
 }
 
 /// From `mark("on")` to `mark("off")`.
-inline const std::string marked = "after: {call: mkdir, path: 'on'}, until: {call: mkdir, path: 'off'}";
+inline const std::string marked =
+    "after: {call: mkdir, path: 'on'}, until: {call: mkdir, path: 'off'}";
 
 }  // namespace faultrun::test

@@ -45,8 +45,8 @@ TEST_CASE("network events print what real ones did, for an ordinary user in a co
 
 TEST_CASE("on a kernel without TCP_MD5SIG, the relay prints what real silence did") {
     if (!has_ipv6()) return;
-    const Ran ran = run_probes("confined setsockopt:2:" + std::to_string(TCP_MD5SIG) + "=ENOPROTOOPT",
-                               "peer-silent.yaml");
+    const Ran ran = run_probes(
+        "confined setsockopt:2:" + std::to_string(TCP_MD5SIG) + "=ENOPROTOOPT", "peer-silent.yaml");
     CHECK(ran.status == 0);
     CHECK_THAT(ran.run()["notes"].dump(), has("faultrun relayed it"));
 }

@@ -64,14 +64,15 @@ void same_as_real(const std::string& event) {
     plan += steps(files ? 25 : 8) + " /";
     plan += steps(files ? 150 : 30) + " /";
     plan += steps(files ? 60 : outages.contains(event) ? 20 : 0);
-    const bool untraced_peer = outages.contains(event) || (!files && *rc::gen::element(false, true));
+    const bool untraced_peer =
+        outages.contains(event) || (!files && *rc::gen::element(false, true));
 
     const std::string network = outages.contains(event) ? in_own_network : "";
     const Ran real =
         Workspace().shell((files ? unshared : network) + actor + event + " real " + plan);
-    const Ran injected = Workspace().shell(
-        (untraced_peer ? actor + "peer; " : "") + network + "faultrun --inject '" +
-        fault_for(event) + "' -- " + actor + event + " injected " + plan);
+    const Ran injected = Workspace().shell((untraced_peer ? actor + "peer; " : "") + network +
+                                           "faultrun --inject '" + fault_for(event) + "' -- " +
+                                           actor + event + " injected " + plan);
     RC_LOG() << real.err << injected.err;
     RC_ASSERT(real.status == 0);
     RC_ASSERT(injected.out == real.out);

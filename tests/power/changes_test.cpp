@@ -18,7 +18,8 @@ TEST_CASE("each way of writing may be lost, until it is synced") {
         "t = threading.Thread(target=write, args=(f, b'new')); t.start(); t.join()",
         "dup2(f, 9); system('printf new >&9')",
         "a, b = socket.socketpair(); socket.send_fds(a, [b'.'], [f])\n"
-        "if fork() == 0: close(f); dup(0); write(socket.recv_fds(b, 1, 1)[1][0], b'new'); _exit(0)\n"
+        "if fork() == 0: close(f); dup(0); write(socket.recv_fds(b, 1, 1)[1][0], b'new'); "
+        "_exit(0)\n"
         "wait()");
     CAPTURE(way);
     CutProgram program{.python = "f = open('d/f', O_RDWR)\n" + way, .setup = "printf new > new"};
@@ -55,7 +56,8 @@ TEST_CASE("changes of names survive in their order") {
         {"symlink('f', 'd/s'); mkfifo('d/p'); socket.socket(socket.AF_UNIX).bind('d/u')",
          {"./f", "./f ./s", "./f ./p ./s", "./f ./p ./s ./u"}},
         {"rename('d/f', 'outside')", {"./f", ""}},
-        {"mkdir('a'); close(open('a/x', O_CREAT)); sync(); rename('a', 'd/a')", {"./f", "./a ./a/x ./f"}},
+        {"mkdir('a'); close(open('a/x', O_CREAT)); sync(); rename('a', 'd/a')",
+         {"./f", "./a ./a/x ./f"}},
     }));
     CAPTURE(program);
     CHECK(cut({program, "cd d; find . -mindepth 1 | sort"}).states == states);
@@ -72,16 +74,24 @@ TEST_CASE("sizes, modes and unnamed files are recorded") {
     const auto [program, look, states] = GENERATE(table<std::string, std::string, States>({
         {"truncate('d/f', 1)", "cat d/f", {"old", "o00", "o"}},
         {"posix_fallocate(open('d/f', O_RDWR), 0, 5)", "cat d/f", {"old", "old00"}},
-        {"libc.fallocate(open('d/f', O_RDWR), 3, ctypes.c_long(1), ctypes.c_long(1))", "cat d/f", {"old", "o0d"}},
-        {"pwrite(open('d/f', O_WRONLY | O_APPEND), b'er', 0)", "cat d/f", {"old", "old00", "older"}},
+        {"libc.fallocate(open('d/f', O_RDWR), 3, ctypes.c_long(1), ctypes.c_long(1))",
+         "cat d/f",
+         {"old", "o0d"}},
+        {"pwrite(open('d/f', O_WRONLY | O_APPEND), b'er', 0)",
+         "cat d/f",
+         {"old", "old00", "older"}},
         {"chmod('d/f', 0o600); sync(); chmod('d/f', 0o400)", "stat -c %a d/f", {"600", "400"}},
         {"t = open('d', O_TMPFILE | O_WRONLY); write(t, b'new')\n"
          "libc.linkat(-100, f'/proc/self/fd/{t}'.encode(), -100, b'd/g', 0x400)",
-         "cat d/g || echo none", {"none", "", "new"}},
-        {"g = open('d/g', O_CREAT | O_WRONLY); write(g, b'new'); sync(); libc.renameat2(-100, b'd/f', -100, b'd/g', 2)",
-         "cat d/f d/g", {"oldnew", "newold"}},
+         "cat d/g || echo none",
+         {"none", "", "new"}},
+        {"g = open('d/g', O_CREAT | O_WRONLY); write(g, b'new'); sync(); libc.renameat2(-100, "
+         "b'd/f', -100, b'd/g', 2)",
+         "cat d/f d/g",
+         {"oldnew", "newold"}},
         {"link('d/f', 'd/g'); sync(); write(open('d/g', O_WRONLY), b'new')",
-         "cat d/f d/g; stat -c %h d/f", {"oldold2", "newnew2"}},
+         "cat d/f d/g; stat -c %h d/f",
+         {"oldold2", "newnew2"}},
     }));
     CAPTURE(program);
     CHECK(cut({program, look}).states == states);
@@ -90,8 +100,8 @@ TEST_CASE("sizes, modes and unnamed files are recorded") {
 TEST_CASE("an overwritten page can tear, and a new one cannot") {
     const std::string look = "tr -s ab < d/f";
     const std::string write = "write(open('d/f', O_WRONLY | O_CREAT), b'b' * 4096)";
-    CHECK(cut({.python = write, .look = look, .setup = "head -c 4096 /dev/zero | tr '\\0' a > d/f"}).states ==
-          States{"a", "b", "ab", "ba"});
+    CHECK(cut({.python = write, .look = look, .setup = "head -c 4096 /dev/zero | tr '\\0' a > d/f"})
+              .states == States{"a", "b", "ab", "ba"});
     CHECK(cut({.python = write, .look = "wc -c < d/f", .setup = "truncate -s 0 d/f"}).states ==
           States{"0", "4096"});
 }
@@ -109,7 +119,8 @@ for child in range(4):
                 pass
         _exit(0)
 for child in range(4): wait()
-fsync(f))", "wc -l < d/log"});
+fsync(f))",
+                                  "wc -l < d/log"});
     CHECK(result.run.at("unimitated") == Json::array());
     CHECK(result.states == States{"316"});
 }
@@ -120,7 +131,8 @@ TEST_CASE("a change that the record cannot account for is named, and the run is 
         here.write("outside", "new");
         const Json run = cut({"rename(environ['SCENARIO_DIR'] + '/outside', 'd/f')"}, here).run;
         CHECK(run.at("verdict") == "inconclusive");
-        CHECK_THAT(section(run, "note"), Catch::Contains("d/f came from outside the run directory"));
+        CHECK_THAT(section(run, "note"),
+                   Catch::Contains("d/f came from outside the run directory"));
     }
     SECTION("a process that is not traced") {
         here.shell("mkfifo ask answer");
@@ -130,7 +142,8 @@ setup: echo old > f
 faults: [{inject: power-loss}]
 expect: {invariant: test -s g}
 baseline: false)");
-        const Ran ran = here.shell("{ echo changed > $(cat ask)/f; : > answer; } & faultrun s.yaml --json");
+        const Ran ran =
+            here.shell("{ echo changed > $(cat ask)/f; : > answer; } & faultrun s.yaml --json");
         CHECK(ran.status == 3);
         CHECK_THAT(section(ran.run(), "note"), Catch::Contains("f was changed in a way"));
     }
@@ -142,15 +155,17 @@ TEST_CASE("a failed writeback drops its pages, which the program still reads") {
         {"", "old"},
         {"os.pwrite(f, b'N', 0)", "New"},
     }));
-    here.write("p.py", "import os\nf = os.open('f', os.O_RDWR)\nos.write(f, b'new')\n"
-                       "try: os.fsync(f)\nexcept OSError as e: print(e.errno)\n" + more +
-                       "\nos.fsync(f)\nprint(os.pread(f, 3, 0).lower())");
+    here.write("p.py",
+               "import os\nf = os.open('f', os.O_RDWR)\nos.write(f, b'new')\n"
+               "try: os.fsync(f)\nexcept OSError as e: print(e.errno)\n" +
+                   more + "\nos.fsync(f)\nprint(os.pread(f, 3, 0).lower())");
     const Json run = here.scenario(R"(
 run: )" PYTHON R"( p.py
 files: [p.py]
 setup: printf old > f
 faults: [{inject: writeback-failed}]
-expect: {stdout: ['^5$', new], check: cat f})").run();
+expect: {stdout: ['^5$', new], check: cat f})")
+                         .run();
     CHECK(run.at("verdict") == "pass");
     CHECK(run.at("check").at("said") == left);
 }

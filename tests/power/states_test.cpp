@@ -23,33 +23,40 @@ expect: {outcome: broken-invariant, invariant: test -s f})";
 
 TEST_CASE("each state's checks read what had been printed by then") {
     const CutResult result = cut({three_saves, "cat; echo; cat d/f", {}});
-    CHECK(result.states ==
-          States{"old", "111", "1 111", "1 222", "12 222", "12 333", "123 333"});
+    CHECK(result.states == States{"old", "111", "1 111", "1 222", "12 222", "12 333", "123 333"});
     CHECK(result.run.at("states") == Json{{"tried", 7}, {"failed", 0}, {"untested", 0}});
     CHECK(result.run.at("headline") == "clean-failure (7 states)");
 }
 
 TEST_CASE("timing keys pick one moment, at which the program is killed") {
-    const CutResult at_call = cut({three_saves, "cat; echo; cat d/f", {{"call", "sync"}, {"nth", 2}}});
+    const CutResult at_call =
+        cut({three_saves, "cat; echo; cat d/f", {{"call", "sync"}, {"nth", 2}}});
     CHECK(at_call.states == States{"1 111", "1 222"});
     CHECK(at_call.run.at("exit").at("signal") == "SIGKILL");
     CHECK(at_call.run.at("outcome") == "clean-failure");
-    CHECK(cut({"write(open('d/f', O_WRONLY), b'new'); fork(); libc.pause()", "cat d/f",
-               {{"after", {{"call", "write"}, {"path", "d"}}}}}).states == States{"old", "new"});
+    CHECK(cut({"write(open('d/f', O_WRONLY), b'new'); fork(); libc.pause()",
+               "cat d/f",
+               {{"after", {{"call", "write"}, {"path", "d"}}}}})
+              .states == States{"old", "new"});
 }
 
 TEST_CASE("what is outside the disk is as it was at the cut") {
-    CHECK(cut({"write(open('d/f', O_WRONLY | O_DSYNC), b'new'); write(open('ack', O_CREAT | O_WRONLY), b'!')",
-               "cat d/f ack", {}}).states == States{"old", "new", "new!"});
+    CHECK(cut({"write(open('d/f', O_WRONLY | O_DSYNC), b'new'); write(open('ack', O_CREAT | "
+               "O_WRONLY), b'!')",
+               "cat d/f ack",
+               {}})
+              .states == States{"old", "new", "new!"});
 }
 
 TEST_CASE("no state sees what the checks did to the one before") {
     const CutResult result = cut(
         {.python = three_saves,
-         .look = "cat d/a/b/c d/ro/x d/h; ls d; stat -c %a d/ro; readlink d/s; echo more >> d/h2; rm d/s; "
+         .look = "cat d/a/b/c d/ro/x d/h; ls d; stat -c %a d/ro; readlink d/s; echo more >> d/h2; "
+                 "rm d/s; "
                  "chmod 700 d/ro; rm d/ro/x; mv d/a d/z; ln -s $SCENARIO_DIR/mine d/a; touch d/new",
          .fault = {},
-         .setup = "mkdir -p d/a/b d/ro $SCENARIO_DIR/mine/b && printf c > d/a/b/c && printf x > d/ro/x && "
+         .setup = "mkdir -p d/a/b d/ro $SCENARIO_DIR/mine/b && printf c > d/a/b/c && printf x > "
+                  "d/ro/x && "
                   "chmod 500 d/ro && printf h > d/h && ln d/h d/h2 && ln -s f d/s"});
     CHECK(result.states == States{"cxha f h h2 ro s 500 f"});
     CHECK(result.run.at("states").at("tried") == 7);
@@ -84,14 +91,16 @@ TEST_CASE("checks that pass on an empty disk get a note, unless there is no base
 }
 
 TEST_CASE("a path on which nothing changes makes the run inconclusive") {
-    const Ran ran = Workspace().scenario("run: echo x > data\nfaults: [{inject: power-loss, path: dota}]");
+    const Ran ran =
+        Workspace().scenario("run: echo x > data\nfaults: [{inject: power-loss, path: dota}]");
     CHECK(ran.status == 3);
     CHECK_THAT(section(ran.run(), "unfired"), Catch::Contains("the nearest path is data"));
 }
 
 TEST_CASE("jobs try the same states, each at the path that the program knew") {
-    const std::string python = std::string("write(open('cwd', O_CREAT | O_WRONLY), getcwdb())\n"
-                                           "for n in range(9): write(open(f'd/{n}', O_CREAT | O_WRONLY), b'x')");
+    const std::string python = std::string(
+        "write(open('cwd', O_CREAT | O_WRONLY), getcwdb())\n"
+        "for n in range(9): write(open(f'd/{n}', O_CREAT | O_WRONLY), b'x')");
     CutProgram program{python, "test \"$(cat cwd)\" = \"$(pwd -P)\" && ls d && cat d/*"};
     const CutResult alone = cut(program);
     program.options = "--jobs 3";
@@ -119,7 +128,8 @@ TEST_CASE("a partition that lacks the expected failure is inconclusive") {
     const Ran ran = here.scenario(R"(
 run: echo x > f; sync f
 faults: [{inject: power-loss}]
-expect: {outcome: broken-invariant, invariant: 'true'})", "--partition 1/2");
+expect: {outcome: broken-invariant, invariant: 'true'})",
+                                  "--partition 1/2");
     CHECK(ran.status == 3);
 }
 
@@ -153,14 +163,19 @@ files: [server.py, client.py]
 setup: mkdir d
 baseline: false
 recover: true
-faults: [{inject: power-loss, path: d)" + timing + R"(}]
+faults: [{inject: power-loss, path: d)" +
+                                        timing + R"(}]
 expect:
   invariant: test -e d/from-workload
-  check: for word in $(cat); do grep -q $word d/log || exit; done)", "--jobs 2").summary().at("runs");
+  check: for word in $(cat); do grep -q $word d/log || exit; done)",
+                                    "--jobs 2")
+                          .summary()
+                          .at("runs");
     CHECK(runs.at(0).at("outcome") == "recovered");
     CHECK(runs.at(0).at("verdict") == "pass");
     CHECK(runs.at(1).at("outcome") == "silent-loss");
-    CHECK_THAT(section(runs.at(1), "advice"), Catch::Contains("sync d/log before the server answers"));
+    CHECK_THAT(section(runs.at(1), "advice"),
+               Catch::Contains("sync d/log before the server answers"));
 }
 
 TEST_CASE("a service keeps its files through all the states") {
@@ -174,7 +189,8 @@ run: seq 3000 > f
 faults: [{inject: power-loss}]
 baseline: false
 expect:
-  invariant: n=$(wc -l < service.log); for i in $(seq 500); do test $(wc -l < service.log) -gt $n && exit; sleep 0.01; done; false)").run();
+  invariant: n=$(wc -l < service.log); for i in $(seq 500); do test $(wc -l < service.log) -gt $n && exit; sleep 0.01; done; false)")
+                         .run();
     CHECK(run.at("verdict") == "pass");
     CHECK(run.at("states").at("tried") > 3);
 }
@@ -184,9 +200,11 @@ TEST_CASE("nothing outside the run directory is rolled back") {
     const auto [yaml, complaint] = GENERATE(table<std::string, std::string>({
         {"workdir: .\nfaults: [{inject: power-loss}]", "cannot go with 'workdir'"},
         {"workdir: .\nfaults: [{inject: writeback-failed}]", "cannot go with 'workdir'"},
-        {"faults: [{inject: power-loss, path: '${SCENARIO_DIR}/mine'}]", "outside the run directory"},
+        {"faults: [{inject: power-loss, path: '${SCENARIO_DIR}/mine'}]",
+         "outside the run directory"},
         {"faults: [{inject: power-loss, path: a/../..}]", "outside the run directory"},
-        {"links: [mine]\nfaults: [{inject: power-loss, path: mine}]", "leads out of the run directory"},
+        {"links: [mine]\nfaults: [{inject: power-loss, path: mine}]",
+         "leads out of the run directory"},
     }));
     here.write("mine/f", "kept");
     here.write("s.yaml", "run: echo lost > $SCENARIO_DIR/mine/f\n" + yaml);
@@ -205,7 +223,8 @@ TEST_CASE("a power cut that cannot be is refused") {
         {"faults: [{inject: power-loss, after: exit, nth: 2}]", "no call comes after the exit"},
         {"faults: [{inject: EIO, after: exit}]", "goes with power-loss"},
         {"faults: [{inject: writeback-failed, call: write}]", "happens to a sync"},
-        {"recover: true\nfaults: [{inject: power-loss, during: recover}]", "cannot hit the recovery"},
+        {"recover: true\nfaults: [{inject: power-loss, during: recover}]",
+         "cannot hit the recovery"},
         {"workload: 'true'\nfaults: [{inject: power-loss}]", "needs 'recover'"},
     }));
     const Ran ran = Workspace().scenario("run: 'true'\n" + yaml);
@@ -228,8 +247,9 @@ baseline: false
 faults: [{inject: power-loss}]
 expect: {invariant: 'chmod -R u+rwx . && rm -rf ro'})");
     const Json as_root = here.shell("faultrun s.yaml --json --out root").run();
-    const Ran ran = here.shell("chmod 777 . && cp $(command -v faultrun) . && "
-                               "setpriv --reuid 65534 --regid 65534 --clear-groups ./faultrun s.yaml --json --jobs 2");
+    const Ran ran = here.shell(
+        "chmod 777 . && cp $(command -v faultrun) . && "
+        "setpriv --reuid 65534 --regid 65534 --clear-groups ./faultrun s.yaml --json --jobs 2");
     INFO(ran.err);
     CHECK(ran.status == 0);
     CHECK(ran.run().at("states") == as_root.at("states"));

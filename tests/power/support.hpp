@@ -30,8 +30,10 @@ inline CutResult cut(const CutProgram& program, const Workspace& here = {}) {
     Json fault = program.fault.is_null() ? Json::object() : program.fault;
     fault.emplace("inject", "power-loss");
     fault.emplace("path", "d");
-    here.write("p.py", "import ctypes, fcntl, mmap, os, socket, threading\nfrom os import *\n"
-                       "libc = ctypes.CDLL(None)\n" + program.python + '\n');
+    here.write("p.py",
+               "import ctypes, fcntl, mmap, os, socket, threading\nfrom os import *\n"
+               "libc = ctypes.CDLL(None)\n" +
+                   program.python + '\n');
     here.write("states", "");
     const Json scenario{
         {"run", PYTHON " p.py"},
@@ -39,7 +41,9 @@ inline CutResult cut(const CutProgram& program, const Workspace& here = {}) {
         {"setup", "mkdir d && printf old > d/f && " + program.setup},
         {"baseline", false},
         {"faults", Json::array({fault})},
-        {"expect", {{"invariant", "echo \"[$({ " + program.look + "; } 2>/dev/null | tr '\\0\\n' '0 ')]\" >> $SCENARIO_DIR/states"}}}};
+        {"expect",
+         {{"invariant", "echo \"[$({ " + program.look +
+                            "; } 2>/dev/null | tr '\\0\\n' '0 ')]\" >> $SCENARIO_DIR/states"}}}};
     const Ran ran = here.scenario(scenario.dump(), program.options);
     INFO(ran.err);
     REQUIRE(ran.status != 2);

@@ -86,7 +86,7 @@ struct Need {
     std::string_view name;
     std::string_view text;
     void (*attempt)();
-    std::string_view after;  ///< The needs without which it cannot be tried.
+    std::string_view after;    ///< The needs without which it cannot be tried.
     bool is_optional = false;  ///< Only some faults need it.
 };
 
@@ -99,7 +99,8 @@ constexpr auto all_needs = std::to_array<Need>({
     {"temp", "running a program from a temporary folder", try_temporary_folder},
     {"injection", "failing a shell's write, and judging the run", try_injection,
      "call-info memory proc temp"},
-    {"drop-both", "dropping a connection's packets both ways", probes::dropping_both_ways, "", true},
+    {"drop-both", "dropping a connection's packets both ways", probes::dropping_both_ways, "",
+     true},
     {"drop-in", "dropping those that come in", probes::dropping_incoming, "", true},
     {"drop-udp", "dropping a peer's datagrams", probes::dropping_datagrams, "", true},
 });
@@ -156,14 +157,14 @@ int doctor(const Arguments& arguments) {
 
 }  // namespace
 
-constexpr Command doctor_command{
-    "doctor",
-    Operands::none,
-    doctor,
-    "Tries everything that faultrun needs of this machine, and a small injection.",
-    R"(
+constexpr Command
+    doctor_command{"doctor",
+                   Operands::none,
+                   doctor,
+                   "Tries everything that faultrun needs of this machine, and a small injection.",
+                   R"(
   faultrun doctor                             a line for each need, and a remedy for each lack
   faultrun doctor --json                      the same for a script)",
-    "0 faultrun can work here, 4 it cannot."};
+                   "0 faultrun can work here, 4 it cannot."};
 
 }  // namespace faultrun::cli

@@ -52,9 +52,11 @@ void sync_folders_above(std::filesystem::path path) {
     if (::stat(path.c_str(), &inner) < 0) sys::throw_errno("cannot reach " + path.native());
     while (path.has_relative_path()) {
         path = path.parent_path();
-        const sys::Fd folder(static_cast<int>(TEMP_FAILURE_RETRY(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC))));
+        const sys::Fd folder(static_cast<int>(
+            TEMP_FAILURE_RETRY(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC))));
         if (!folder && errno == EACCES) continue;
-        if (!folder || ::fstat(folder.get(), &outer) < 0) sys::throw_errno("cannot reach " + path.native());
+        if (!folder || ::fstat(folder.get(), &outer) < 0)
+            sys::throw_errno("cannot reach " + path.native());
         if (outer.st_dev != inner.st_dev) return;
         sync(folder.get(), path);
     }

@@ -26,7 +26,8 @@ void add_number(CLI::App& command, const std::string& name, int& number, const s
 }
 
 void add_log_options(CLI::App& command, LoggerLoad& load) {
-    add_number(command, "--steps", load.steps, "Steps in the whole run; with 0 it only drains the spool", 0);
+    add_number(command, "--steps", load.steps,
+               "Steps in the whole run; with 0 it only drains the spool", 0);
     command.add_option("--folder", load.folder, "Where the event files go");
     command.add_option("--spool", load.spool, "Where records wait while the folder fails");
 }

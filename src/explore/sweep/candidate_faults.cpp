@@ -9,8 +9,9 @@ namespace faultrun::explore {
 
 namespace {
 
-constexpr std::array kinds_of_trial{add_file_faults, add_channel_faults, add_outages, add_silence,
-                                    add_limits,      add_delays,         add_signals, add_power_loss};
+constexpr std::array kinds_of_trial{add_file_faults, add_channel_faults, add_outages,
+                                    add_silence,     add_limits,         add_delays,
+                                    add_signals,     add_power_loss};
 
 // An error away from the main thread has to be carried to it, and often is not.
 constexpr double background_bonus = 10;

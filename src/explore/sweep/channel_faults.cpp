@@ -94,17 +94,21 @@ void add_outages(const Place& place, Candidates& candidates) {
                               .variant = service.name});
     }
     if (known.empty())
-        candidates.push_back({.effect = PeerDown{}, .rank = rank::likely + 2, .lasts = short_outage});
+        candidates.push_back(
+            {.effect = PeerDown{}, .rank = rank::likely + 2, .lasts = short_outage});
 }
 
 // A trial of silence can take a whole timeout, so most come after the others.
 void add_silence(const Place& place, Candidates& candidates) {
-    if (!is_external_connection(place) || place.site.stream >= 0 || place.is(sys::Family::shutdown)) return;
+    if (!is_external_connection(place) || place.site.stream >= 0 || place.is(sys::Family::shutdown))
+        return;
     if (!place.site.local.empty()) return candidates.push_back({PeerSilent{}, rank::plausible});
     if (place.is(sys::Family::read)) candidates.push_back({lose_reply, rank::likely - 1});
     // The request still arrives, so that a program that times out and repeats it is found out too.
     if (place.is(sys::Family::write)) {
-        candidates.push_back({.effect = PeerSilent{PeerSilent::Direction::in}, .rank = rank::likely - 1, .variant = "in"});
+        candidates.push_back({.effect = PeerSilent{PeerSilent::Direction::in},
+                              .rank = rank::likely - 1,
+                              .variant = "in"});
     } else {
         candidates.push_back({PeerSilent{}, rank::plausible});
     }

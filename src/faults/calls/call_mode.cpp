@@ -47,7 +47,7 @@ Protocol protocol_of(const Caller& holder, const Target& socket, World& world) {
     if (has_type(holder, socket, world, SOCK_DGRAM)) return Protocol::unix_datagram;
     // Before Linux 5.15, streams have this name too.
     return has_type(holder, socket, world, SOCK_SEQPACKET) ? Protocol::unix_seqpacket
-                                                         : Protocol::unix_stream;
+                                                           : Protocol::unix_stream;
 }
 
 bool is_stream(const Call& call, const Target& socket, World& world) {

@@ -32,8 +32,7 @@ int address_family(std::string_view address) {
 std::optional<LoopbackPort> bind_loopback(std::string_view like, int type) {
     LoopbackPort port{.address = loopback_like(like)};
     if (port.address.empty()) return std::nullopt;
-    port.socket.reset(
-        ::socket(address_family(like), type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    port.socket.reset(::socket(address_family(like), type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
     auto* address = reinterpret_cast<sockaddr*>(port.address.data());
     auto size = static_cast<socklen_t>(port.address.size());
     if (!port.socket || ::bind(port.socket.get(), address, size) < 0 ||

@@ -93,9 +93,10 @@ StandIn connection_like(const sys::Fd& real) {
     StandIn pair =
         get_option(real, SOL_SOCKET, SO_DOMAIN) == AF_UNIX ? unix_pair(type) : tcp_pair_like(real);
     copy_settings(real, pair.for_program);
-    const bool has_stopped_sending =
-        type == SOCK_STREAM && tcp_state(real) != TCP_CLOSE && (poll_events(real, 0) & POLLERR) == 0 &&
-        ::send(real.get(), "", 0, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 && errno == EPIPE;
+    const bool has_stopped_sending = type == SOCK_STREAM && tcp_state(real) != TCP_CLOSE &&
+                                     (poll_events(real, 0) & POLLERR) == 0 &&
+                                     ::send(real.get(), "", 0, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 &&
+                                     errno == EPIPE;
     if (has_stopped_sending) ::shutdown(pair.for_program.get(), SHUT_WR);
     return pair;
 }

@@ -246,7 +246,8 @@ void StateBuilder::each_path(
     for (const auto& [path, placed] : built_) take_fixed(take_fixed, path, placed.node);
 }
 
-void StateBuilder::remove_files(const std::function<bool(const std::string&, const Placed&, bool)>& is_wanted) {
+void StateBuilder::remove_files(
+    const std::function<bool(const std::string&, const Placed&, bool)>& is_wanted) {
     each_path([&](const std::string& path, const Placed& placed, bool varies) {
         if (!S_ISDIR(placed.attributes.mode) && is_wanted(path, placed, varies) && !is_spared(path))
             ::unlink(real(path).c_str());

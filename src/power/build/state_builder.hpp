@@ -23,7 +23,8 @@ public:
     void build(Layout layout);
     /// Removes the files and links that `is_wanted` picks. The next build restores
     /// them.
-    void remove_files(const std::function<bool(const std::string&, const Placed&, bool varies)>& is_wanted);
+    void remove_files(
+        const std::function<bool(const std::string&, const Placed&, bool varies)>& is_wanted);
     /// Passes on all that the last build put there, the paths that vary first.
     void each_path(
         const std::function<void(const std::string&, const Placed&, bool varies)>& take) const;

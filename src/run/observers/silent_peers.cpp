@@ -36,7 +36,8 @@ std::vector<Frame> goroutines_on_network(LaunchContext& context, const trace::Ca
         const auto own = std::ranges::find(stack.frames, false, &Frame::runtime);
         const auto begin = stack.frames.begin();
         if (own != stack.frames.end() && std::any_of(begin, own, is_in_net) &&
-            std::none_of(begin, own, accepts) && !sys::contains(places, *own) && places.size() < most)
+            std::none_of(begin, own, accepts) && !sys::contains(places, *own) &&
+            places.size() < most)
             places.push_back(*own);
     }
     return places;

@@ -143,7 +143,8 @@ void ChangeLog::add_resize(Change change, std::uint64_t size) {
     // The kernel first zeroes the rest of the new last page, and that can reach the disk alone.
     Change zeroing = change;
     zeroing.kind = power::ChangeKind::write;
-    zeroing.bytes = power::Extent{0, writer.size_of(change.node)}.clipped(size, power::page_end(size));
+    zeroing.bytes =
+        power::Extent{0, writer.size_of(change.node)}.clipped(size, power::page_end(size));
     if (zeroing.bytes.length > 0) add(zeroing);
     change.kind = power::ChangeKind::resize;
     change.size = size;

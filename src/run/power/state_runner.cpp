@@ -49,7 +49,8 @@ StateRunner::StateRunner(RunState& run, const StateSetting& setting, bool is_emp
       setting_(setting),
       record_(setting.history.record),
       builder_(setting.history, run.shell.directory, is_empty, spared_paths(run, record_)) {
-    if (setting.guards_older_data && older_data_.emplace(setting.history).empty()) older_data_.reset();
+    if (setting.guards_older_data && older_data_.emplace(setting.history).empty())
+        older_data_.reset();
 }
 
 void StateRunner::begin(power::Index moment) {
@@ -113,8 +114,11 @@ Observation StateRunner::run_emptied() {
     build({.moment = record_.size()});
     // The checks' own scripts and programs may be on the disk too.
     const auto is_tool = [&](const std::string& path, const power::Placed& placed) {
-        const auto holds = [&](const CarriedFile& it) { return power::is_at_or_beneath(path, it.destination); };
-        return (placed.attributes.mode & S_IXUSR) != 0 || std::ranges::any_of(run_.scenario.files, holds);
+        const auto holds = [&](const CarriedFile& it) {
+            return power::is_at_or_beneath(path, it.destination);
+        };
+        return (placed.attributes.mode & S_IXUSR) != 0 ||
+               std::ranges::any_of(run_.scenario.files, holds);
     };
     const bool is_whole = record_.node(power::root_node).on_disk;
     builder_.remove_files([&](const std::string& path, const power::Placed& placed, bool varies) {

@@ -33,8 +33,7 @@ NamedAddress named_address(const Call& call) {
         size = header.msg_namelen;
     }
     if (place == 0) return {};
-    return {place,
-            peek_bytes(call.caller.tid, place, std::min(size, sizeof(sockaddr_storage)))};
+    return {place, peek_bytes(call.caller.tid, place, std::min(size, sizeof(sockaddr_storage)))};
 }
 
 std::string address_text(std::string_view bytes) {
