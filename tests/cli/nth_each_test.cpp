@@ -59,7 +59,7 @@ TEST_CASE("nth: each with nothing to count is one run that says why") {
     CHECK(outcomes_in(broken.summary()) == "s error\n");
 }
 
-TEST_CASE("--inject refuses what only a scenario can do") {
+TEST_CASE("what only a scenario can do is refused with --inject") {
     const Workspace here;
     for (const std::string fault :
          {"EIO nth=each", "EIO during=recover", "service-down service=db"}) {

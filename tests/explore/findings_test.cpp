@@ -69,7 +69,7 @@ TEST_CASE("a new finding fails the search, and known ones that are gone are list
     CHECK_THAT(wrong.err, has("known:2:3: '0123' is not the id of a finding"));
 }
 
-TEST_CASE("--only and --skip choose among the trials") {
+TEST_CASE("trials are chosen with --only and --skip") {
     const Workspace here;
     const auto tried = [&](const std::string& words) {
         return faults_tried(run_explore(here, words + " -- explored careless"));

@@ -232,7 +232,7 @@ TEST_CASE("a power cut that cannot be is refused") {
     CHECK_THAT(ran.err, Catch::Contains(complaint) && Catch::Contains("s.yaml:"));
 }
 
-TEST_CASE("--inject does not roll the caller's directory back") {
+TEST_CASE("the caller's directory is not rolled back with --inject") {
     const Ran ran = Workspace().shell("faultrun --inject power-loss -- true");
     CHECK(ran.status == 2);
     CHECK_THAT(ran.err, Catch::Contains("write a scenario"));
