@@ -32,8 +32,10 @@ BEYOND_SHAPE = re.compile(
     "does not exist|matches no file|can never (match|fire|be met)|only reads and writes can be short"
     "|is not (an address|a lineage|a regex)|has a host|has no valid port|leaves no time"
     "|is no bytes at all|cannot be undone|happens once|is never sent|there is no service"
-    "|'' is empty"
-    r"|'\$\{N\}'|fault '1'|calls '1'|call '1'|(kind|target|outcome|phase) '1'"
+    "|'' is empty|has no effect on a real clock"
+    # To JSON Schema, that is the integer 100.
+    r"|'100\.0' is not a port"
+    r"|'\$\{N\}'|fault '1'|calls '1'|call '1'|(kind|target|outcome|phase|clock) '1'"
     # Numbers in a string have no range.
     "|'(5|010|1_000|0x10|1e2)' is not (a probability|an exit status)"
 )
