@@ -91,6 +91,19 @@ faults: [{inject: service-down, service: db, call: connect, nth: 3)" +
     CHECK(ran.status == 0);
 }
 
+TEST_CASE("the call at which a service goes down is never served") {
+    const Ran ran = StoreWorkspace().run(R"(
+services:
+  db: {run: python3 -S store.py serve $DB_PORT, ready: {port: '${DB_PORT}'}}
+run: python3 -S store.py put $DB_PORT 5
+faults: [{inject: service-down, service: db, call: connect, nth: 3}]
+baseline: false
+expect: {outcome: clean-failure, invariant: test $(wc -l) = 2}
+)",
+                                         "--repeat 5");
+    CHECK(ran.status == 0);
+}
+
 TEST_CASE("a service gets no other fault") {
     const Ran ran = StoreWorkspace().run(R"(
 services:

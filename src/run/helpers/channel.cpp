@@ -1,5 +1,7 @@
 #include "run/helpers/channel.hpp"
 
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -7,6 +9,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "sys/time.hpp"
 #include "trace/core/memory.hpp"
 
 namespace faultrun::run {
@@ -29,6 +32,15 @@ void Channel::send(const Message& message) const {
     const Header header{static_cast<std::int64_t>(message.kind), message.value};
     const std::string bytes = std::string(trace::bytes_of(header)) + message.text;
     TEMP_FAILURE_RETRY(::send(writer_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL));
+}
+
+void Channel::deliver(const Message& message) const {
+    send(message);
+    send({Message::Kind::nothing});
+    const Time limit = Clock::now() + std::chrono::seconds(1);
+    int unread = 0;
+    while (::ioctl(writer_.get(), SIOCOUTQ, &unread) == 0 && unread > 0 && Clock::now() < limit)
+        ::usleep(100);
 }
 
 std::optional<Message> Channel::receive() const {

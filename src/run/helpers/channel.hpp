@@ -30,6 +30,7 @@ struct Message {
         // To the run's own process. From a tracer, `value` is the launch's deadline.
         ready,
         paused,
+        nothing,  ///< Every reader passes over it.
     };
     static constexpr std::size_t longest_text = 16384;
 
@@ -45,6 +46,8 @@ public:
 
     /// Waits while the queue is full. The message is dropped if no process can read it any more.
     void send(const Message& message) const;
+    /// Also waits, for a second at most, until the reader has come back for the next message.
+    void deliver(const Message& message) const;
     /// Does not wait.
     std::optional<Message> receive() const;
     /// Readable when a message is there.

@@ -38,7 +38,8 @@ public:
     void cannot_imitate(const std::string& text) override;
     std::string main_process() const override { return context_.main_process; }
     void signal_service(const std::string& name, int signal) override {
-        context_.setting.wiring.services.at(name)->send({Message::Kind::signal, signal});
+        // The call that set the fault off must not race with the signal.
+        context_.setting.wiring.services.at(name)->deliver({Message::Kind::signal, signal});
         ++context_.service_changes;
     }
     void revive_service(const std::string& name) override {
