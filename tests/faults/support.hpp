@@ -47,11 +47,13 @@ def create(name): return os.open(name, os.O_RDWR | os.O_CREAT)
 
 /// Put before a command, it gives that a network of its own, in which it may filter packets.
 inline const std::string in_own_network =
-    "PATH=$PATH:/usr/sbin unshare $([ \"$(id -u)\" = 0 ] && echo -n || echo -Urn) "
+    "PATH=$PATH:/usr/sbin unshare $([ \"$(id -u)\" = 0 ] && echo --net || echo -Urn) "
     "sh -c 'ip link set lo up && exec \"$@\"' sh ";
 
 /// Skips the test if not.
 inline bool can_filter_packets() {
+    const std::string network = "readlink /proc/self/ns/net";
+    REQUIRE(Workspace().shell(in_own_network + network).out != Workspace().shell(network).out);
     const Ran trial = Workspace().shell(in_own_network + "nft add table inet trial");
     if (trial.status != 0) skip("this machine cannot filter packets in a namespace: " + trial.err);
     return trial.status == 0;
