@@ -98,7 +98,7 @@ attempt(select.select, [client], [], [], 0); attempt(select.select, [served], []
     std::string faults;
     for (const std::string fault :
          {"EMFILE, call: accept", "ENOBUFS, call: write", "ENOMEM, call: wait"})
-        faults += "- {inject: " + fault + ", local: '" + local + "'}\n";
+        faults.append("- {inject: ").append(fault).append(", local: '").append(local) += "'}\n";
     const Ran ran =
         folder.scenario("ports: [PORT]\nrun: " PYTHON
                         " t.py\nfiles: t.py\nbaseline: false\n"

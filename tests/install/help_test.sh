@@ -57,10 +57,14 @@ same "the program's arguments" full.txt "$(offered explore -- cat full.)"
 
 # Each fault and outcome that is offered is one that faultrun knows.
 for fault in $(offered --inject ''); do
-    extra=
-    [ "$fault" != delay ] || extra=', for: 1s'
-    [ "$fault" != mount-lost ] || extra=', path: x'
-    echo "{run: x, faults: [{inject: $fault$extra}]}" >"folder/$fault.yaml"
+    case $fault in
+        delay) extra=', for: 1s' ;;
+        mount-lost | stale-handle) extra=', path: x' ;;
+        peer-slow) extra=', latency: 1s' ;;
+        service-down) extra=', service: db' ;;
+        *) extra= ;;
+    esac
+    echo "{run: x, services: {db: {run: x}}, faults: [{inject: $fault$extra}]}" >"folder/$fault.yaml"
 done
 echo "{run: x, expect: {check: x, invariant: x, outcome: [$(offered --allow '' | paste -sd,)]}}" >outcomes.yaml
 faultrun validate folder outcomes.yaml

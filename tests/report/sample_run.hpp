@@ -80,6 +80,7 @@ public:
     void hangs_in(const std::string& syscall, Wait::For what) {
         times_out({.idle = true});
         launch().blocked.push_back({.syscall = syscall, .wait = {what}});
+        if (what == Wait::For::connection) launch().blocked.back().wait.files = {{"socket", 3}};
     }
 
     /// Adds a baseline that survives at once.

@@ -79,7 +79,8 @@ TEST_CASE("server report: every format has the workload, the services and the re
     for (const std::string file : {"workload.stdout", "recovery.stdout", "service.db.output"})
         CHECK_THAT(here.read("merged/locked/" + file + ".txt"), has("\xff\n::error::${MY_TOKEN}"));
     CHECK(Json::parse(here.read("merged/locked/report.json"))["recovery"] == report["recovery"]);
-    CHECK(here.read("merged/index.html") ==
+    // JSON cannot hold a byte that is not UTF-8.
+    CHECK(sys::replaced(here.read("merged/index.html"), "\ufffd", "\\xff") ==
           sys::replaced(page, "replay reports/", "replay merged/"));
 
     // The next report of that name takes the old one's files away.

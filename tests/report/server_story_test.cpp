@@ -208,7 +208,7 @@ TEST_CASE("server story: faults that hit no call") {
         server("faults: [{inject: cancel, after: {time: 2s}, kill_after: 1ms}]\n");
     CHECK_THAT(preempted["unfired"], has("no process that it is meant for"));
     begin_event(preempted, "cancel");
-    CHECK(preempted["fault"] == "cancel (SIGTERM) after 2.0s\nSIGKILL was due 1.0 ms later");
+    CHECK(preempted["fault"] == "cancel (SIGTERM) after 2s\nSIGKILL was due 1.0 ms later");
     preempted.ends("1", {.signal = SIGKILL}, {Sender::Kind::fault});
     CHECK_THAT(preempted["fault"], has("SIGKILL followed 1.0 ms later"));
 
