@@ -6,6 +6,7 @@ units and their includes come from the build folder, so build first.
 """
 
 import argparse
+import json
 import os
 import subprocess
 import sys
@@ -74,8 +75,15 @@ def main() -> int:
         command.append("--checks=-clang-analyzer-*")
     units = units_to_check(build, None if options.analyze else changed_files())
     print(f"checking {len(units)} translation units", flush=True)
+    built = {entry["file"] for entry in json.loads((build / "compile_commands.json").read_text())}
+
+    def check(unit: Path) -> int:
+        # A C program that a test compiles takes no flags. clang-tidy would borrow a neighbour's.
+        stands_alone = unit.suffix == ".c" and str(unit) not in built
+        return subprocess.call([*command, str(unit), *(["--"] if stands_alone else [])])
+
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        if any([*pool.map(lambda unit: subprocess.call([*command, str(unit)]), units)]):
+        if any([*pool.map(check, units)]):
             return 1
     if options.record:
         RECORD.write_text(output_of("git", "rev-parse", "HEAD"))
