@@ -115,7 +115,7 @@ private:
         });
         if (handles != own.end()) return *handles;
         const Frame* leading = leading_frame(stack);
-        if (own.empty()) return leading != nullptr && leading->python ? leading : nullptr;
+        if (own.empty()) return leading != nullptr && !leading->is_native() ? leading : nullptr;
         return own.front();
     }
 

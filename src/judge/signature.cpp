@@ -17,10 +17,22 @@ namespace {
 
 constexpr int frames_that_count = 3;
 
+const std::vector<Frame>& signed_frames(const Stack& stack) {
+    return stack.released_frames.empty() ? stack.frames : stack.released_frames;
+}
+
+// The first frame outside the runtime, else the first, else null.
+const Frame* first_signed_frame(const Stack& stack) {
+    const std::vector<Frame>& frames = signed_frames(stack);
+    if (frames.empty()) return nullptr;
+    const auto outside = std::ranges::find(frames, false, &Frame::runtime);
+    return outside == frames.end() ? &frames.front() : &*outside;
+}
+
 std::string site(const Stack& stack) {
     std::string text;
     int count = 0;
-    for (const Frame& frame : stack.frames) {
+    for (const Frame& frame : signed_frames(stack)) {
         if (frame.runtime) continue;
         if (frame.line > 0) {
             text +=
@@ -94,9 +106,9 @@ std::string signature(const Scenario& scenario, const Observation& run, Outcome 
         const Fault& fault = scenario.faults.at(injection.fault);
         // Under --inject a stream is whatever the caller had, and in the replay it is a pipe.
         // Python's frames tell the place better than a name does, which may be a temporary file's.
-        const Frame* frame = leading_frame(injection.stack);
+        const Frame* frame = first_signed_frame(injection.stack);
         const bool by_name = !injection.temporary && fault.selector.streams.empty() &&
-                             (frame == nullptr || !frame->python || frame->runtime);
+                             (frame == nullptr || !frame->is_python() || frame->runtime);
         const std::string target = by_name ? name_shape(injection.place) : "";
         landings.emplace(effect_name(fault.effect), target + ' ' + site(injection.stack));
     }
@@ -132,7 +144,7 @@ std::string signature(const Scenario& scenario, const Observation& run, Outcome 
     } else if (launch.ending == Ending::deadlock && !by_chance) {
         // Without the line: how far the main thread gets in its loop is up to the scheduler.
         const Frame* frame =
-            launch.blocked.empty() ? nullptr : leading_frame(launch.blocked.front().stack);
+            launch.blocked.empty() ? nullptr : first_signed_frame(launch.blocked.front().stack);
         if (frame != nullptr) text += '\n' + frame->function;
     }
     return sys::hash_text(text).substr(0, 12);

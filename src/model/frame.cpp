@@ -49,8 +49,9 @@ std::string shorten(const std::string& name) {
 
 const Frame* leading_frame(const Stack& stack) {
     if (stack.frames.empty()) return nullptr;
-    const auto own = std::ranges::find(stack.frames, false, &Frame::runtime);
-    return own == stack.frames.end() ? &stack.frames.front() : &*own;
+    if (const Frame* own = own_frame(stack); own != nullptr && own->line > 0) return own;
+    const auto outside = std::ranges::find(stack.frames, false, &Frame::runtime);
+    return outside == stack.frames.end() ? &stack.frames.front() : &*outside;
 }
 
 std::string describe(const Frame& frame) {

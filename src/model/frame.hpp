@@ -8,6 +8,8 @@
 
 namespace faultrun::inline model {
 
+enum class Language : std::uint8_t { native, python, javascript, java };
+
 /// One call. What is not known is empty or 0. The texts come from the program and may hold any
 /// bytes.
 struct Frame {
@@ -15,27 +17,40 @@ struct Frame {
     std::string function;
     std::string file;
     int line = 0;
-    /// The base name of the executable or library. Empty for Python and for generated code.
+    /// The base name of the executable or library. Empty unless the frame is native, and for
+    /// generated code.
     std::string module;
     /// The address inside the module, as addr2line takes it. ASLR does not change it.
     std::uint64_t offset = 0;
-    bool python = false;
-    /// Part of a language's runtime or standard library, rather than of the program.
+    Language language = Language::native;
+    /// Part of a language's runtime or standard library, rather than of the program. Signatures
+    /// depend on which native frames have it, so that must not change.
     bool runtime = false;
+    /// Not the user's code, for a reason that its names do not show: it came from a jar, say.
+    bool library = false;
     /// The address inside its symbol, which a new build changes only if the function has changed.
     std::uint64_t symbol_offset = 0;
 
+    bool is_native() const { return language == Language::native; }
+    bool is_python() const { return language == Language::python; }
     bool operator==(const Frame&) const = default;
 };
 
 struct Stack {
     /// Innermost first.
     std::vector<Frame> frames;
-    /// Why frames are missing, or why native frames stand in for Python's. Usually empty.
+    /// Why frames are missing, or why native frames stand in for a language's. Usually empty.
     std::string note;
+    /// What the first release saw of this stack, if that is not `frames`. Signatures are made from
+    /// it, so that stored reports replay.
+    std::vector<Frame> released_frames;
 };
 
-/// The first frame that is not `runtime`, else the first, else null.
+/// Whether a frame is a runtime's or an installed library's, and so not the user's code.
+bool is_library(const Frame& frame);
+
+/// The innermost line of the user's code. Failing that, the first frame that is not `runtime`,
+/// else the first, else null.
 const Frame* leading_frame(const Stack& stack);
 
 /// A worker of Python's multiprocessing still has the frames of the parent that forked it. These

@@ -12,6 +12,7 @@
     }
 
 namespace faultrun::inline model {
-FAULTRUN_MEMBERS(Frame, function, file, line, module, offset, python, runtime, symbol_offset)
-FAULTRUN_MEMBERS(Stack, frames, note)
+FAULTRUN_MEMBERS(Frame, function, file, line, module, offset, language, runtime, library,
+                 symbol_offset)
+FAULTRUN_MEMBERS(Stack, frames, note, released_frames)
 }  // namespace faultrun::inline model

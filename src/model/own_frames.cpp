@@ -19,8 +19,10 @@ bool is_interpreter_module(std::string_view module) {
     return sys::contains(names, stem);
 }
 
-bool is_library_frame(const Frame& frame) {
-    if (frame.runtime || is_interpreter_module(frame.module)) return true;
+}  // namespace
+
+bool is_library(const Frame& frame) {
+    if (frame.runtime || frame.library || is_interpreter_module(frame.module)) return true;
     if (frame.file.empty()) return frame.module.empty() || sys::contains(frame.module, ".so");
     // An installed command is a few lines that call the package which does the work.
     if (frame.function == "<module>" && sys::contains(frame.file, "/bin/")) return true;
@@ -28,8 +30,6 @@ bool is_library_frame(const Frame& frame) {
                                  "/.cargo/registry/", "/pkg/mod/",     "/usr/lib/go"};
     return std::ranges::any_of(folders, [&](auto it) { return sys::contains(frame.file, it); });
 }
-
-}  // namespace
 
 std::span<const Frame> frames_since_fork(const Stack& stack) {
     const auto fork = std::ranges::find_if(stack.frames, [](const Frame& frame) {
@@ -41,7 +41,7 @@ std::span<const Frame> frames_since_fork(const Stack& stack) {
 std::vector<const Frame*> own_frames(const Stack& stack) {
     std::vector<const Frame*> own;
     for (const Frame& frame : frames_since_fork(stack)) {
-        if (!is_library_frame(frame)) own.push_back(&frame);
+        if (!is_library(frame)) own.push_back(&frame);
     }
     return own;
 }

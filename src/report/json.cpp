@@ -31,8 +31,21 @@ constexpr unsigned with_previous = 8;  // It is written only if the field before
 #define F(member, ...) visit(#member, it.member __VA_OPT__(, ) __VA_ARGS__)
 #define STACK visit("stack", it.stack.frames, required), visit("stack_note", it.stack.note, sparse)
 
+constexpr std::array language_names{"native", "python", "javascript", "java"};
+
+// A report from before `language` has `python` alone.
+template <class Visit, class Language>
+void python_flag(Visit& visit, Language& language) {
+    bool python = language == model::Language::python;
+    visit("python", python, sparse);
+    if constexpr (!std::is_const_v<Language>) {
+        if (python) language = model::Language::python;
+    }
+}
+
 FIELDS(model::Frame, F(function, sparse), F(file, sparse), F(line, sparse), F(module, sparse),
-       F(offset, with_previous), F(python, sparse), F(runtime, sparse))
+       F(offset, with_previous), python_flag(visit, it.language), F(language), F(runtime, sparse),
+       F(library, sparse))
 FIELDS(Exit, F(code, sparse), F(signal, sparse))
 FIELDS(Check, F(passed), F(said))
 FIELDS(Baseline, F(outcome, nullable), F(seconds))
@@ -119,6 +132,8 @@ struct Writer {
         if constexpr (Scalar<T>) blank = value == T{};
         if constexpr (Optional<T>) blank = !value;
         if constexpr (List<T>) blank = value.empty();
+        // A stored frame's language is what its other fields imply.
+        if constexpr (std::same_as<T, model::Language>) blank = is_stored;
         const bool omitted = (flags & sparse) != 0 || (is_stored && !json.contains(key));
         if ((flags & with_previous) == 0) wrote_previous = !(blank && omitted);
         if (!wrote_previous) return static_cast<void>(json.erase(key));
@@ -131,6 +146,8 @@ struct Writer {
             to = value;
         } else if constexpr (std::same_as<T, judge::Verdict>) {
             to = verdict_name(value);
+        } else if constexpr (std::same_as<T, model::Language>) {
+            if (to.is_null()) to = language_names.at(static_cast<std::size_t>(value));
         } else if constexpr (Optional<T>) {
             value ? write(to, *value) : write(to, nullptr);
         } else if constexpr (List<T>) {
@@ -173,6 +190,13 @@ struct Reader {
             if (json == std::string(verdict_name(verdict))) return;
         }
         expect(false, "a known verdict");
+    }
+
+    // A later version's language is shown like native code.
+    void read(model::Language& value) const {
+        for (std::size_t i = 0; i < language_names.size(); ++i) {
+            if (json == language_names.at(i)) value = static_cast<model::Language>(i);
+        }
     }
 
     template <class T>

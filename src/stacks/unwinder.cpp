@@ -37,15 +37,22 @@ std::vector<Loaded> find_interpreters(const NativeWalk& walk, ProcessView& proce
     return found;
 }
 
-Stack interpreted_stack(const std::vector<Loaded>& interpreters, const machine::Thread& thread,
-                        Memory& memory) {
+struct Interpreted {
+    Stack stack;
+    bool was_released = false;
+};
+
+Interpreted interpreted_stack(const std::vector<Loaded>& interpreters,
+                              const machine::Thread& thread, Memory& memory) {
     Stack result;
     for (const auto& loaded : interpreters) {
-        auto stack = loaded.module->runtime()->stack(memory, loaded.bias, thread, max_depth);
-        if (!stack.frames.empty()) return stack;
+        const Runtime& runtime = *loaded.module->runtime();
+        auto stack = runtime.stack(memory, loaded.bias, thread, max_depth);
+        if (!stack.frames.empty())
+            return {std::move(stack), runtime.was_released(memory, loaded.bias)};
         add_note(result, stack.note);
     }
-    return result;
+    return {result};
 }
 
 void append_native_frames(const NativeWalk& walk, std::vector<Frame>& frames) {
@@ -83,12 +90,20 @@ Stack Unwinder::stack(pid_t pid, pid_t tid, Detail detail) noexcept {
         ProcessView process(tid, memory, state_->spaces[pid], state_->modules);
 
         const auto walk = walk_native(thread, process, memory, max_depth);
-        auto stack = interpreted_stack(find_interpreters(walk, process), thread, memory);
-        if (detail == Detail::leading && !stack.frames.empty()) return stack;
+        auto [stack, was_released] =
+            interpreted_stack(find_interpreters(walk, process), thread, memory);
+        const bool is_interpreted = !stack.frames.empty();
+        if (detail == Detail::leading && was_released) return stack;
 
-        append_native_frames(walk, stack.frames);
+        std::vector<Frame> native;
+        append_native_frames(walk, native);
+        if (detail == Detail::leading) drop_runtime_on_top(native);
+        if (detail == Detail::leading && is_interpreted) {
+            stack.released_frames = std::move(native);
+            return stack;
+        }
+        stack.frames.insert(stack.frames.end(), native.begin(), native.end());
         add_note(stack, walk.note);
-        if (detail == Detail::leading) drop_runtime_on_top(stack.frames);
         return stack;
     } catch (const std::exception& error) {
         return {.note = fmt::format("no stack: {}", error.what())};

@@ -11,10 +11,11 @@
 namespace faultrun::stacks {
 
 enum class Detail {
-    /// For a reader. A thread that runs Python gives its Python frames alone. Any other gives its
+    /// For a reader. A thread that runs Python, JavaScript or Java gives those frames alone. Any
+    /// other gives its
     /// native frames, without the runtime's on top unless there are no others.
     leading,
-    /// For matching: the Python frames, then every native frame.
+    /// For matching: the language's frames, then every native frame.
     all,
 };
 

@@ -30,15 +30,9 @@ std::string site_action(const CallSite& site) {
     return fmt::format("{}{}{}", sys::family_name(site.family), target.empty() ? "" : " ", target);
 }
 
-// The user's own line says more than a library's.
-const Frame* telling_frame(const CallSite& site) {
-    const Frame* own = own_frame(site.stack);
-    return own != nullptr && own->line > 0 ? own : leading_frame(site.stack);
-}
-
 // "write out.txt"; or, where the target says little, "wait (pool.py:81)".
 std::string brief_site_text(const CallSite& site) {
-    const Frame* frame = telling_frame(site);
+    const Frame* frame = leading_frame(site.stack);
     if (site.stream >= 0 || !site.target.empty() || frame == nullptr || frame->line == 0)
         return site_action(site);
     return fmt::format("{} ({}:{})", site_action(site), sys::base_name(frame->file), frame->line);
@@ -46,7 +40,7 @@ std::string brief_site_text(const CallSite& site) {
 
 std::string site_text(const CallSite& site) {
     std::string text = site_action(site);
-    if (const Frame* frame = telling_frame(site)) text += ", at " + describe(*frame);
+    if (const Frame* frame = leading_frame(site.stack)) text += ", at " + describe(*frame);
     if (!site.main_thread) text += ", in a thread";
     if (site.process != "1") text += fmt::format(", in {} {}", site.program, site.process);
     return text;

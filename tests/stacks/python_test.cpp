@@ -107,8 +107,8 @@ TEST_CASE("each Python gives its frames, or native ones and the reason") {
         const auto mark = tracee.mark();
         const auto stack = Unwinder().stack(mark.pid, mark.tid);
         REQUIRE_FALSE(stack.frames.empty());
-        CHECK(stack.frames[0].python == (mark.text == "supported"));
-        if (!stack.frames[0].python) CHECK_THAT(stack.note, has("is not supported"));
+        CHECK(stack.frames[0].is_python() == (mark.text == "supported"));
+        if (!stack.frames[0].is_python()) CHECK_THAT(stack.note, has("is not supported"));
     }
 }
 

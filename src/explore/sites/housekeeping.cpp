@@ -114,7 +114,7 @@ bool is_runtime_scheduling(const CallSite& site) {
     if (site.has_goroutines) return true;
     if (own_frame(site.stack) != nullptr || has_function(site, "JVM_StartThread")) return false;
     const Frame* frame = leading_frame(site.stack);
-    if (site.family == sys::Family::thread) return frame == nullptr || !frame->python;
+    if (site.family == sys::Family::thread) return frame == nullptr || !frame->is_python();
     return !site.main_thread || site.syscall == "futex";
 }
 

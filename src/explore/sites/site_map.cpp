@@ -80,7 +80,7 @@ std::string best_frame(const CallSite& site, const Sites& rivals, bool by_addres
     for (std::size_t i = 0; i < std::min(frames.size(), frames_considered); ++i) {
         const model::Frame& frame = frames[i];
         // A native runtime's insides differ from machine to machine.
-        if (frame.runtime && !frame.python) continue;
+        if (frame.runtime && frame.is_native()) continue;
         const std::array names{frame.function, run::line_name(frame),
                                by_address ? run::offset_name(frame) : ""};
         for (int form = 0; form < std::ssize(names); ++form) {

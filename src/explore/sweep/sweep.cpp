@@ -30,7 +30,7 @@ constexpr std::size_t largest_batch = 4;
 std::uint64_t partition_hash(const SiteMap& map, const PlannedTrial& trial) {
     const model::CallSite& site = map.sites()[trial.site];
     const model::Frame* frame = model::leading_frame(site.stack);
-    const std::string code = frame == nullptr || (frame->runtime && !frame->python) ? ""
+    const std::string code = frame == nullptr || (frame->runtime && frame->is_native()) ? ""
                              : frame->function.empty() && frame->line == 0
                                  ? std::to_string(frame->offset)
                                  : fmt::format("{}:{}", frame->function, frame->line);

@@ -29,7 +29,7 @@ std::vector<CutPoint> call_row(const Record& record, const std::map<Index, CutCo
                                       at == reported, std::ranges::binary_search(lost, at)});
         if (at == record.size()) continue;
         Stack& stack = point.call.emplace(record.call_of(at)).stack;
-        if (const Frame* frame = leading_frame(stack)) stack = {{*frame}};
+        if (const Frame* frame = leading_frame(stack)) stack = {.frames = {*frame}};
     }
     return row;
 }

@@ -96,16 +96,16 @@ std::string role_of(const std::string& lineage) {
     return role;
 }
 
-// Of the set of frames, so that the depth of a recursion makes no difference. Beneath Python's
-// frames, the interpreter takes other ways as it warms up.
+// Of the set of frames, so that the depth of a recursion makes no difference. Beneath a
+// language's frames, the interpreter takes other ways as it warms up.
 std::uint64_t hash_of(Stack& stack) {
-    if (!stack.frames.empty() && stack.frames.front().python)
-        std::erase_if(stack.frames, [](const Frame& frame) { return !frame.python; });
+    if (!stack.frames.empty() && !stack.frames.front().is_native())
+        std::erase_if(stack.frames, [](const Frame& frame) { return frame.is_native(); });
     std::set<std::uint64_t> frames;
     for (const Frame& frame : stack.frames) {
         const std::hash<std::string> hash;
-        frames.insert(frame.python ? hash(frame.function) * 31 + frame.line
-                                   : hash(frame.module) * 31 + frame.offset);
+        frames.insert(!frame.is_native() ? hash(frame.function) * 31 + frame.line
+                                         : hash(frame.module) * 31 + frame.offset);
     }
     std::uint64_t code = 0;
     for (const std::uint64_t frame : frames) code = (code ^ frame) * 0x100000001b3;

@@ -33,10 +33,10 @@ For kind_of_futex(const Stack& stack) {
         {"Mutex", For::mutex},
     }};
     constexpr std::size_t near_the_top = 6;
-    const bool in_python = !stack.frames.empty() && stack.frames.front().python;
+    const bool in_python = !stack.frames.empty() && stack.frames.front().is_python();
     std::size_t depth = 0;
     for (const Frame& frame : stack.frames) {
-        if (frame.python) continue;
+        if (!frame.is_native()) continue;
         if (++depth > near_the_top) break;
         for (const auto& [part, kind] : kinds) {
             if (frame.function.find(part) == std::string::npos) continue;

@@ -24,7 +24,8 @@ constexpr int followed_call_limit = 50000;
 constexpr Duration between_stops = 200ms;
 
 bool is_interpreters(const Frame& frame) {
-    return frame.python || frame.function.starts_with("Py") || frame.function.starts_with("_Py");
+    return frame.is_python() || frame.function.starts_with("Py") ||
+           frame.function.starts_with("_Py");
 }
 
 // `stack` has every frame of the thread that prints the exception. The interpreter prints an
@@ -33,7 +34,7 @@ void settle_fate(Exception& exception, const Stack& stack) {
     // Any program can pass on the traceback of a child.
     if (std::ranges::none_of(stack.frames, is_interpreters)) return;
     const auto bottom = std::find_if(stack.frames.rbegin(), stack.frames.rend(),
-                                     [](const Frame& frame) { return frame.python; });
+                                     [](const Frame& frame) { return frame.is_python(); });
     if (bottom != stack.frames.rend() &&
         (bottom->function == "<module>" || bottom->function == "_run_module_as_main")) {
         return;

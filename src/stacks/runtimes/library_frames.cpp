@@ -49,7 +49,7 @@ bool is_runtime_module(std::string_view path) {
                                 "libstdc++", "libc++", "libc++abi", "libgcc_s"},
                           stem)) ||
            starts_with_any(name, {"ld-linux", "ld-musl", "libnss_", "libstd-", "[vdso]"}) ||
-           is_runtime_name(name) || is_python_library(path);
+           cpython.has_file_name(name) || is_python_library(path);
 }
 
 bool is_runtime_source(std::string_view path) {

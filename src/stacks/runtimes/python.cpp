@@ -146,7 +146,7 @@ private:
             .file = text(get(code + layout_.code.filename)),
             .line = python_line(layout_.minor, lines,
                                 get<std::int32_t>(code + layout_.code.firstlineno), instruction),
-            .python = true};
+            .language = Language::python};
         result.runtime = is_python_library(result.file);
         return result;
     }
@@ -201,6 +201,8 @@ public:
     bool owns_function(std::string_view name) const override {
         return name.starts_with("Py") || name.starts_with("_Py");
     }
+
+    bool was_released(Memory& /*memory*/, Address /*bias*/) const override { return true; }
 
     Stack stack(Memory& memory, Address bias, const machine::Thread& thread,
                 std::size_t max_depth) const override {

@@ -4,6 +4,7 @@
 #include <array>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include "model/frame.hpp"
 #include "stacks/native/machine.hpp"
@@ -22,7 +23,15 @@ public:
     virtual Stack stack(Memory& memory, Address bias, const machine::Thread& thread,
                         std::size_t max_depth) const = 0;
     /// Whether a function of the module is the runtime's, and not that of a program that embeds it.
-    virtual bool owns_function(std::string_view name) const = 0;
+    virtual bool owns_function(std::string_view /*name*/) const { return false; }
+    /// Whether the first release read this runtime's frames, so that signatures are made from them.
+    virtual bool was_released(Memory& /*memory*/, Address /*bias*/) const { return false; }
+    /// Where the process's tasks or requests wait, if the thread runs an event loop for them. All
+    /// of the process's threads are stopped.
+    virtual std::vector<Stack> tasks(Memory& /*memory*/, Address /*bias*/,
+                                     const machine::Thread& /*thread*/) const {
+        return {};
+    }
 };
 
 struct RuntimeKind {
