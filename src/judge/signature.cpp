@@ -72,7 +72,8 @@ std::string failure_of(const Launch& recovery) {
     const RaisedException* raised =
         origin != nullptr ? last_exception(recovery, origin->lineage) : nullptr;
     if (raised == nullptr) return recovery.exit->describe();
-    return raised->exception.type + std::string(sys::base_name(raised->exception.location));
+    return raised->exception.type +
+           std::string(sys::base_name(raised->exception.signed_location()));
 }
 
 }  // namespace
@@ -133,7 +134,7 @@ std::string signature(const Scenario& scenario, const Observation& run, Outcome 
         const ProcessRecord& origin = *origin_of_crash(launch, program);
         text += '\n' + origin.exit.describe();
         if (const RaisedException* raised = last_exception(launch, origin.lineage)) {
-            const std::string location(sys::base_name(raised->exception.location));
+            const std::string location(sys::base_name(raised->exception.signed_location()));
             text += raised->exception.type + (by_chance ? line_shape(location) : location);
             if (location.empty() && landings.empty()) text += site(origin.stack);
         } else if (origin.ended_by.is_own_doing()) {

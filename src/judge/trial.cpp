@@ -52,7 +52,7 @@ bool is_inevitable(const TrialRun& run, Outcome outcome) {
     // A fault that lasts goes on to hit the test runner's own files.
     const std::vector<RaisedException>& raised = run.seen.program().exceptions;
     if (outcome == Outcome::crash && run.names_its_cause())
-        return sys::contains(raised.back().exception.location, "/_pytest/");
+        return sys::contains(raised.back().exception.signed_location(), "/_pytest/");
     if (outcome == Outcome::orphans) return std::ranges::any_of(run.scenario.faults, kills_program);
     return outcome == Outcome::hang && run.seen.workload && !run.seen.workload->exit &&
            (std::ranges::any_of(run.scenario.faults, holds_clients) ||

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <utility>
 
 namespace faultrun::inline model {
 
@@ -23,13 +25,25 @@ struct Exception {
     /// "terminate", "thrown value", or the name of a signal or a sanitizer.
     std::string type;
     std::string message;  ///< Its first line. May be any bytes.
-    /// "file:line" of the innermost frame, outside Python's own library where there is a choice.
+    /// "file:line" of the innermost frame of the user's code, or else of the innermost frame.
     std::string location;
     std::string thread_name;  ///< If the trace names one.
     Fate fate = Fate::unknown;
     /// The exit status that its runtime gives if it ends the program, or 0 if that is not known.
     int fatal_status = 0;
     int signal = 0;  ///< The fatal signal that the runtime caught and reports, if any.
+    /// What the first release took for the location, if that is another. Signatures are made from
+    /// it, so that stored reports replay.
+    std::optional<std::string> released_location;
+
+    const std::string& signed_location() const {
+        return released_location ? *released_location : location;
+    }
+    /// Moves the location to a frame of the user's, and leaves the signature as it is.
+    void relocate(std::string place) {
+        if (!released_location) released_location = location;
+        location = std::move(place);
+    }
 
     bool operator==(const Exception&) const = default;
 };

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace faultrun::inline model {
@@ -46,6 +47,8 @@ struct Stack {
     std::vector<Frame> released_frames;
 };
 
+/// Whether a source file is in a folder where libraries are installed.
+bool is_library_file(std::string_view path);
 /// Whether a frame is a runtime's or an installed library's, and so not the user's code.
 bool is_library(const Frame& frame);
 

@@ -21,14 +21,19 @@ bool is_interpreter_module(std::string_view module) {
 
 }  // namespace
 
+bool is_library_file(std::string_view path) {
+    constexpr std::array folders{"-packages/",        "node_modules/", "/usr/include/",
+                                 "/.cargo/registry/", "/rustc/",       "/pkg/mod/",
+                                 "/usr/lib/go",       "/usr/local/go/"};
+    return std::ranges::any_of(folders, [&](auto it) { return sys::contains(path, it); });
+}
+
 bool is_library(const Frame& frame) {
     if (frame.runtime || frame.library || is_interpreter_module(frame.module)) return true;
     if (frame.file.empty()) return frame.module.empty() || sys::contains(frame.module, ".so");
     // An installed command is a few lines that call the package which does the work.
     if (frame.function == "<module>" && sys::contains(frame.file, "/bin/")) return true;
-    constexpr std::array folders{"-packages/",        "node_modules/", "/usr/include/",
-                                 "/.cargo/registry/", "/pkg/mod/",     "/usr/lib/go"};
-    return std::ranges::any_of(folders, [&](auto it) { return sys::contains(frame.file, it); });
+    return is_library_file(frame.file);
 }
 
 std::span<const Frame> frames_since_fork(const Stack& stack) {

@@ -1,5 +1,7 @@
 #include "judge/exceptions/trace_text.hpp"
 
+#include "model/frame.hpp"
+
 #include <algorithm>
 #include <string>
 
@@ -62,10 +64,19 @@ void note_python_place(Exception& exception, Text file, Text line_number) {
         return path.starts_with("<frozen ") ||
                (contains(path, "/lib/python3") && !contains(path, "-packages/"));
     };
+    // An installed command is a few lines that call the package which does the work.
+    const auto is_own = [&](Text path) {
+        return !path.empty() && !is_standard(path) && !is_library_file(path) &&
+               (!contains(path, "/bin/") || contains(path, ".py:"));
+    };
+    const std::string place = std::string(file) + ":" + std::string(line_number);
+    const std::string outer = exception.location;
     // Two bugs may both end in json/decoder.py.
-    if (is_standard(file) && !exception.location.empty() && !is_standard(exception.location))
-        return;
-    exception.location = std::string(file) + ":" + std::string(line_number);
+    const std::string& released = exception.signed_location();
+    const bool stays = is_standard(place) && !released.empty() && !is_standard(released);
+    exception.location = stays ? released : place;
+    exception.released_location.reset();
+    if (is_own(outer) && !is_own(exception.location)) exception.relocate(outer);
 }
 
 }  // namespace faultrun::judge

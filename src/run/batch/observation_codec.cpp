@@ -18,7 +18,7 @@ FAULTRUN_MEMBERS(Exit, code, signal)
 
 namespace faultrun::inline model {
 FAULTRUN_MEMBERS(Exception, language, type, message, location, thread_name, fate, fatal_status,
-                 signal)
+                 signal, released_location)
 FAULTRUN_MEMBERS(ThreadId, process, number)
 FAULTRUN_MEMBERS(CallFailure, error)
 FAULTRUN_MEMBERS(CallValue, result)

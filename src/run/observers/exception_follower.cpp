@@ -46,6 +46,12 @@ void settle_fate(Exception& exception, const Stack& stack) {
     }
 }
 
+void locate(Exception& exception, const Stack& stack) {
+    if (!exception.location.empty() && !is_library_file(exception.location)) return;
+    if (const Frame* own = own_frame(stack); own != nullptr && own->line > 0)
+        exception.relocate(own->file + ':' + std::to_string(own->line));
+}
+
 }  // namespace
 
 void ExceptionFollower::printed(const trace::Caller& thread, RaisedException raised, bool writing) {
@@ -54,6 +60,9 @@ void ExceptionFollower::printed(const trace::Caller& thread, RaisedException rai
     if (exception.fate == Fate::outermost && writing && thread.is_main())
         settle_fate(exception,
                     context_.unwinder.stack(thread.pid, thread.tid, stacks::Detail::all));
+    // These print before they unwind, so the stack has the frames that the message lacks.
+    if (writing && (exception.language == "Rust" || exception.language == "C++"))
+        locate(exception, context_.unwinder.stack(thread.pid, thread.tid));
     recorder_.exception(raised);
     if (exception.fate == Fate::fatal || exception.fate == Fate::ignored) return;
     const Time now = context_.tracer.now();
