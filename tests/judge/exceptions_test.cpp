@@ -266,3 +266,30 @@ OSError: bad
     CHECK(found("╭─ Error ─╮\n│ no file │\n╰─────────╯\nAborted.\n").empty());
     CHECK(found("+-- Trace log --+\n| a.py:1 in f   |\n+---------------+\ndone\n").empty());
 }
+
+TEST_CASE("an exception's location is the user's frame, and its signature keeps the library's") {
+    const auto [trace, own, released] = GENERATE(table<std::string, std::string, std::string>({
+        {"Traceback (most recent call last):\n"
+         "  File \"/env/bin/tool\", line 8, in <module>\n"
+         "  File \"/app/a.py\", line 5, in main\n"
+         "  File \"/env/lib/python3.11/site-packages/b.py\", line 7, in save\n"
+         "  File \"/usr/lib/python3.11/shutil.py\", line 9, in copy\n"
+         "OSError: bad\n",
+         "/app/a.py:5", "/env/lib/python3.11/site-packages/b.py:7"},
+        {"Traceback (most recent call last):\n"
+         "  File \"/env/bin/tool\", line 8, in <module>\n"
+         "  File \"/env/lib/python3.11/site-packages/b.py\", line 7, in save\n"
+         "OSError: bad\n",
+         "/env/lib/python3.11/site-packages/b.py:7", "/env/lib/python3.11/site-packages/b.py:7"},
+        {"panic: bad\n\ngoroutine 1 [running]:\n"
+         "log.Panic({0x1})\n\t/usr/local/go/src/log/log.go:388 +0x65\n"
+         "example.org/db.Must()\n\t/home/a/go/pkg/mod/example.org/db@v1/db.go:3 +0x5\n"
+         "main.main()\n\t/app/main.go:12 +0x1d\n",
+         "/app/main.go:12", "/usr/local/go/src/log/log.go:388"},
+    }));
+    ExceptionReader reader;
+    const std::vector<Exception> exceptions = reader.feed(trace);
+    REQUIRE(exceptions.size() == 1);
+    CHECK(exceptions[0].location == own);
+    CHECK(exceptions[0].signed_location() == released);
+}

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "judge/exceptions/trace_text.hpp"
+#include "model/frame.hpp"
 #include "sys/lookup.hpp"
 #include "sys/names.hpp"
 #include "sys/text.hpp"
@@ -254,6 +255,7 @@ void open_node_frames(Scan& scan, Text line) {
 
 // The runtime's own frames are the same for every panic.
 bool go_frames(Scan& scan, Text line) {
+    if (line.empty() && !scan.current.location.empty()) return scan.complete();
     if (!line.starts_with('\t')) return line.starts_with("goroutine ");
     scan.keep_waiting();
     const Text function = scan.back(1);
@@ -265,7 +267,9 @@ bool go_frames(Scan& scan, Text line) {
         !is_file_line(place)) {
         return true;
     }
-    scan.current.location = place;
+    if (scan.current.location.empty()) scan.current.location = place;
+    if (is_library_file(place)) return true;
+    scan.current.relocate(std::string(place));
     return scan.complete();
 }
 

@@ -1,10 +1,9 @@
 #include "judge/exceptions/trace_text.hpp"
 
-#include "model/frame.hpp"
-
 #include <algorithm>
 #include <string>
 
+#include "model/frame.hpp"
 #include "sys/lookup.hpp"
 #include "sys/text.hpp"
 
