@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <thread>
 
 #include "faults/net/descriptor_passing.hpp"
 #include "faults/net/own_socket.hpp"
@@ -14,6 +15,10 @@
 namespace faultrun::faults {
 
 namespace {
+
+// About what it takes to put the relay into a connection. That work starts so much ahead of the
+// handshake's end, and the program stays paused until then.
+constexpr Duration time_to_relay = std::chrono::microseconds(1500);
 
 class SlowPeer final : public RelayingEvent {
 public:
@@ -64,12 +69,16 @@ private:
             return {};
         }
         handshakes_[id] = call.id;
-        context_.world.at(context_.world.now() + latency_, [this, id, attempt = call.id] {
-            const auto found = handshakes_.find(id);
-            if (found == handshakes_.end() || found->second != attempt) return;
-            handshakes_.erase(found);
-            complete_handshake(id);
-        });
+        const Duration lead = std::min(latency_, time_to_relay);
+        context_.world.at(context_.world.now() + latency_ - lead,
+                          [this, id, lead, attempt = call.id] {
+                              const Time due = Clock::now() + lead;
+                              const auto found = handshakes_.find(id);
+                              if (found == handshakes_.end() || found->second != attempt) return;
+                              handshakes_.erase(found);
+                              complete_handshake(id);
+                              std::this_thread::sleep_until(due);
+                          });
         return {};
     }
 
