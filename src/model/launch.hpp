@@ -141,6 +141,7 @@ struct Launch {
     std::vector<RaisedException> exceptions;
     std::vector<ErrorLine> error_lines;
     std::vector<BlockedThread> blocked;
+    std::vector<WaitingTasks> tasks;  ///< Of the processes in `blocked`. The user's come first.
     Skipping clock;
 
     /// The `duration` as the program's clock has it.

@@ -20,9 +20,6 @@ struct Silence {
     bool has_kernel_timer = false;
     /// The process is a server, and leaves another client's connection or request waiting.
     bool holds_up_others = false;
-    /// In Go, a thread waits for all sockets at once. These are the program's own frames in which
-    /// goroutines wait for the network, though not necessarily for this peer.
-    std::vector<Frame> goroutines;
 
     bool operator==(const Silence&) const = default;
 };
@@ -73,6 +70,14 @@ struct Wait {
     std::size_t files_left_out = 0;
 
     bool operator==(const Wait&) const = default;
+};
+
+/// Goroutines, asyncio tasks or Node's requests, which wait without a thread of their own. These
+/// are of one process, and have the same stack, which is not empty.
+struct WaitingTasks {
+    std::string process;
+    std::uint64_t count = 0;
+    Stack stack;
 };
 
 }  // namespace faultrun::inline model

@@ -56,6 +56,7 @@ FIELDS(ExceptionEntry, F(process), F(thread), F(thread_name), F(type), F(message
        F(location), F(time))
 FIELDS(BlockedEntry, F(process), F(thread), F(thread_name), F(syscall, nullable), F(waits_for),
        STACK)
+FIELDS(model::WaitingTasks, F(process), F(count), STACK)
 FIELDS(ProcessEntry, F(process), F(program), F(exit), F(ended_by), F(time), STACK)
 FIELDS(TimelineEntry, F(time, required), F(kind), F(thread, nullable), F(text), F(count))
 FIELDS(LeftOut, F(injections), F(timeline), visit("stdout", it.stdout_bytes),
@@ -65,7 +66,8 @@ FIELDS(OutputFile, F(file, required), F(left_out))
 FIELDS(WorkloadEntry, F(exit), F(stuck), F(timeline), F(output))
 FIELDS(ServiceEntry, F(name, required), F(exit), F(timeline), F(output))
 FIELDS(RecoveryEntry, F(start), F(seconds), F(skipped, sparse), F(exit), F(deadlock), F(injections),
-       F(exceptions), F(blocked), F(processes), F(orphans), F(timeline), F(left_out), F(output))
+       F(exceptions), F(blocked), F(tasks, sparse), F(processes), F(orphans), F(timeline),
+       F(left_out), F(output))
 FIELDS(StateCounts, F(tried), F(failed), F(untested), F(share, sparse))
 FIELDS(CutEntry::Call, F(syscall), F(path), F(to, sparse), F(text), STACK)
 FIELDS(CutEntry::Point, F(number, required), F(call), F(tried), F(failed), F(reported, sparse),
@@ -81,8 +83,8 @@ FIELDS(Run, F(format), F(name, required), F(description), F(scenario), F(report,
        visit("triggers", it.finding.triggers, sparse), F(headline, required), F(error, nullable),
        F(exit, required), F(seconds, required), F(skipped, sparse), F(seed), F(deadlock), F(check),
        F(invariant), F(baseline), F(faults, required), F(injections, required),
-       F(exceptions, required), F(blocked, required), F(processes, required), F(orphans),
-       F(timeline, required), F(left_out), F(workload, sparse), F(services, sparse),
+       F(exceptions, required), F(blocked, required), F(tasks, sparse), F(processes, required),
+       F(orphans), F(timeline, required), F(left_out), F(workload, sparse), F(services, sparse),
        F(recovery, sparse), F(states, sparse), F(cut, sparse), F(notes), F(unimitated),
        F(scenario_dir), F(ran_in), F(kept), F(story, required), F(replay_command, required),
        F(inputs, required))

@@ -54,6 +54,7 @@ private:
     }
     void mask(AwaitedFile& it) const { mask(it.target); }
     void mask(BlockedThread& it) const { all(it.thread_name, it.stack, it.wait.files); }
+    void mask(WaitingTasks& it) const { mask(it.stack); }
     void mask(RepeatedFailure& it) const { mask(it.target); }
     void mask(TimelineEvent& it) const {
         if (auto* call = std::get_if<CallEnded>(&it.what)) mask(call->place);
@@ -63,7 +64,7 @@ private:
     }
     void mask(Launch& it) const {
         all(it.executable, it.injections, it.processes, it.timeline, it.exceptions, it.error_lines,
-            it.blocked, it.activity.repeating);
+            it.blocked, it.tasks, it.activity.repeating);
     }
     void mask(Printed& it) const {
         for (std::string* text : {&it.out, &it.err}) {

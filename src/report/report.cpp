@@ -58,6 +58,7 @@ void add_launch(Entry& run, const Launch& launch, const std::vector<story::Miles
     run.seconds = rounded_seconds(launch.duration);
     run.deadlock = launch.ending == Ending::deadlock;
     run.orphans = launch.orphans;
+    run.tasks = launch.tasks;
     run.left_out = {launch.injections_left_out, launch.timeline_left_out};
     if (launch.exit) run.exit = exit_of(*launch.exit);
     for (const Injection& it : launch.injections) {

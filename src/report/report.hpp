@@ -137,6 +137,7 @@ struct RecoveryEntry {
     std::vector<InjectionEntry> injections;
     std::vector<ExceptionEntry> exceptions;
     std::vector<BlockedEntry> blocked;
+    std::vector<model::WaitingTasks> tasks;
     std::vector<ProcessEntry> processes;
     Texts orphans;
     std::vector<TimelineEntry> timeline;
@@ -207,6 +208,7 @@ struct Run {
     std::vector<InjectionEntry> injections;
     std::vector<ExceptionEntry> exceptions;
     std::vector<BlockedEntry> blocked;
+    std::vector<model::WaitingTasks> tasks;
     std::vector<ProcessEntry> processes;
     std::vector<TimelineEntry> timeline;
     LeftOut left_out;

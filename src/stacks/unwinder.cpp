@@ -3,17 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <exception>
 #include <unordered_map>
 
 #include "stacks/native/address_space.hpp"
 #include "stacks/native/machine.hpp"
+#include "stacks/runtimes/goroutines.hpp"
 
 namespace faultrun::stacks {
 namespace {
 
 constexpr std::size_t max_depth = 512;
+constexpr std::size_t max_task_stacks = 1024;
 
 void add_note(Stack& stack, const std::string& note) {
     if (note.empty()) return;
@@ -71,6 +72,38 @@ void drop_runtime_on_top(std::vector<Frame>& frames) {
     if (own != frames.end()) frames.erase(frames.begin(), own);
 }
 
+void count_task(Stack stack, std::vector<WaitingTasks>& found) {
+    if (stack.frames.empty()) return;
+    const auto same = std::ranges::find_if(
+        found, [&](const WaitingTasks& it) { return it.stack.frames == stack.frames; });
+    if (same != found.end()) {
+        ++same->count;
+    } else if (found.size() < max_task_stacks) {
+        found.push_back({.count = 1, .stack = std::move(stack)});
+    }
+}
+
+bool is_go_scheduler(const Frame& frame) {
+    return frame.function.starts_with("runtime.");
+}
+
+void count_goroutines(const Loaded& go, machine::Thread thread, ProcessView& process,
+                      Memory& memory, std::vector<WaitingTasks>& found) {
+    const auto goroutines = idle_goroutines(*go.module->go_file(), go.bias, memory, max_tasks);
+    for (const machine::Registers& registers : goroutines) {
+        thread.registers = registers;
+        Stack stack;
+        append_native_frames(walk_native(thread, process, memory, max_task_depth), stack.frames);
+        // One that has ended or only waits for its turn is not parked, and the runtime has some
+        // of its own.
+        if (!stack.frames.empty() && stack.frames.front().function == "runtime.gopark" &&
+            !std::ranges::all_of(stack.frames, is_go_scheduler))
+            count_task(std::move(stack), found);
+    }
+    if (goroutines.size() == max_tasks && !found.empty())
+        add_note(found.back().stack, fmt::format("only {} goroutines were read", max_tasks));
+}
+
 }  // namespace
 
 struct Unwinder::State {
@@ -110,36 +143,30 @@ Stack Unwinder::stack(pid_t pid, pid_t tid, Detail detail) noexcept {
     }
 }
 
-std::vector<Stack> Unwinder::goroutines(pid_t pid, pid_t tid) noexcept {
-    // The list is a slice of pointers to runtime.g, whose `sched` begins with the stack pointer
-    // and the return address. It has been at this offset since Go 1.14 at least.
-    constexpr Address saved_registers = 56;
-    constexpr Address most = 1000;
-    using Pair = std::array<Address, 2>;
-    try {
-        machine::Thread thread = machine::read_thread(tid);
-        if (!state_) state_ = std::make_unique<State>();
-        Memory memory(tid);
-        ProcessView process(tid, memory, state_->spaces[pid], state_->modules);
-        const auto code = process.code_at(thread.registers[machine::program_counter]);
-        const auto list = code && code->module ? code->module->goroutine_list() : std::nullopt;
-        if (!list) return {};
-        const auto [first, count] = memory.get<Pair>(*list + code->bias).value_or(Pair{});
-        std::vector<Stack> found;
-        for (Address i = 0; i < std::min(count, most); ++i) {
-            const Address goroutine = memory.get(first + i * sizeof(Address)).value_or(0);
-            const auto [sp, pc] = memory.get<Pair>(goroutine + saved_registers).value_or(Pair{});
-            if (sp == 0) continue;
-            thread.registers = {};
-            thread.registers[machine::stack_pointer] = sp;
-            thread.registers[machine::program_counter] = pc - 1;
-            append_native_frames(walk_native(thread, process, memory, max_depth),
-                                 found.emplace_back().frames);
+std::vector<WaitingTasks> Unwinder::tasks(pid_t pid, const std::vector<pid_t>& threads) noexcept {
+    std::vector<WaitingTasks> found;
+    bool has_read_goroutines = false;
+    for (const pid_t tid : threads) {
+        try {
+            const auto thread = machine::read_thread(tid);
+            if (!state_) state_ = std::make_unique<State>();
+            Memory memory(tid);
+            ProcessView process(tid, memory, state_->spaces[pid], state_->modules);
+            const auto walk = walk_native(thread, process, memory, max_depth);
+            for (const Loaded& loaded : find_interpreters(walk, process)) {
+                for (Stack& stack : loaded.module->runtime()->tasks(memory, loaded.bias, thread))
+                    count_task(std::move(stack), found);
+            }
+            for (const NativeCall& call : walk.calls) {
+                if (has_read_goroutines || !call.in.module || !call.in.module->go_file()) continue;
+                has_read_goroutines = true;
+                count_goroutines(call.in, thread, process, memory, found);
+            }
+        } catch (const std::exception&) {
+            continue;  // The thread's own stack has a note that says why.
         }
-        return found;
-    } catch (const std::exception&) {
-        return {};
     }
+    return found;
 }
 
 void Unwinder::forget(pid_t pid) noexcept {

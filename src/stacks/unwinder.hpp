@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/frame.hpp"
+#include "model/wait.hpp"
 
 namespace faultrun::stacks {
 
@@ -30,9 +31,9 @@ public:
     /// other threads may run. Whatever goes wrong gives fewer frames and a note.
     Stack stack(pid_t pid, pid_t tid, Detail detail = Detail::leading) noexcept;
 
-    /// If the thread runs Go: the whole stacks of the process's first goroutines that are not
-    /// running. All of its threads must be stopped.
-    std::vector<Stack> goroutines(pid_t pid, pid_t tid) noexcept;
+    /// Where the process's goroutines wait, and the tasks or requests of the event loops that
+    /// these threads run. All of its threads must be stopped. `process` is left for the caller.
+    std::vector<WaitingTasks> tasks(pid_t pid, const std::vector<pid_t>& threads) noexcept;
 
     /// Drops what is known of a process. Call it at exec and at exit.
     void forget(pid_t pid) noexcept;

@@ -8,6 +8,7 @@
 #include "story/evidence.hpp"
 #include "story/phrases.hpp"
 #include "story/sections.hpp"
+#include "story/tasks.hpp"
 
 namespace faultrun::story {
 
@@ -82,7 +83,7 @@ std::vector<std::string> silent_peer(const JudgedRun& judged) {
                                                   : "and no timeout is set")};
     if (std::string place = place_of_wait(judged, *wait); !place.empty())
         lines.push_back("  " + std::move(place));
-    for (const Frame& frame : silence.goroutines)
+    for (const Frame& frame : goroutines_on_network(launch, wait->thread.thread.process))
         lines.push_back("  a goroutine waits for the network at " + describe(frame));
     if (silence.holds_up_others) lines.emplace_back("meanwhile, other clients get no answer");
     if (silence.has_kernel_timer)

@@ -19,6 +19,7 @@ std::vector<std::string> notes_of(const JudgedRun& judged) {
     for (const Launch& launch : run.launches) {
         for (const Injection& it : launch.injections) add(it.stack.note);
         for (const BlockedThread& it : launch.blocked) add(it.stack.note);
+        for (const WaitingTasks& it : launch.tasks) add(it.stack.note);
         for (const ProcessRecord& it : launch.processes) add(it.stack.note);
     }
     if (judged.baseline == nullptr) return notes;

@@ -6,6 +6,7 @@
 
 #include "story/evidence.hpp"
 #include "story/phrases.hpp"
+#include "story/tasks.hpp"
 #include "sys/lookup.hpp"
 #include "sys/names.hpp"
 #include "sys/text.hpp"
@@ -43,6 +44,10 @@ std::string resting_place(const Launch& launch) {
     if (!rests || main == launch.blocked.end() || main->syscall.empty() ||
         awaits_connections(*main))
         return "";
+    if (const WaitingTasks* tasks = tasks_behind(launch, *main)) {
+        const Frame& own = *own_frame(tasks->stack);
+        return fmt::format(", and {} at {}", who_waits(own.language, tasks->count), describe(own));
+    }
     const Frame* frame = leading_frame(main->stack);
     return fmt::format(", and its main thread waits in {}{}", main->syscall,
                        frame == nullptr ? "" : " at " + describe(*frame));

@@ -12,6 +12,7 @@
 #include "story/power_cut.hpp"
 #include "story/sections.hpp"
 #include "story/setbacks.hpp"
+#include "story/tasks.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::story {
@@ -50,6 +51,7 @@ Lines waiting(const Launch& launch) {
                                         : ": waiting";
         if (!awaited.empty()) line += ", for " + awaited;
         lines.push_back(line);
+        if (own_frame(thread.stack) == nullptr && tasks_behind(launch, thread) != nullptr) continue;
         if (const std::string place = place_in_code(thread.stack); !place.empty())
             lines.push_back("  at " + place);
     }
@@ -57,9 +59,9 @@ Lines waiting(const Launch& launch) {
     return lines;
 }
 
-Lines threads(const Observation& run) {
-    Lines lines = run.is_cut_short() ? Lines{} : waiting(run.program());
-    const Lines recovering = run.recovery() != nullptr ? waiting(*run.recovery()) : Lines{};
+Lines of_each_launch(const Observation& run, Lines (*tell)(const Launch&)) {
+    Lines lines = run.is_cut_short() ? Lines{} : tell(run.program());
+    const Lines recovering = run.recovery() != nullptr ? tell(*run.recovery()) : Lines{};
     if (!recovering.empty()) lines.emplace_back("in the recovery:");
     lines.insert(lines.end(), recovering.begin(), recovering.end());
     return lines;
@@ -182,7 +184,8 @@ std::vector<Section> story(const JudgedRun& judged) {
                     {"then", sequel(judged)},
                     {"clock", skipped_time(judged)},
                     {"order", order(judged)},
-                    {"threads", threads(run)},
+                    {"tasks", of_each_launch(run, task_lines)},
+                    {"threads", of_each_launch(run, waiting)},
                     {"peer", silent_peer(judged)},
                     {"stderr", stderr_lines(judged)},
                     {"workload", workload_lines(judged)},

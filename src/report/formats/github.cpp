@@ -50,6 +50,7 @@ void add_places(std::vector<Place>& places, const Entry& run) {
         std::from_chars(&location[place.file.size() + 1], &location[location.size()], place.line);
         if (place.line > 0) places.push_back(place);
     }
+    add_stacks(run.tasks);
     add_stacks(run.blocked);
     add_stacks(run.processes);
 }

@@ -9,6 +9,7 @@
 #include "report/formats/html_style.hpp"
 #include "report/formats/terminal.hpp"
 #include "report/output_files.hpp"
+#include "story/tasks.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::report {
@@ -35,7 +36,7 @@ std::string titled(const char* title, const std::string& html) {
     return html.empty() ? "" : fmt::format("<h3>{}</h3>\n{}", title, html);
 }
 
-std::string story(const Run& run) {
+std::string story_html(const Run& run) {
     std::string html;
     for (const Section& section : run.story) {
         // These two have places of their own.
@@ -105,6 +106,11 @@ std::string stacks(const Run& run) {
             add(it.stack,
                 fmt::format("{}thread {}: {} in {}", whose, it.thread, it.result, it.syscall));
         }
+        for (const auto& it : launch.tasks) {
+            if (own_frame(it.stack) == nullptr) continue;
+            add(it.stack, fmt::format("{}process {}: where {}", whose, it.process,
+                                      story::who_waits(it.stack.frames[0].language, it.count)));
+        }
         for (const auto& it : launch.blocked)
             add(it.stack, fmt::format("{}thread {}, when the run ended", whose, it.thread));
         for (const auto& it : launch.processes) {
@@ -152,7 +158,7 @@ std::string label(const Run& run) {
 
 std::string whole_run(const Run& run, const std::string& out) {
     std::string html = run.description.empty() ? "" : "<p>" + line_of(run.description) + "</p>\n";
-    html += story(run) + replay(run) + titled("Calls and cuts", cuts_html(run)) +
+    html += story_html(run) + replay(run) + titled("Calls and cuts", cuts_html(run)) +
             titled("Timeline", timeline_html(run)) + titled("Stacks", stacks(run)) +
             titled("Output", outputs(run, out));
     html += "<p class=\"files\">";

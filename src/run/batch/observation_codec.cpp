@@ -35,7 +35,7 @@ template <class Archive>
 void serialize(Archive& /*archive*/, ThreadEnded& /*value*/) {}
 FAULTRUN_MEMBERS(ProcessEnded, exit, sender)
 FAULTRUN_MEMBERS(TimelineEvent, time, thread, what, count)
-FAULTRUN_MEMBERS(Silence, fault, since, has_kernel_timer, holds_up_others, goroutines)
+FAULTRUN_MEMBERS(Silence, fault, since, has_kernel_timer, holds_up_others)
 FAULTRUN_MEMBERS(AwaitedFile, target, fd, pipe, other_end, listens, silence)
 FAULTRUN_MEMBERS(Wait, what, has_timeout, thread, processes, files, files_left_out)
 FAULTRUN_MEMBERS(Injection, fault, time, thread, thread_name, syscall, target, place, temporary,
@@ -44,6 +44,7 @@ FAULTRUN_MEMBERS(ProcessRecord, lineage, program, ended, exit, ended_by, stack)
 FAULTRUN_MEMBERS(RaisedException, time, thread, exception, worked_on)
 FAULTRUN_MEMBERS(ErrorLine, time, thread, text)
 FAULTRUN_MEMBERS(BlockedThread, thread, thread_name, syscall, wait, stack)
+FAULTRUN_MEMBERS(WaitingTasks, process, count, stack)
 FAULTRUN_MEMBERS(RepeatedFailure, syscall, target, error, times)
 FAULTRUN_MEMBERS(Activity, idle, burning, slowed, advancing, left_files, used_sockets, only_printed,
                  repeating)
@@ -53,7 +54,7 @@ FAULTRUN_MEMBERS(Skipping, skipped, reached_horizon, tcp_timeout, marks)
 FAULTRUN_MEMBERS(Launch, start, stage, ready, stopped, executable, executable_hash, ending,
                  duration, overhead, longest_quiet, exit, activity, fault_signals, injections,
                  injections_left_out, processes, orphans, timeline, timeline_left_out, exceptions,
-                 error_lines, blocked, clock)
+                 error_lines, blocked, tasks, clock)
 FAULTRUN_MEMBERS(HelperEvent, time, kind, signal, exit)
 FAULTRUN_MEMBERS(Printed, out, err)
 FAULTRUN_MEMBERS(HelperRecord, name, events, printed, exit, stuck)

@@ -21,6 +21,7 @@ using trace::ThreadState;
 namespace proc = trace::proc;
 
 constexpr std::size_t threads_described = 256;
+constexpr std::size_t task_stacks_kept = 256;
 
 // The library function in which the thread sleeps tells what kind of thing a futex is.
 For kind_of_futex(const Stack& stack) {
@@ -159,6 +160,29 @@ std::vector<BlockedThread> DeadlockFinder::describe_threads() {
         return threads.size() < threads_described;
     });
     return threads;
+}
+
+std::vector<WaitingTasks> DeadlockFinder::describe_tasks() {
+    std::vector<Caller> threads;
+    tracer_.inspect([&](const ThreadState& state) {
+        threads.push_back(state.thread);
+        return threads.size() < threads_described;
+    });
+    std::vector<WaitingTasks> found;
+    for (const Caller& process : tracer_.processes()) {
+        std::vector<pid_t> tids;
+        for (const Caller& thread : threads) {
+            if (thread.pid == process.pid) tids.push_back(thread.tid);
+        }
+        for (WaitingTasks& tasks : context_.unwinder.tasks(process.pid, tids)) {
+            tasks.process = process.process;
+            found.push_back(std::move(tasks));
+        }
+    }
+    std::ranges::stable_sort(found, {},
+                             [](const WaitingTasks& it) { return own_frame(it.stack) == nullptr; });
+    found.resize(std::min(found.size(), task_stacks_kept));
+    return found;
 }
 
 }  // namespace faultrun::run

@@ -18,6 +18,8 @@ public:
 
     /// Stops every thread for good.
     std::vector<BlockedThread> describe_threads();
+    /// After describe_threads().
+    std::vector<WaitingTasks> describe_tasks();
 
 private:
     bool expects_signal(const trace::Caller& process);

@@ -7,7 +7,6 @@
 #include <algorithm>
 
 #include "faults/calls/call_mode.hpp"
-#include "sys/lookup.hpp"
 #include "trace/core/descriptors.hpp"
 #include "trace/core/timeouts.hpp"
 
@@ -25,24 +24,6 @@ std::vector<int> other_clients(const LaunchContext& context, const trace::Caller
     return fds;
 }
 
-std::vector<Frame> goroutines_on_network(LaunchContext& context, const trace::Caller& thread) {
-    constexpr std::size_t most = 3;
-    const auto is_in_net = [](const Frame& it) {
-        return it.function.starts_with("net.") || it.function.starts_with("net/");
-    };
-    const auto accepts = [](const Frame& it) { return it.function.ends_with(".Accept"); };
-    std::vector<Frame> places;
-    for (const Stack& stack : context.unwinder.goroutines(thread.pid, thread.tid)) {
-        const auto own = std::ranges::find(stack.frames, false, &Frame::runtime);
-        const auto begin = stack.frames.begin();
-        if (own != stack.frames.end() && std::any_of(begin, own, is_in_net) &&
-            std::none_of(begin, own, accepts) && !sys::contains(places, *own) &&
-            places.size() < most)
-            places.push_back(*own);
-    }
-    return places;
-}
-
 }  // namespace
 
 void add_silent_peer(LaunchContext& context, const trace::Call& call, Wait& wait) {
@@ -51,7 +32,6 @@ void add_silent_peer(LaunchContext& context, const trace::Call& call, Wait& wait
         const auto outage = context.injector->outage_of(socket.id);
         if (!outage || outage->kind != faults::PeerOutage::Kind::silent) continue;
         Silence silence{outage->fault, context.now() - (tracer.now() - outage->since)};
-        silence.goroutines = goroutines_on_network(context, call.caller);
         const std::vector<int> others = other_clients(context, call.caller);
         const auto look_inside = [&](trace::Remote& remote) {
             silence.has_kernel_timer =

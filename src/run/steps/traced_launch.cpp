@@ -93,7 +93,10 @@ public:
             tracer_.pause();  // A crowd of busy threads leaves little time to read about each.
             launch.activity = activity_->measure(launch.overhead);
         }
-        if (!tracer_.threads().empty()) launch.blocked = deadlocks.describe_threads();
+        if (!tracer_.threads().empty()) {
+            launch.blocked = deadlocks.describe_threads();
+            launch.tasks = deadlocks.describe_tasks();
+        }
         tracer_.kill_all();
         streams_.finish();
         fault_recorder_.record(injector_.tallies());

@@ -30,10 +30,8 @@ public:
     /// At least one frame, and more where calls were inlined.
     const std::vector<Frame>& frames_at(Address address);
 
-    /// Where a Go program keeps its list of goroutines, unless it is stripped.
-    std::optional<Address> goroutine_list() {
-        return go_ && readable() ? symbols().address_of("runtime.allgs") : std::nullopt;
-    }
+    /// Null unless the module holds Go's runtime.
+    const ElfFile* go_file() const { return go_ && readable() ? file_.get() : nullptr; }
 
     /// Null unless the module holds an interpreter or a virtual machine.
     const Runtime* runtime() const { return runtime_.get(); }

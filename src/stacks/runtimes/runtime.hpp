@@ -13,6 +13,10 @@ namespace faultrun::stacks {
 
 class Symbols;
 
+/// How many waiting tasks are read at most, and how many calls of each.
+inline constexpr std::size_t max_tasks = 10000;
+inline constexpr std::size_t max_task_depth = 128;
+
 /// A runtime in one executable or library.
 class Runtime {
 public:
