@@ -18,6 +18,8 @@ class Memory {
 public:
     explicit Memory(pid_t tid) : tid_(tid) {}
 
+    pid_t tid() const { return tid_; }
+
     /// False unless every byte could be read.
     bool read(Address address, void* into, std::size_t size);
 

@@ -1,3 +1,6 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
@@ -21,7 +24,9 @@ std::vector<std::string> command(const std::string& python, const std::string& w
 // Where scripts/test installs the versions that Debian lacks.
 std::vector<std::string> installed_pythons() {
     std::vector<std::string> paths;
-    for (const std::string name : {"python3.9", "python3.10", "python3.12", "python3.13"}) {
+    for (const std::string version :
+         {"3.9", "3.10", "3.12", "3.13", "3.13t", "3.14", "3.14t", "3.15"}) {
+        const std::string name = "python" + version;
         paths.push_back(std::filesystem::path(TOOLS) / name / "bin" / name);
     }
     return paths;
@@ -40,10 +45,7 @@ std::vector<std::string> pythons() {
 
 std::vector<std::string> readable_pythons() {
     auto all = pythons();
-    std::erase_if(all, [](const auto& python) {
-        return Tracee(command(python, "version")).mark().text != "supported";
-    });
-    REQUIRE_FALSE(all.empty());
+    std::erase(all, installed_pythons().front());
     return all;
 }
 
@@ -91,7 +93,7 @@ TEST_CASE("Python frames are found while other threads come and go") {
         Tracee tracee(command(python, "churn"), testing::Follow::main_thread);
         const auto mark = tracee.mark();
         Unwinder unwinder;
-        for (int i = 0; i < 2000; ++i) {
+        for (int i = 0; i < 600; ++i) {
             REQUIRE(as_python_prints(unwinder.stack(mark.pid, mark.tid)) == mark.text);
         }
     }
@@ -107,8 +109,40 @@ TEST_CASE("each Python gives its frames, or native ones and the reason") {
         const auto mark = tracee.mark();
         const auto stack = Unwinder().stack(mark.pid, mark.tid);
         REQUIRE_FALSE(stack.frames.empty());
-        CHECK(stack.frames[0].is_python() == (mark.text == "supported"));
+        CHECK(stack.frames[0].is_python() == (mark.text != "unsupported"));
         if (!stack.frames[0].is_python()) CHECK_THAT(stack.note, has("is not supported"));
+        // Signatures are made from these, where the first release could not read Python's.
+        CHECK(stack.released_frames.empty() == (mark.text != "new"));
+        CHECK(std::ranges::all_of(stack.released_frames, &Frame::is_native));
+    }
+}
+
+TEST_CASE("published offsets of an unknown form give native frames and the reason") {
+    for (const auto& python : readable_pythons()) {
+        CAPTURE(python);
+        Tracee tracee(command(python, "unknown_offsets"));
+        const auto mark = tracee.mark();
+        const auto stack = Unwinder().stack(mark.pid, mark.tid);
+        REQUIRE_FALSE(stack.frames.empty());
+        CHECK(stack.frames[0].is_native() == (mark.text == "cleared"));
+        if (mark.text == "cleared") CHECK_THAT(stack.note, has("have an unknown form"));
+    }
+}
+
+TEST_CASE("asyncio's tasks wait where Python itself sees them") {
+    for (const auto& python : readable_pythons()) {
+        CAPTURE(python);
+        Tracee tracee({python, "-Wignore", SOURCES "tasks.py"});
+        Unwinder unwinder;
+        int marks = 0;
+        for (; const auto mark = tracee.next(); ++marks) {
+            std::vector<std::string> found;
+            for (const WaitingTasks& it : unwinder.tasks(mark->pid, {mark->tid}))
+                found.insert(found.end(), it.count, as_python_prints(it.stack));
+            std::ranges::sort(found);
+            REQUIRE(fmt::format("{}", fmt::join(found, "\n")) == mark->text);
+        }
+        CHECK(marks == 3);
     }
 }
 

@@ -57,4 +57,12 @@ int python_line(int minor, std::string_view table, int first_line, std::int64_t 
     return line > 0 && line <= std::numeric_limits<int>::max() ? static_cast<int>(line) : 0;
 }
 
+std::int64_t python_code_units(std::string_view table) {
+    std::int64_t units = 0;
+    for (const char byte : table) {
+        if ((byte & 0x80) != 0) units += (byte & 7) + 1;
+    }
+    return units;
+}
+
 }  // namespace faultrun::stacks

@@ -1,6 +1,5 @@
 """Reaches writes in many ways. Each mark holds the stack as Python itself sees it."""
 
-import asyncio
 import ctypes
 import os
 import sys
@@ -27,6 +26,8 @@ def in_thread(function):
 
 
 def shapes():
+    import asyncio
+
     def generator():
         yield mark()
 
@@ -99,7 +100,7 @@ def damaged():
     """Makes the caller's code object claim to be of no type."""
 
     def victim():
-        ctypes.c_void_p.from_address(id(victim.__code__) + 8).value = 1
+        ctypes.c_void_p.from_address(id(victim.__code__) + object.__basicsize__ - 8).value = 1
         last()
 
     def last():
@@ -109,10 +110,19 @@ def damaged():
     victim()
 
 
+def unknown_offsets():
+    """Clears the published offsets of frames and all later ones, which Python itself never reads."""
+    words = (ctypes.c_uint64 * 60).in_dll(ctypes.pythonapi, "_PyRuntime")
+    if bytes(words).startswith(b"xdebugpy"):
+        words[30:] = [0] * 30
+        os.write(1, b"MARKcleared")
+    os.write(1, b"MARK")
+
+
 def version():
-    free_threaded = "t" in sys.abiflags
-    supported = (3, 10) <= sys.version_info[:2] <= (3, 13) and not free_threaded
-    os.write(1, b"MARKsupported" if supported else b"MARK")
+    released = sys.version_info[:2] <= (3, 13) and "t" not in sys.abiflags
+    kind = "unsupported" if sys.version_info[:2] < (3, 10) else "released" if released else "new"
+    os.write(1, b"MARK" + kind.encode())
 
 
 globals()[sys.argv[1]]()
