@@ -23,8 +23,8 @@ bool is_interpreter_module(std::string_view module) {
 
 bool is_library_file(std::string_view path) {
     constexpr std::array folders{"-packages/",        "node_modules/", "/usr/include/",
-                                 "/.cargo/registry/", "/rustc/",       "/pkg/mod/",
-                                 "/usr/lib/go",       "/usr/local/go/"};
+                                 "/.cargo/registry/", "/.cargo/git/",  "/rustc/",
+                                 "/pkg/mod/",         "/usr/lib/go",   "/usr/local/go/"};
     return std::ranges::any_of(folders, [&](auto it) { return sys::contains(path, it); });
 }
 

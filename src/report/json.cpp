@@ -76,6 +76,7 @@ FIELDS(CutEntry, F(seconds), F(state, nullable), F(next), F(lost), F(kept), F(sa
 FIELDS(InputFile, F(path), F(hash, nullable), F(carried))
 FIELDS(Inputs::Program, F(name), F(hash, required | nullable))
 FIELDS(Inputs, F(program, required), F(files, required))
+FIELDS(SourceExcerpt, F(file), F(line), F(first_line), F(lines))
 FIELDS(Run, F(format), F(name, required), F(description), F(scenario), F(report, required),
        F(verdict, required), F(outcome, nullable), F(findings), F(signature, required | nullable),
        visit("id", it.finding.id, sparse), visit("known", it.finding.known, sparse),
@@ -87,7 +88,7 @@ FIELDS(Run, F(format), F(name, required), F(description), F(scenario), F(report,
        F(orphans), F(timeline, required), F(left_out), F(workload, sparse), F(services, sparse),
        F(recovery, sparse), F(states, sparse), F(cut, sparse), F(notes), F(unimitated),
        F(scenario_dir), F(ran_in), F(kept), F(story, required), F(replay_command, required),
-       F(inputs, required))
+       F(inputs, required), F(sources, sparse))
 FIELDS(Partition, F(index, required), F(count, required), F(work, required))
 FIELDS(Gap, F(text), F(parts))
 FIELDS(Cell, F(program), F(place), F(after, nullable), F(fault), F(occurrence), F(outcome),

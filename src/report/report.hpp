@@ -182,6 +182,13 @@ struct Inputs {
     std::vector<InputFile> files;
 };
 
+/// The lines round a frame's, from a carried file. `file` and `line` are the frame's.
+struct SourceExcerpt {
+    std::string file;
+    int line = 0, first_line = 0;
+    Texts lines;
+};
+
 /// What explore knows of the bug that a run shows.
 struct Finding {
     std::string id;
@@ -220,6 +227,7 @@ struct Run {
     Finding finding;  ///< Its id is empty unless the run is explore's.
     std::vector<Section> story;
     Inputs inputs;
+    std::vector<SourceExcerpt> sources;
     Origin origin;
 
     /// Changes what the report says of its own folder.
@@ -322,7 +330,8 @@ struct Diagnosis {
     std::vector<Probe> checks;
 };
 
-/// Fills in all but `inputs` and the files of output. `folder` is where the report will be.
+/// Fills in all but `inputs`, `sources` and the files of output. `folder` is where the report will
+/// be.
 Run report_of(const story::JudgedRun& judged, const std::string& folder);
 std::vector<CallListing::Row> call_rows(const std::vector<model::CallCount>& calls);
 

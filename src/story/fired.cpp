@@ -121,6 +121,8 @@ void tell_fault(const JudgedRun& judged, const Launch& launch, std::size_t index
         const std::string place = place_in_code(first->stack);
         lines.push_back(fmt::format("in thread {}{}{}", thread_text(launch, first->thread),
                                     place.empty() ? "" : ", ", place));
+        if (std::string call = library_call(first->stack); !call.empty())
+            lines.push_back(std::move(call));
     }
     const auto* cancel = std::get_if<Cancel>(&fault.effect);
     if (cancel == nullptr || !cancel->kill_after || *cancel->kill_after >= forever) return;

@@ -22,6 +22,11 @@ std::vector<std::string> notes_of(const JudgedRun& judged) {
         for (const WaitingTasks& it : launch.tasks) add(it.stack.note);
         for (const ProcessRecord& it : launch.processes) add(it.stack.note);
     }
+    if (run.power_cut && run.power_cut->worst) {
+        const FailedState& state = *run.power_cut->worst;
+        if (state.next) add(state.next->stack.note);
+        for (const LostCalls& it : state.lost) add(it.first.stack.note);
+    }
     if (judged.baseline == nullptr) return notes;
     for (const std::string& note : judged.baseline->notes) {
         if (!sys::contains(notes, note)) add("without faults: " + note);

@@ -151,9 +151,23 @@ std::string place_in_code(const Stack& stack) {
     if (frame == nullptr) return "";
     std::string text = describe(*frame);
     const auto* end = stack.frames.data() + stack.frames.size();
-    const auto* caller = std::find_if(frame + 1, end, [](const auto& it) { return !it.runtime; });
+    const bool is_own_line = !is_library(*frame) && frame->line > 0;
+    const auto* caller = std::find_if(frame + 1, end, [&](const Frame& it) {
+        return is_own_line ? !is_library(it) && it.line > 0 : !it.runtime;
+    });
     if (caller != end && !caller->function.empty()) text += ", from " + describe(*caller);
     return text;
+}
+
+std::string library_call(const Stack& stack) {
+    const Frame* leading = leading_frame(stack);
+    std::vector<const Frame*> beneath;
+    for (const Frame* it = stack.frames.data(); leading != nullptr && it != leading; ++it) {
+        if (!it->runtime && (!it->function.empty() || !it->module.empty())) beneath.push_back(it);
+    }
+    if (beneath.empty()) return "";
+    return "in a library: " + describe(*beneath.back()) +
+           (beneath.size() > 1 ? ", down to " + describe(*beneath.front()) : "");
 }
 
 }  // namespace faultrun::story

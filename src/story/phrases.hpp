@@ -23,5 +23,7 @@ inline std::string time_text(Duration time, bool skips_time) {
 }
 /// The frame that matters, and the one that called it. Empty if there is none.
 std::string place_in_code(const Stack& stack);
+/// How that frame went into a library, and where in it the thread is. Empty if it did not.
+std::string library_call(const Stack& stack);
 
 }  // namespace faultrun::story

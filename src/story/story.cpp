@@ -54,6 +54,8 @@ Lines waiting(const Launch& launch) {
         if (own_frame(thread.stack) == nullptr && tasks_behind(launch, thread) != nullptr) continue;
         if (const std::string place = place_in_code(thread.stack); !place.empty())
             lines.push_back("  at " + place);
+        if (const std::string call = library_call(thread.stack); !call.empty())
+            lines.push_back("  " + call);
     }
     if (groups.size() > threads_shown) lines.emplace_back("and more threads, in report.json");
     return lines;

@@ -165,6 +165,8 @@ func main() {
     const Ran ran = here.scenario(
         "{run: ./app, files: app, timeout: 2s, baseline: false, faults: [{inject: peer-silent}]}");
     CHECK_THAT(ran.err, has("a goroutine waits for the network at main.go:5 main.main"));
+    CHECK_THAT(ran.err,
+               has("a goroutine waits at main.go:5 main.main, in net.Dial") && !has("sys_linux"));
 }
 
 TEST_CASE("a network event that the program never meets is inconclusive") {

@@ -5,7 +5,7 @@ faultrun_library(stacks_tracee SOURCES tracee.cpp USES faultrun_stacks)
 target_compile_definitions(faultrun_stacks_tracee PUBLIC SOURCES="${sources}/" BUILT="${built}/"
   TOOLS="${PROJECT_SOURCE_DIR}/build/tools/")
 
-faultrun_test(stacks SOURCES names_test.cpp native_test.cpp python_test.cpp
+faultrun_test(stacks SOURCES goroutines_test.cpp names_test.cpp native_test.cpp python_test.cpp
               USES faultrun_stacks_tracee faultrun_trace)
 add_executable(stacks_benchmark EXCLUDE_FROM_ALL benchmark.cpp)
 target_link_libraries(stacks_benchmark PRIVATE faultrun_stacks_tracee)
@@ -59,5 +59,8 @@ if(GO AND NOT CMAKE_CROSSCOMPILING)
   add_custom_command(OUTPUT journal-go journal-go-stripped DEPENDS ${sources}/journal.go VERBATIM
     COMMAND ${go_build} -o journal-go ${sources}/journal.go
     COMMAND ${go_build} "-ldflags=-s -w" -o journal-go-stripped ${sources}/journal.go)
-  target_sources(stacks_test PRIVATE ${built}/journal-go)
+  add_custom_command(OUTPUT parked-go parked-go-stripped DEPENDS ${sources}/parked.go VERBATIM
+    COMMAND ${go_build} -o parked-go ${sources}/parked.go
+    COMMAND ${go_build} "-ldflags=-s -w" -o parked-go-stripped ${sources}/parked.go)
+  target_sources(stacks_test PRIVATE ${built}/journal-go ${built}/parked-go)
 endif()

@@ -27,6 +27,30 @@ TEST_CASE("long names lose their template arguments") {
     CHECK(describe({.function = std::string(500, 'a') + "::put"}).size() < 110);
 }
 
+TEST_CASE("the long names of real C++ are shortened to what tells them apart") {
+    const std::string text =
+        "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >";
+    const auto [name, shown] = GENERATE_COPY(table<std::string, std::string>({
+        {"std::_Function_handler<void (" + text + " const&), main::{lambda()#1}>::_M_invoke",
+         "std::_Function_handler<...>::_M_invoke"},
+        {"save(" + text + " const&, int)::{lambda(" + text + ")#2}::operator()",
+         "save(...)::{lambda(...)#2}::operator()"},
+        {"(anonymous namespace)::Journal::open()::{lambda()#1}::operator()",
+         "Journal::open()::{lambda()#1}::operator()"},
+        {"spdlog::logger::log_<" + text + " const&>", "spdlog::logger::log_<...>"},
+        {"fold_operator<std::enable_if<((2)>(1)), " + text + " >::type>::operator< <int>",
+         "fold_operator<...>::operator< <...>"},
+        {"boost::asio::execution::detail::any_executor_base::execute<" + text +
+             " >(int) const::{lambda(auto:1&&)#1}::operator()<int>",
+         "...::any_executor_base::execute<...>(...) const::{lambda(...)#1}::operator()<...>"},
+        {"example.org/some/long/module/path/internal/journal.(*Writer).Flush",
+         "example.org/some/long/module/path/internal/journal.(*Writer).Flush"},
+        {"org.example.some.long.packages.name.journal.JournalWriter.<init>",
+         "org.example.some.long.packages.name.journal.JournalWriter.<init>"},
+    }));
+    CHECK(describe({.function = name}) == shown);
+}
+
 TEST_CASE("the leading frame is the program's own, if it has one") {
     Stack stack;
     CHECK(leading_frame(stack) == nullptr);

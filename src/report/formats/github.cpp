@@ -38,7 +38,8 @@ void add_places(std::vector<Place>& places, const Entry& run) {
     const auto add_stacks = [&](const auto& owners) {
         for (const auto& owner : owners) {
             for (const model::Frame& frame : owner.stack.frames) {
-                if (!frame.runtime && frame.line > 0) places.push_back({frame.file, frame.line});
+                if (!is_library(frame) && frame.line > 0)
+                    places.push_back({frame.file, frame.line});
             }
         }
     };

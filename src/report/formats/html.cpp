@@ -9,7 +9,6 @@
 #include "report/formats/html_style.hpp"
 #include "report/formats/terminal.hpp"
 #include "report/output_files.hpp"
-#include "story/tasks.hpp"
 #include "sys/text.hpp"
 
 namespace faultrun::report {
@@ -19,8 +18,6 @@ namespace {
 constexpr std::size_t output_limit = 16 << 10;
 constexpr std::size_t line_limit = 1000;
 constexpr std::size_t story_lines = 40;
-constexpr std::size_t stack_limit = 12;
-constexpr std::size_t frame_limit = 40;
 constexpr std::size_t groups_open = 3;
 constexpr std::size_t note_limit = 100;
 // Runs are shown in full until these are spent. Repeats have their own, so that the many runs of
@@ -36,7 +33,7 @@ std::string titled(const char* title, const std::string& html) {
     return html.empty() ? "" : fmt::format("<h3>{}</h3>\n{}", title, html);
 }
 
-std::string story_html(const Run& run) {
+std::string story(const Run& run) {
     std::string html;
     for (const Section& section : run.story) {
         // These two have places of their own.
@@ -55,77 +52,6 @@ std::string story_html(const Run& run) {
         html += "</dd>\n";
     }
     return html.empty() ? "" : "<dl>" + html + "</dl>\n";
-}
-
-std::string frame_html(const model::Frame& frame, const std::string& run_directory) {
-    std::string file = frame.file;
-    if (!run_directory.empty() && file.starts_with(run_directory + '/'))
-        file.erase(0, run_directory.size() + 1);
-    const std::size_t base = file.rfind('/') + 1;
-    std::string place = file.substr(base);
-    if (frame.line > 0) place += fmt::format(":{}", frame.line);
-    if (file.empty() && !frame.module.empty())
-        place = fmt::format("{}+{:#x}", frame.module, frame.offset);
-    return fmt::format("<li{}><b>{}</b> <span title=\"{}\">{}</span></li>\n",
-                       frame.runtime ? " class=\"runtime\"" : "", line_of(frame.function),
-                       line_of(file), line_of(place));
-}
-
-std::string stack_html(const model::Stack& stack, const std::string& run_directory) {
-    const auto& frames = stack.frames;
-    std::string html = "<ol class=\"stack\">";
-    for (std::size_t i = 0; i < frames.size(); ++i) {
-        if (frames.size() > frame_limit && i == frame_limit / 2) {
-            html += fmt::format("<li class=\"runtime\">{} more</li>", frames.size() - frame_limit);
-            i = frames.size() - frame_limit / 2;
-        }
-        html += frame_html(frames[i], run_directory);
-    }
-    if (!stack.note.empty())
-        html += fmt::format("<li class=\"runtime\">{}</li>", line_of(stack.note));
-    return html + "</ol>";
-}
-
-std::string stacks(const Run& run) {
-    std::string html;
-    std::vector<std::vector<model::Frame>> shown;
-    std::size_t left_out = 0;
-    const auto add = [&](const model::Stack& stack, const std::string& title) {
-        if (stack.frames.empty()) return;
-        if (shown.size() == stack_limit || std::ranges::count(shown, stack.frames) > 0) {
-            ++left_out;
-            return;
-        }
-        html += fmt::format("<details{}><summary>{}</summary>{}</details>\n",
-                            shown.empty() ? " open" : "", line_of(title),
-                            stack_html(stack, run.ran_in));
-        shown.push_back(stack.frames);
-    };
-    const auto add_launch = [&](const auto& launch, const char* whose) {
-        for (const auto& it : launch.injections) {
-            add(it.stack,
-                fmt::format("{}thread {}: {} in {}", whose, it.thread, it.result, it.syscall));
-        }
-        for (const auto& it : launch.tasks) {
-            if (own_frame(it.stack) == nullptr) continue;
-            add(it.stack, fmt::format("{}process {}: where {}", whose, it.process,
-                                      story::who_waits(it.stack.frames[0].language, it.count)));
-        }
-        for (const auto& it : launch.blocked)
-            add(it.stack, fmt::format("{}thread {}, when the run ended", whose, it.thread));
-        for (const auto& it : launch.processes) {
-            add(it.stack,
-                fmt::format("{}process {} ({}), at its end", whose, it.process, it.program));
-        }
-    };
-    if (run.cut) {
-        for (const CutEntry::Call& it : run.cut->lost) add(it.stack, "lost: " + it.text);
-        if (run.cut->kept) add(run.cut->kept->stack, "kept: " + run.cut->kept->text);
-    }
-    add_launch(run, "");
-    if (run.recovery) add_launch(*run.recovery, "the recovery's ");
-    if (left_out > 0) html += fmt::format("<p>{} more in report.json.</p>\n", left_out);
-    return html;
 }
 
 std::string outputs(const Run& run, const std::string& out) {
@@ -158,8 +84,8 @@ std::string label(const Run& run) {
 
 std::string whole_run(const Run& run, const std::string& out) {
     std::string html = run.description.empty() ? "" : "<p>" + line_of(run.description) + "</p>\n";
-    html += story_html(run) + replay(run) + titled("Calls and cuts", cuts_html(run)) +
-            titled("Timeline", timeline_html(run)) + titled("Stacks", stacks(run)) +
+    html += story(run) + replay(run) + titled("Calls and cuts", cuts_html(run)) +
+            titled("Timeline", timeline_html(run)) + titled("Stacks", stacks_html(run)) +
             titled("Output", outputs(run, out));
     html += "<p class=\"files\">";
     for (const char* file : {"report.json", "replay.yaml", "stdout.txt", "stderr.txt"})

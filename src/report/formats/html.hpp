@@ -12,6 +12,9 @@ std::string index_html(const Summary& summary, const std::string& out);
 /// if nothing happened.
 std::string timeline_html(const Run& run);
 
+/// The run's stacks, each with the source round its leading frame. It is empty if there are none.
+std::string stacks_html(const Run& run);
+
 /// The calls in a row, with the power cuts between them. It is empty for a run without any.
 std::string cuts_html(const Run& run);
 

@@ -10,6 +10,7 @@
 #include "report/formats/html.hpp"
 #include "report/masked_run.hpp"
 #include "report/output_files.hpp"
+#include "report/run_stacks.hpp"
 #include "report/store/replay_inputs.hpp"
 #include "report/store/saved_state.hpp"
 #include "sys/fd.hpp"
@@ -200,6 +201,7 @@ Run OutFolder::fill_run(const story::JudgedRun& judged, const fs::path& draft,
     const std::string program = fs::path(judged.run.program().executable).filename();
     run.inputs = {{secrets.hidden(program), judged.run.program().executable_hash},
                   inputs.put_into(draft)};
+    run.sources = source_excerpts(run, secrets, draft);
 
     scenario::Rewrite rewrite;
     rewrite.links = inputs.link_entries();
