@@ -165,6 +165,9 @@ Candidates causes_without_errno(const Clues& clues, const CallSite& site, Candid
             (clues.symptom == Symptom::cut_file && writes_file) ||
             (clues.symptom == Symptom::closed_connection && closes))
             candidate.rank -= fits;
+        // A file that is only appended to is seldom read back whole.
+        if (clues.symptom == Symptom::cut_file && writes_file && site.replaces)
+            candidate.rank -= fits;
     }
     return usual;
 }
