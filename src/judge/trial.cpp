@@ -40,6 +40,20 @@ bool only_stalled_client_waits(const TrialRun& run) {
     return false;
 }
 
+// A server that cannot save its data at `stop` may go back to serving, so as not to lose it.
+bool declines_to_stop(const TrialRun& run) {
+    const Launch& server = run.seen.program();
+    const auto keeps_from_saving = [&](const Injection& hit) {
+        const Fault& fault = run.scenario.faults.at(hit.fault);
+        return hit.time >= *server.stopped && !fault.timing.has_end() &&
+               (std::holds_alternative<DiskFull>(fault.effect) ||
+                std::holds_alternative<MountLost>(fault.effect) ||
+                std::holds_alternative<FdLimit>(fault.effect));
+    };
+    return server.stopped && std::ranges::any_of(server.injections, keeps_from_saving) &&
+           std::ranges::any_of(server.blocked, awaits_connections);
+}
+
 // Such a kill stands for one that takes every process, such as that of a container.
 bool kills_program(const Fault& fault) {
     const auto* cancel = std::get_if<Cancel>(&fault.effect);
@@ -54,6 +68,7 @@ bool is_inevitable(const TrialRun& run, Outcome outcome) {
     if (outcome == Outcome::crash && run.names_its_cause())
         return sys::contains(raised.back().exception.signed_location(), "/_pytest/");
     if (outcome == Outcome::orphans) return std::ranges::any_of(run.scenario.faults, kills_program);
+    if (outcome == Outcome::hang && declines_to_stop(run)) return true;
     return outcome == Outcome::hang && run.seen.workload && !run.seen.workload->exit &&
            (std::ranges::any_of(run.scenario.faults, holds_clients) ||
             only_stalled_client_waits(run));

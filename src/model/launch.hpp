@@ -1,6 +1,7 @@
 // The record of one launch of a program. Times are on its clock, and count from its start.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -59,6 +60,12 @@ struct BlockedThread {
     Wait wait;
     Stack stack;
 };
+
+/// Whether the thread waits for a new connection, as an idle server does.
+inline bool awaits_connections(const BlockedThread& thread) {
+    return thread.wait.what == Wait::For::connection ||
+           std::ranges::any_of(thread.wait.files, &AwaitedFile::listens);
+}
 
 struct RepeatedFailure {
     std::string syscall;

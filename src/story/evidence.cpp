@@ -16,11 +16,6 @@ bool is_after_stop(const Launch& launch, Duration time) {
     return launch.stopped && time >= *launch.stopped;
 }
 
-bool awaits_connections(const BlockedThread& thread) {
-    return thread.wait.what == Wait::For::connection ||
-           std::ranges::any_of(thread.wait.files, &AwaitedFile::listens);
-}
-
 bool only_awaits_connections(const Launch& launch) {
     // A server's other threads rest on conditions, timers, signals, children and event loops.
     const auto is_held_up = [](const BlockedThread& it) {

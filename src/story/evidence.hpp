@@ -27,9 +27,6 @@ ThreadId main_thread(const Launch& launch);
 /// Whether `stop` had been sent by then.
 bool is_after_stop(const Launch& launch, Duration time);
 
-/// Whether the thread waits for a new connection, as an idle server does.
-bool awaits_connections(const BlockedThread& thread);
-
 /// Whether some thread waits for connections, and none is held up in the middle of its work.
 bool only_awaits_connections(const Launch& launch);
 

@@ -79,6 +79,20 @@ TEST_CASE("a recovery that fails is a finding, and one that succeeds is none") {
     CHECK(values(safe.summary()["explore"]["grid"], "outcome").contains("recovered"));
 }
 
+TEST_CASE("a server that cannot save at its stop, and serves on, is no finding") {
+    const Workspace here;
+    here.write("s.yaml", R"(
+ports: [PORT]
+run: [redis-server, --bind, 127.0.0.1, --port, '${PORT}', --save, '3600 1']
+ready: {port: '${PORT}'}
+workload: redis-cli -p $PORT set a b
+)");
+    const Ran ran = run_explore(here, "s.yaml --only 'inject=fd-limit path=temp-*'");
+    INFO(ran.err);
+    CHECK(ran.status == 0);
+    CHECK(values(ran.summary()["explore"]["grid"], "outcome") == Names{"hang"});
+}
+
 TEST_CASE("reproduce finds an error that only the recovery prints") {
     const Workspace here;
     here.write("s.yaml", overwriter);

@@ -31,9 +31,12 @@ constexpr std::size_t new_path_limit = 1000;
 constexpr std::uint64_t repeats_that_count = 3;
 constexpr std::size_t failure_limit = 10000;
 
+bool is_kernel_state(const Target& target) {
+    return target.path.starts_with("/proc/") || target.path.starts_with("/sys/");
+}
+
 bool is_data(const Target& target) {
-    return target.type != Target::Type::other && !target.path.starts_with("/proc/") &&
-           !target.path.starts_with("/sys/");
+    return target.type != Target::Type::other && !is_kernel_state(target);
 }
 
 // Whether the call, if it succeeds, gives a file a name that it did not have.
@@ -164,7 +167,9 @@ void ActivityMeter::call_returned(const trace::Call& call, long result) {
     } else if (failures_.size() < failure_limit) {
         Failures& failures = failures_[key];
         failures.error = static_cast<int>(-result);
-        failures.real = injected || is_real_failure(call, result);
+        // A program that samples its own statistics is not trying again.
+        failures.real = (injected || is_real_failure(call, result)) &&
+                        (target == nullptr || !is_kernel_state(*target));
         ++failures.in_a_row;
     }
 }
