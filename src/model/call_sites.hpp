@@ -28,6 +28,9 @@ struct CallSite {
     /// The process moves its work from thread to thread, as Go's runtime does.
     bool has_goroutines = false;
     bool run_by_shell = false;  ///< The process is a shell, or the child of one.
+    /// A Java virtual machine made the call for ends of its own, whichever Java code it was
+    /// running.
+    bool by_jvm = false;
     Stack stack;
     std::uint64_t code = 0;  ///< A hash of the stack.
 

@@ -10,11 +10,36 @@
 
 namespace faultrun::inline model {
 
+namespace {
+
+/// Every system call of a Go program goes through these packages.
+bool is_go_plumbing(const Frame& frame) {
+    const std::string_view root =
+        std::string_view(frame.function).substr(0, frame.function.find_first_of("./"));
+    return frame.is_native() && root != frame.function &&
+           (root == "runtime" || root == "syscall" || root == "internal");
+}
+
+}  // namespace
+
 const Frame* leading_frame(const Stack& stack) {
     if (stack.frames.empty()) return nullptr;
-    if (const Frame* own = own_frame(stack); own != nullptr && own->line > 0) return own;
+    if (const Frame* own = own_frame(stack);
+        own != nullptr && (own->line > 0 || own->language == Language::java))
+        return own;
     const auto outside = std::ranges::find(stack.frames, false, &Frame::runtime);
-    return outside == stack.frames.end() ? &stack.frames.front() : &*outside;
+    if (outside != stack.frames.end()) return &*outside;
+    const auto telling = std::ranges::find_if_not(stack.frames, is_go_plumbing);
+    return telling == stack.frames.end() ? &stack.frames.front() : &*telling;
+}
+
+bool has_function(const Stack& stack, std::string_view name) {
+    return std::ranges::count(stack.frames, name, &Frame::function) > 0;
+}
+
+std::span<const Frame> thread_frames(const Stack& stack) {
+    const auto end = std::ranges::find(stack.frames, goroutine_end, &Frame::function);
+    return {stack.frames.begin(), end == stack.frames.end() ? end : end + 1};
 }
 
 std::string describe(const Frame& frame) {

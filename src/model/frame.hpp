@@ -53,8 +53,17 @@ bool is_library_file(std::string_view path);
 bool is_library(const Frame& frame);
 
 /// The innermost line of the user's code. Failing that, the first frame that is not `runtime`,
-/// else the first, else null.
+/// else the first above Go's system calls, else null.
 const Frame* leading_frame(const Stack& stack);
+
+bool has_function(const Stack& stack, std::string_view name);
+inline constexpr std::string_view java_class_loading = "java.lang.ClassLoader.loadClass";
+/// The outermost frame of every goroutine.
+inline constexpr std::string_view goroutine_end = "runtime.goexit";
+
+/// The stack of a library's goroutine may go on with the frames of the goroutine that it works for.
+/// These are the thread's alone, which selectors match.
+std::span<const Frame> thread_frames(const Stack& stack);
 
 /// A worker of Python's multiprocessing still has the frames of the parent that forked it. These
 /// are the others.

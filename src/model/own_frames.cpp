@@ -30,6 +30,7 @@ bool is_library_file(std::string_view path) {
 
 bool is_library(const Frame& frame) {
     if (frame.runtime || frame.library || is_interpreter_module(frame.module)) return true;
+    if (frame.language == Language::java) return false;
     if (frame.file.empty()) return frame.module.empty() || sys::contains(frame.module, ".so");
     // An installed command is a few lines that call the package which does the work.
     if (frame.function == "<module>" && sys::contains(frame.file, "/bin/")) return true;

@@ -8,6 +8,7 @@
 
 #include "stacks/native/address_space.hpp"
 #include "stacks/native/machine.hpp"
+#include "stacks/runtimes/go_requester.hpp"
 #include "stacks/runtimes/goroutines.hpp"
 
 namespace faultrun::stacks {
@@ -21,8 +22,8 @@ void add_note(Stack& stack, const std::string& note) {
     stack.note += stack.note.empty() ? note : "; " + note;
 }
 
-/// The interpreters whose code is on the stack. A walk that broke off may not have come as far,
-/// and then the libraries' names have to do.
+/// The interpreters whose code is on the stack. A walk that broke off or met generated code may
+/// not have come as far, and then the libraries' names have to do.
 std::vector<Loaded> find_interpreters(const NativeWalk& walk, ProcessView& process) {
     std::vector<Loaded> found;
     const auto consider = [&](const Loaded& loaded) {
@@ -32,7 +33,8 @@ std::vector<Loaded> find_interpreters(const NativeWalk& walk, ProcessView& proce
         }
     };
     for (const auto& call : walk.calls) consider(call.in);
-    if (found.empty() && !walk.note.empty()) {
+    const auto is_generated = [](const NativeCall& call) { return !call.in.module; };
+    if (found.empty() && (!walk.note.empty() || std::ranges::any_of(walk.calls, is_generated))) {
         for (const auto& loaded : process.named_like_runtimes()) consider(loaded);
     }
     return found;
@@ -56,13 +58,14 @@ Interpreted interpreted_stack(const std::vector<Loaded>& interpreters,
     return {result};
 }
 
-void append_native_frames(const NativeWalk& walk, std::vector<Frame>& frames) {
+void append_native_frames(const NativeWalk& walk, std::vector<Frame>& frames,
+                          decltype(&Module::frames_at) look_up = &Module::frames_at) {
     for (const auto& call : walk.calls) {
         if (!call.in.module) {
             frames.emplace_back();
             continue;
         }
-        const auto& found = call.in.module->frames_at(call.address - call.in.bias);
+        const auto& found = (*call.in.module.*look_up)(call.address - call.in.bias);
         frames.insert(frames.end(), found.begin(), found.end());
     }
 }
@@ -70,6 +73,13 @@ void append_native_frames(const NativeWalk& walk, std::vector<Frame>& frames) {
 void drop_runtime_on_top(std::vector<Frame>& frames) {
     const auto own = std::ranges::find(frames, false, &Frame::runtime);
     if (own != frames.end()) frames.erase(frames.begin(), own);
+}
+
+std::vector<Frame> released_native_frames(const NativeWalk& walk) {
+    std::vector<Frame> frames;
+    append_native_frames(walk, frames, &Module::released_frames_at);
+    drop_runtime_on_top(frames);
+    return frames;
 }
 
 void count_task(Stack stack, std::vector<WaitingTasks>& found) {
@@ -128,15 +138,20 @@ Stack Unwinder::stack(pid_t pid, pid_t tid, Detail detail) noexcept {
         const bool is_interpreted = !stack.frames.empty();
         if (detail == Detail::leading && was_released) return stack;
 
-        std::vector<Frame> native;
-        append_native_frames(walk, native);
-        if (detail == Detail::leading) drop_runtime_on_top(native);
-        if (detail == Detail::leading && is_interpreted) {
-            stack.released_frames = std::move(native);
-            return stack;
+        if (detail == Detail::leading) stack.released_frames = released_native_frames(walk);
+        if (detail == Detail::leading && is_interpreted) return stack;
+
+        append_native_frames(walk, stack.frames);
+        if (detail == Detail::leading) drop_runtime_on_top(stack.frames);
+        if (stack.released_frames == stack.frames) stack.released_frames.clear();
+        if (stack.frames.empty() || stack.frames.back().function != goroutine_end) {
+            add_note(stack, walk.note);
+        } else if (detail == Detail::leading) {
+            const auto requester = go_requester_frames(walk, thread, process, memory);
+            if (!requester.empty() && stack.released_frames.empty())
+                stack.released_frames = stack.frames;
+            stack.frames.insert(stack.frames.end(), requester.begin(), requester.end());
         }
-        stack.frames.insert(stack.frames.end(), native.begin(), native.end());
-        add_note(stack, walk.note);
         return stack;
     } catch (const std::exception& error) {
         return {.note = fmt::format("no stack: {}", error.what())};
@@ -167,6 +182,24 @@ std::vector<WaitingTasks> Unwinder::tasks(pid_t pid, const std::vector<pid_t>& t
         }
     }
     return found;
+}
+
+std::optional<bool> Unwinder::is_users_class(pid_t pid, pid_t tid, std::string_view name) noexcept {
+    try {
+        const auto thread = machine::read_thread(tid);
+        if (!state_) state_ = std::make_unique<State>();
+        Memory memory(tid);
+        ProcessView process(tid, memory, state_->spaces[pid], state_->modules);
+        const auto walk = walk_native(thread, process, memory, max_depth);
+        for (const Loaded& loaded : find_interpreters(walk, process)) {
+            if (const auto known =
+                    loaded.module->runtime()->is_users_class(memory, loaded.bias, name))
+                return known;
+        }
+        return std::nullopt;
+    } catch (const std::exception&) {
+        return std::nullopt;
+    }
 }
 
 void Unwinder::forget(pid_t pid) noexcept {

@@ -4,6 +4,8 @@
 #include <sys/types.h>
 
 #include <memory>
+#include <optional>
+#include <string_view>
 #include <vector>
 
 #include "model/frame.hpp"
@@ -34,6 +36,10 @@ public:
     /// Where the process's goroutines wait, and the tasks or requests of the event loops that
     /// these threads run. All of its threads must be stopped. `process` is left for the caller.
     std::vector<WaitingTasks> tasks(pid_t pid, const std::vector<pid_t>& threads) noexcept;
+
+    /// If the stopped thread runs Java and has loaded a class such as "com.acme.Store": whether
+    /// that is the user's, and not a library's or the JDK's.
+    std::optional<bool> is_users_class(pid_t pid, pid_t tid, std::string_view name) noexcept;
 
     /// Drops what is known of a process. Call it at exec and at exit.
     void forget(pid_t pid) noexcept;

@@ -151,6 +151,27 @@ TEST_CASE("a Java exception and its causes are one exception") {
           "Java|java.lang.OutOfMemoryError|Java heap space||main");
 }
 
+TEST_CASE("a Java exception is located at the user's frame, and signed with its first") {
+    const std::string head =
+        "java.io.IOException: full\n\tat java.base/java.io.Out.write(Out.java:349)\n";
+    const std::string rest =
+        "\tat lib.Store.save(Store.java:5)\n\tat app//com.acme.Main.run(Main.java:7)\n"
+        "\tat com.acme.Main.main(Main.java:2)\n";
+    const auto is_acmes = [](std::string_view name) { return name == "com.acme.Main"; };
+
+    const Exception whole = ExceptionReader().feed(head + rest, is_acmes).at(0);
+    CHECK(whole.location == "Main.java:7");
+    CHECK(whole.signed_location() == "Out.java:349");
+    CHECK(ExceptionReader().feed(head + rest).at(0).location == "Store.java:5");
+
+    ExceptionReader reader;
+    CHECK(reader.feed(head, is_acmes).at(0).location == "Out.java:349");
+    CHECK(reader.feed(rest, is_acmes).empty());
+    CHECK(reader.take_late_location() == "Main.java:7");
+    reader.feed(head + "done\n" + rest, is_acmes);
+    CHECK_FALSE(reader.take_late_location());
+}
+
 TEST_CASE("Go's panics and fatal errors are recognised") {
     const std::string frames =
         "\ngoroutine 1 [running]:\npanic({0x492de0?})\n"

@@ -5,8 +5,9 @@ faultrun_library(stacks_tracee SOURCES tracee.cpp USES faultrun_stacks)
 target_compile_definitions(faultrun_stacks_tracee PUBLIC SOURCES="${sources}/" BUILT="${built}/"
   TOOLS="${PROJECT_SOURCE_DIR}/build/tools/")
 
-faultrun_test(stacks SOURCES goroutines_test.cpp names_test.cpp native_test.cpp python_test.cpp
-              USES faultrun_stacks_tracee faultrun_trace)
+faultrun_test(stacks SOURCES go_test.cpp goroutines_test.cpp java_test.cpp names_test.cpp
+                             native_test.cpp python_test.cpp
+              USES faultrun_stacks_tracee faultrun_test_workspace faultrun_trace)
 add_executable(stacks_benchmark EXCLUDE_FROM_ALL benchmark.cpp)
 target_link_libraries(stacks_benchmark PRIVATE faultrun_stacks_tracee)
 faultrun_configure(stacks_benchmark)
@@ -56,11 +57,37 @@ endif()
 find_program(GO go)
 if(GO AND NOT CMAKE_CROSSCOMPILING)
   set(go_build ${CMAKE_COMMAND} -E env GOCACHE=${built}/go-cache CGO_ENABLED=0 ${GO} build)
-  add_custom_command(OUTPUT journal-go journal-go-stripped DEPENDS ${sources}/journal.go VERBATIM
-    COMMAND ${go_build} -o journal-go ${sources}/journal.go
-    COMMAND ${go_build} "-ldflags=-s -w" -o journal-go-stripped ${sources}/journal.go)
+  add_custom_command(OUTPUT journal-go DEPENDS ${sources}/journal.go VERBATIM
+    COMMAND ${go_build} -o journal-go ${sources}/journal.go)
   add_custom_command(OUTPUT parked-go parked-go-stripped DEPENDS ${sources}/parked.go VERBATIM
     COMMAND ${go_build} -o parked-go ${sources}/parked.go
     COMMAND ${go_build} "-ldflags=-s -w" -o parked-go-stripped ${sources}/parked.go)
-  target_sources(stacks_test PRIVATE ${built}/journal-go ${built}/parked-go)
+  add_custom_command(OUTPUT client-go DEPENDS ${sources}/client.go VERBATIM
+    COMMAND ${go_build} "-ldflags=-s -w" -o client-go ${sources}/client.go)
+  target_sources(stacks_test PRIVATE ${built}/journal-go ${built}/parked-go ${built}/client-go)
+
+  # Each set of flags compiles the standard library anew, so one build takes two of them.
+  add_custom_command(OUTPUT inlined-go inlined-go-stripped inlined-go-pie inlined-go-cgo
+    DEPENDS ${sources}/inlined.go VERBATIM
+    COMMAND ${go_build} -o inlined-go ${sources}/inlined.go
+    COMMAND ${go_build} "-ldflags=-s -w" -o inlined-go-stripped ${sources}/inlined.go
+    COMMAND ${go_build} "-ldflags=-s -w" -buildmode=pie -trimpath -o inlined-go-pie
+            ${sources}/inlined.go
+    COMMAND ${CMAKE_COMMAND} -E env GOCACHE=${built}/go-cache CGO_ENABLED=1 ${GO} build
+            "-ldflags=-s -w -linkmode=external" -buildmode=pie -trimpath -o inlined-go-cgo
+            ${sources}/inlined.go)
+  target_sources(stacks_test PRIVATE ${built}/inlined-go)
+endif()
+
+# The classes are Java 11's, so that a JDK too old to be read runs them too.
+find_program(JAVAC javac)
+find_program(JAR jar)
+if(JAVAC AND JAR AND NOT CMAKE_CROSSCOMPILING)
+  set(java_sources ${sources}/app/Frames.java ${sources}/lib/Store.java)
+  file(CONFIGURE OUTPUT app.mf CONTENT "Main-Class: app.Frames\nClass-Path: lib.jar\n")
+  add_custom_command(OUTPUT app.jar lib.jar DEPENDS ${java_sources} VERBATIM
+    COMMAND ${JAVAC} --release 11 -d java-classes ${java_sources}
+    COMMAND ${JAR} cf lib.jar -C java-classes lib
+    COMMAND ${JAR} cfm app.jar app.mf -C java-classes app)
+  target_sources(stacks_test PRIVATE ${built}/app.jar)
 endif()

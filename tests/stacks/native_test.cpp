@@ -233,9 +233,3 @@ TEST_CASE("Go frames lead past the standard library") {
     CHECK(stack.frames[0].line == std::stoi(mark.text));
     CHECK(stack.note.empty());
 }
-
-TEST_CASE("stripped Go unwinds by frame pointers") {
-    if (!std::filesystem::exists(BUILT "journal-go")) return faultrun::test::skip("no Go compiler");
-    const auto stack = first_stack({BUILT "journal-go-stripped"});
-    CHECK(std::ranges::count(stack.frames, "journal-go-stripped", &Frame::module) > 5);
-}

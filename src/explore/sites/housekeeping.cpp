@@ -70,16 +70,17 @@ bool is_importing(const CallSite& site) {
     return false;
 }
 
-bool has_function(const CallSite& site, std::string_view name) {
-    return std::ranges::count(site.stack.frames, name, &Frame::function) > 0;
+bool starts_java_thread(const CallSite& site) {
+    return has_function(site.stack, "java.lang.Thread.start0") ||
+           has_function(site.stack, "JVM_StartThread");
 }
 
-// Java's own I/O goes through libjava, libnio and libnet, and only its threads through libjvm.
+// Java's locks all wait inside the JVM, so any other futex is the C library's.
 bool is_jvm_work(const CallSite& site) {
-    const Frame* frame = leading_frame(site.stack);
-    if (frame == nullptr || (frame->module != "libjvm.so" && frame->module != "libjli.so"))
-        return false;
-    return !has_function(site, "JVM_StartThread") || has_function(site, "JNI_CreateJavaVM");
+    const auto& frames = site.stack.frames;
+    const bool in_java = !frames.empty() && frames.front().language == Language::java;
+    return site.by_jvm || (in_java && (site.syscall == "futex" ||
+                                       has_function(site.stack, model::java_class_loading)));
 }
 
 // The parts of Python's library that keep its books, and the test runners.
@@ -112,7 +113,7 @@ bool is_python_bookkeeping(const CallSite& site) {
 bool is_runtime_scheduling(const CallSite& site) {
     if (site.family != sys::Family::wait && site.family != sys::Family::thread) return false;
     if (site.has_goroutines) return true;
-    if (own_frame(site.stack) != nullptr || has_function(site, "JVM_StartThread")) return false;
+    if (own_frame(site.stack) != nullptr || starts_java_thread(site)) return false;
     const Frame* frame = leading_frame(site.stack);
     if (site.family == sys::Family::thread) return frame == nullptr || !frame->is_python();
     return !site.main_thread || site.syscall == "futex";

@@ -76,7 +76,7 @@ std::string best_frame(const CallSite& site, const Sites& rivals, bool by_addres
     std::string best;
     std::tuple<std::uint64_t, int> least{0, -1};
     for (const CallSite* rival : rivals) std::get<0>(least) += rival->count;
-    const auto& frames = site.stack.frames;
+    const auto frames = thread_frames(site.stack);
     for (std::size_t i = 0; i < std::min(frames.size(), frames_considered); ++i) {
         const model::Frame& frame = frames[i];
         // A native runtime's insides differ from machine to machine.
@@ -123,7 +123,7 @@ bool covers(const std::string& glob, const CallSite& site) {
 }
 
 bool passes_through(const CallSite& site, const std::string& name) {
-    return std::ranges::any_of(site.stack.frames, [&](const model::Frame& frame) {
+    return std::ranges::any_of(thread_frames(site.stack), [&](const model::Frame& frame) {
         return run::frame_matches(name, frame);
     });
 }

@@ -166,12 +166,43 @@ void open_rust(Scan& scan, Text line) {
     }
 }
 
+// A frame is written "at loader/module@version/package.Class.method(File.java:1)", where all
+// before the package may be missing.
+bool is_users_java_frame(const Scan& scan, Text line) {
+    const Text call = before(after(line, "at "), "(");
+    const Text name = sys::base_name(call.substr(0, call.rfind('.')));
+    const auto is_jdks = [](Text it) {
+        return it.starts_with("java.") || it.starts_with("jdk.") || it.starts_with("sun.");
+    };
+    return is_file_line(before(after(line, "("), ")")) && !is_jdks(call) && !is_jdks(name) &&
+           (!scan.is_users_class || scan.is_users_class(name));
+}
+
+// The rest of a trace that already counts, with its causes. It claims no line.
+bool java_callers(Scan& scan, Text line) {
+    if (line.starts_with("\tat ") && is_users_java_frame(scan, line)) {
+        scan.relocate(before(after(line, "("), ")"));
+        scan.settle();
+    } else if (line.starts_with('\t') || line.starts_with("Caused by: ")) {
+        scan.keep_waiting();
+    } else {
+        scan.settle();
+    }
+    return false;
+}
+
 bool java_frames(Scan& scan, Text line) {
-    if (!line.starts_with("\tat ")) return line.starts_with("Caused by: ") && scan.complete();
-    const Text place = before(after(line, "("), ")");
-    if (!is_file_line(place)) return true;
-    scan.current.location = place;
-    return scan.complete();
+    if (line.starts_with("\tat ")) {
+        const Text place = before(after(line, "("), ")");
+        if (!is_file_line(place)) return true;
+        scan.current.location = place;
+        if (is_users_java_frame(scan, line)) return scan.complete();
+    } else if (!line.starts_with("Caused by: ")) {
+        return false;
+    }
+    scan.complete();
+    scan.await(java_callers);
+    return true;
 }
 
 void open_java(Scan& scan, Text line) {

@@ -35,8 +35,9 @@ void drop_colours(std::string& line) {
 
 }  // namespace
 
-std::vector<Exception> ExceptionReader::feed(Text bytes) {
+std::vector<Exception> ExceptionReader::feed(Text bytes, const ClassTest& is_users_class) {
     if (!scan_) scan_ = std::make_unique<Scan>();
+    scan_->is_users_class = is_users_class;
     while (!bytes.empty()) {
         const Text piece = bytes.substr(0, line_end_bytes);
         const std::size_t end = piece.find('\n');
@@ -45,7 +46,12 @@ std::vector<Exception> ExceptionReader::feed(Text bytes) {
         bytes.remove_prefix(end == npos ? piece.size() : end + 1);
         if (end != npos) end_line();
     }
+    scan_->is_users_class = nullptr;
     return scan_->take();
+}
+
+std::optional<std::string> ExceptionReader::take_late_location() {
+    return scan_ ? std::exchange(scan_->late_location, std::nullopt) : std::nullopt;
 }
 
 std::vector<Exception> ExceptionReader::finish() {

@@ -19,7 +19,12 @@ namespace faultrun::judge {
 class ExceptionReader {
 public:
     /// The exceptions that `bytes` complete. How the stream is cut into pieces makes no difference.
-    std::vector<Exception> feed(std::string_view bytes);
+    /// Without `is_users_class`, every Java class outside the JDK is taken for the user's.
+    std::vector<Exception> feed(std::string_view bytes, const ClassTest& is_users_class = {});
+
+    /// A Java trace has no end mark, so it is complete at its first line of source. If the last
+    /// `feed` found the user's frame of an exception that an earlier one gave, this is its place.
+    std::optional<std::string> take_late_location();
 
     /// What is still held back at the end of the stream. The reader then starts afresh.
     std::vector<Exception> finish();

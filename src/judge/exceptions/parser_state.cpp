@@ -34,6 +34,14 @@ bool Scan::complete() {
     return true;
 }
 
+void Scan::relocate(std::string_view place) {
+    if (found_.empty()) {
+        late_location = place;
+    } else {
+        found_.back().relocate(std::string(place));
+    }
+}
+
 std::string_view Scan::back(std::size_t distance) const {
     if (distance > std::min(count_, reach)) return "";
     return recent_[(count_ - distance) % reach];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,8 @@
 #include "model/exception.hpp"
 
 namespace faultrun::judge {
+
+using ClassTest = std::function<bool(std::string_view name)>;
 
 /// Holds the exception under way, and the last few lines. It knows no runtime's wording.
 class Scan {
@@ -38,12 +41,19 @@ public:
     /// How many lines up a header could be that belongs to no exception yet.
     std::size_t unclaimed() const;
 
+    /// Moves the last exception that counted to a frame of the user's.
+    void relocate(std::string_view place);
+
     Exception current;
     std::string margin;        ///< What stands before each line of the current exception.
     std::string chain_thread;  ///< Only the first exception of a chain names its thread.
     std::string wrapped;       ///< The start of a frame that takes several lines.
     /// The last Go header that no exception has claimed. Its message may have any number of lines.
     std::optional<Exception> go_header;
+    /// Tells the classes of a Java program from those of its libraries, if anything can.
+    ClassTest is_users_class;
+    /// The new place of an exception that was taken before its trace came to the user's frame.
+    std::optional<std::string> late_location;
 
 private:
     /// How many lines of message may stand between a header and its frames.

@@ -77,9 +77,9 @@ FAULTRUN_MEMBERS(Observation, error, lacked_space, seed, directory, kept, launch
                  recovery_printed, services, workload, faults, calls, notes, unimitated, files,
                  check, invariant, missing_in_stdout, missing_in_stderr, is_recorded, power_cut)
 FAULTRUN_MEMBERS(CallSite, family, syscall, process, program, started_as, main_thread,
-                 has_goroutines, run_by_shell, stack, code, kind, stream, target, local, mount,
-                 reach, parent_reads, blocking, changes, replaces, idle, handled, interrupting,
-                 count, largest, last_bytes, waited, after_fault)
+                 has_goroutines, run_by_shell, by_jvm, stack, code, kind, stream, target, local,
+                 mount, reach, parent_reads, blocking, changes, replaces, idle, handled,
+                 interrupting, count, largest, last_bytes, waited, after_fault)
 FAULTRUN_MEMBERS(CallSites, sites, calls, overflowed, own_signals)
 FAULTRUN_MEMBERS(Output, path, bytes, lines, is_text, hash, cksum, existed, removed, line_hashes)
 }  // namespace faultrun::inline model

@@ -96,6 +96,16 @@ std::string role_of(const std::string& lineage) {
     return role;
 }
 
+// Java's own I/O goes through libjava, libnio and libnet, and only its threads through libjvm.
+bool is_by_jvm(const Stack& stack) {
+    const auto maker = std::ranges::find_if(
+        stack.frames, [](const Frame& it) { return it.is_native() && !it.runtime; });
+    if (maker == stack.frames.end() ||
+        (maker->module != "libjvm.so" && maker->module != "libjli.so"))
+        return false;
+    return !has_function(stack, "JVM_StartThread") || has_function(stack, "JNI_CreateJavaVM");
+}
+
 // Of the set of frames, so that the depth of a recursion makes no difference. Beneath a
 // language's frames, the interpreter takes other ways as it warms up.
 std::uint64_t hash_of(Stack& stack) {
@@ -106,6 +116,8 @@ std::uint64_t hash_of(Stack& stack) {
         const std::hash<std::string> hash;
         frames.insert(!frame.is_native() ? hash(frame.function) * 31 + frame.line
                                          : hash(frame.module) * 31 + frame.offset);
+        // Thousands of lines may each be the first to use a class.
+        if (frame.function == java_class_loading) break;
     }
     std::uint64_t code = 0;
     for (const std::uint64_t frame : frames) code = (code ^ frame) * 0x100000001b3;
@@ -262,6 +274,7 @@ void CallSiteCollector::add(const Call& call, Family family, const Target* targe
                   .kind = site_kind_of(target)};
     site.process = role_of(call.caller.process);
     site.stack = context_.unwinder.stack(call.caller.pid, call.caller.tid, stacks::Detail::all);
+    site.by_jvm = is_by_jvm(site.stack);
     site.code = hash_of(site.stack);
     site.idle = is_idle(call, family, target);
     if (target != nullptr) {
@@ -294,6 +307,13 @@ void CallSiteCollector::add(const Call& call, Family family, const Target* targe
         position =
             positions_.emplace(stack_key + (is_one_of_many ? "\n" : shape), found_.sites.size())
                 .first;
+        // Whether the user's goroutine is found depends on timing, so that only names the site.
+        if (has_function(site.stack, goroutine_end) && own_frame(site.stack) == nullptr) {
+            const Stack led = context_.unwinder.stack(call.caller.pid, call.caller.tid);
+            site.stack.frames.insert(site.stack.frames.end(),
+                                     led.frames.begin() + std::ssize(thread_frames(led)),
+                                     led.frames.end());
+        }
         site.syscall = call.syscall->name;
         site.program = call.caller.program;
         site.started_as = call.caller.started_as;

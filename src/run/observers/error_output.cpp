@@ -60,8 +60,24 @@ bool ErrorOutput::call_decided(const trace::Call& call, const trace::Action& act
     return false;
 }
 
+// Finding a class means going through all that are loaded, so one speaks for its package. A class
+// that the process does not know is from a trace that it passes on.
+bool ErrorOutput::is_users_class(const trace::Caller& thread, std::string_view name) {
+    constexpr std::size_t package_limit = 512;
+    const std::pair key(thread.pid, std::string(name.substr(0, name.rfind('.'))));
+    if (const auto known = java_packages_.find(key); known != java_packages_.end())
+        return known->second;
+    if (java_packages_.size() == package_limit) return true;
+    return java_packages_[key] =
+               context_.unwinder.is_users_class(thread.pid, thread.tid, name).value_or(true);
+}
+
 void ErrorOutput::feed(Writer& writer, std::string_view bytes) {
-    for (Exception& exception : writer.exceptions.feed(bytes)) {
+    std::vector<Exception> found = writer.exceptions.feed(
+        bytes, [&](std::string_view name) { return is_users_class(writer.caller, name); });
+    if (auto place = writer.exceptions.take_late_location())
+        recorder_.relocate_exception(id_of(writer.caller), std::move(*place));
+    for (Exception& exception : found) {
         on_exception_(writer.caller,
                       {writer.last_write, id_of(writer.caller), std::move(exception)}, true);
     }

@@ -8,6 +8,7 @@
 
 #include "judge/exceptions/exception_reader.hpp"
 #include "run/observers/observer.hpp"
+#include "run/observers/recorder.hpp"
 
 namespace faultrun::run {
 
@@ -16,8 +17,8 @@ public:
     /// `writing` says that the thread is still stopped at the write that completed the exception.
     using OnException =
         std::function<void(const trace::Caller& thread, RaisedException raised, bool writing)>;
-    ErrorOutput(LaunchContext& context, OnException on_exception)
-        : Observer(context), on_exception_(std::move(on_exception)) {}
+    ErrorOutput(LaunchContext& context, Recorder& recorder, OnException on_exception)
+        : Observer(context), recorder_(recorder), on_exception_(std::move(on_exception)) {}
 
     bool writes_to_stderr(const trace::Call& call) const;
 
@@ -38,14 +39,18 @@ private:
     using Writers = std::map<std::pair<pid_t, pid_t>, Writer>;
 
     void feed(Writer& writer, std::string_view bytes);
+    bool is_users_class(const trace::Caller& thread, std::string_view name);
     void end_line(Writer& writer);
     void close(Writers::iterator first, Writers::iterator last);
 
+    Recorder& recorder_;
     OnException on_exception_;
     /// Numbers that stderr has been copied to, as a shell's `>&2` copies it to 1.
     std::set<int> copies_;
     Writers writers_;
     std::set<std::string> shapes_;
+    /// Whether a Java package is the user's, by process.
+    std::map<std::pair<pid_t, std::string>, bool> java_packages_;
 };
 
 }  // namespace faultrun::run

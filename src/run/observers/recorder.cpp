@@ -73,6 +73,12 @@ void Recorder::exception(const RaisedException& raised) {
     launch_.exceptions.push_back(raised);
 }
 
+void Recorder::relocate_exception(const ThreadId& thread, std::string place) {
+    auto& all = launch_.exceptions;
+    const auto last = std::ranges::find(all.rbegin(), all.rend(), thread, &RaisedException::thread);
+    if (last != all.rend()) last->exception.relocate(std::move(place));
+}
+
 void Recorder::worked_on(const std::string& lineage) {
     for (auto raised = launch_.exceptions.rbegin(); raised != launch_.exceptions.rend(); ++raised) {
         if (raised->thread.process == lineage && std::exchange(raised->worked_on, true)) return;

@@ -32,6 +32,8 @@ public:
     void add(TimelineEvent event);
     void caused_signal(int signal);
     void exception(const RaisedException& raised);
+    /// Moves the thread's last exception to a frame of the user's.
+    void relocate_exception(const ThreadId& thread, std::string place);
     /// The process has done further work since the exceptions that it has printed so far.
     void worked_on(const std::string& lineage);
 

@@ -228,7 +228,8 @@ private:
     faults::Injector injector_{context_.scenario.faults, context_.setting.faults, tracer_,
                                fault_recorder_};
     CallCounter call_counter_{context_, fault_recorder_};
-    ErrorOutput error_output_{context_, std::bind_front(&ExceptionFollower::printed, &exceptions_)};
+    ErrorOutput error_output_{context_, recorder_,
+                              std::bind_front(&ExceptionFollower::printed, &exceptions_)};
     ExceptionFollower exceptions_{context_, recorder_, error_output_};
     ServerControl server_{context_, injector_, recorder_};
     OutputTriggers output_triggers_{context_, streams_, injector_, server_};

@@ -70,6 +70,7 @@ struct NativeCall {
     /// or, after a call that never returns, in another function.
     Address address = 0;
     Loaded in;
+    Address stack_pointer = 0;
 };
 
 struct NativeWalk {

@@ -3,7 +3,9 @@
 
 #include <sys/types.h>
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <optional>
 
 #include "stacks/memory.hpp"
@@ -16,6 +18,16 @@ inline constexpr int frame_pointer = 6;
 inline constexpr int stack_pointer = 7;
 inline constexpr int program_counter = 16;
 inline constexpr bool guesses_stack_pointer = false;
+/// How far above its caller's stack pointer a Go function's arguments begin.
+inline constexpr Address go_argument_offset = 0;
+/// How many words below its frame pointer a frame of HotSpot's interpreter has its place in the
+/// bytecode, and a frame that calls Java has its JavaCallWrapper.
+inline constexpr Address hotspot_bytecode_slot = 8;
+inline constexpr Address hotspot_call_wrapper_slot = 6;
+/// How many low bits of a pointer HotSpot's generational ZGC uses for itself.
+constexpr int zgc_colour_bits(Address pointer) {
+    return std::min(13 + std::countr_zero(pointer >> 12), 16);
+}
 #elif defined(__aarch64__)
 inline constexpr int frame_pointer = 29;
 inline constexpr int stack_pointer = 31;
@@ -23,6 +35,12 @@ inline constexpr int program_counter = 32;
 /// The return address may be anywhere in a frame, so leave_leaf and leave_by_frame_pointer give
 /// only the least that the caller's stack pointer can be.
 inline constexpr bool guesses_stack_pointer = true;
+inline constexpr Address go_argument_offset = 8;
+inline constexpr Address hotspot_bytecode_slot = 9;
+inline constexpr Address hotspot_call_wrapper_slot = 8;
+constexpr int zgc_colour_bits(Address /*pointer*/) {
+    return 16;
+}
 #else
 #error "faultrun reads stacks on x86-64 and arm64 only: a port implements this header"
 #endif

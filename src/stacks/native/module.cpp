@@ -61,15 +61,28 @@ const std::optional<UnwindRule>& Module::rule_at(Address address) {
 }
 
 const std::vector<Frame>& Module::frames_at(Address address) {
-    return cached(frames_, address, [&] { return look_up(address); });
+    return cached(frames_, address, [&] { return look_up(address, false); });
 }
 
-std::vector<Frame> Module::look_up(Address address) {
+const std::vector<Frame>& Module::released_frames_at(Address address) {
+    if (!go_) return frames_at(address);
+    return cached(released_frames_, address, [&] { return look_up(address, true); });
+}
+
+const GoLineTable* Module::go_table() {
+    if (!go_ || !readable()) return nullptr;
+    if (!go_table_) go_table_ = GoLineTable::find(*file_);
+    return go_table_->get();
+}
+
+std::vector<Frame> Module::look_up(Address address, bool released) {
+    const GoLineTable* go = go_table();
     std::vector<SourceCall> calls(1);
     Address symbol_offset = 0;
     if (readable()) {
         // Lines inside libc or the interpreter help nobody, and are the slowest part to load.
         if (!all_runtime_) calls = debug_info().calls_at(address);
+        if (calls.empty() && go != nullptr && !released) calls = go->calls_at(address);
         if (calls.empty()) calls.emplace_back();
         // GCC's DWARF has only a bare name, such as "operator()", for a function local to its file.
         const auto [symbol, start] = symbols().function_at(address);
@@ -79,13 +92,15 @@ std::vector<Frame> Module::look_up(Address address) {
     std::vector<Frame> frames;
     for (const auto& call : calls) {
         const auto function = demangle(call.name);
-        frames.push_back({.function = function.name,
-                          .file = call.file,
-                          .line = call.line,
-                          .module = std::string(sys::base_name(path_)),
-                          .offset = address,
-                          .runtime = is_runtime(function, call.file, address),
-                          .symbol_offset = symbol_offset});
+        frames.push_back(
+            {.function = function.name,
+             .file = call.file,
+             .line = call.line,
+             .module = std::string(sys::base_name(path_)),
+             .offset = address,
+             .runtime = is_runtime(function, call.file, address),
+             .library = go != nullptr && is_go_library_source(call.file, go->standard_folder()),
+             .symbol_offset = symbol_offset});
     }
     return frames;
 }

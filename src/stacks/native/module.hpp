@@ -11,6 +11,7 @@
 #include "stacks/native/cfi.hpp"
 #include "stacks/native/debug_info.hpp"
 #include "stacks/native/elf_file.hpp"
+#include "stacks/native/go_line_table.hpp"
 #include "stacks/native/symbols.hpp"
 #include "stacks/runtimes/runtime.hpp"
 
@@ -30,8 +31,13 @@ public:
     /// At least one frame, and more where calls were inlined.
     const std::vector<Frame>& frames_at(Address address);
 
+    /// The same as the first release gave them, which did not read Go's line table.
+    const std::vector<Frame>& released_frames_at(Address address);
+
     /// Null unless the module holds Go's runtime.
     const ElfFile* go_file() const { return go_ && readable() ? file_.get() : nullptr; }
+    /// Null unless it does, and has a line table in a known format.
+    const GoLineTable* go_table();
 
     /// Null unless the module holds an interpreter or a virtual machine.
     const Runtime* runtime() const { return runtime_.get(); }
@@ -41,7 +47,7 @@ private:
     const ElfFile& file_with(std::string_view section);
     Symbols& symbols();
     DebugInfo& debug_info();
-    std::vector<Frame> look_up(Address address);
+    std::vector<Frame> look_up(Address address, bool released);
     bool is_runtime(const Demangled& function, const std::string& file, Address address) const;
 
     std::string path_;
@@ -50,6 +56,7 @@ private:
     std::unique_ptr<Dwarf_CFI, int (*)(Dwarf_CFI*)> eh_frame_;
     std::optional<Symbols> symbols_;
     std::optional<DebugInfo> debug_info_;
+    std::optional<std::unique_ptr<GoLineTable>> go_table_;
 
     Address base_ = 0;
     bool all_runtime_;
@@ -59,6 +66,7 @@ private:
 
     std::unordered_map<Address, std::optional<UnwindRule>> rules_;
     std::unordered_map<Address, std::vector<Frame>> frames_;
+    std::unordered_map<Address, std::vector<Frame>> released_frames_;
 };
 
 }  // namespace faultrun::stacks

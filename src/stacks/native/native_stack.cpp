@@ -41,7 +41,7 @@ NativeWalk walk_native(const machine::Thread& thread, ProcessView& process, Memo
         const auto code = process.code_at(address);
         // After a call through a bad pointer, the caller is still to be found.
         if (!code && !interrupted) return stop("the stack ends early: it leads outside any code");
-        walk.calls.push_back({address, code.value_or(Loaded{})});
+        walk.calls.push_back({address, code.value_or(Loaded{}), registers[stack_pointer]});
 
         if (const auto context = machine::leave_signal_trampoline(registers, memory)) {
             registers = *context;

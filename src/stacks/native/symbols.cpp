@@ -75,4 +75,15 @@ std::optional<Address> Symbols::address_of(std::string_view name) const {
     return std::nullopt;
 }
 
+std::vector<Symbols::Found> Symbols::starting_with(std::string_view prefix) const {
+    std::vector<Found> found;
+    for (const auto& symbol : table_) {
+        if (symbol.st_shndx != SHN_UNDEF && symbol.st_name < names_.size() &&
+            names_.substr(symbol.st_name).starts_with(prefix)) {
+            found.push_back({name_of(symbol), symbol.st_value});
+        }
+    }
+    return found;
+}
+
 }  // namespace faultrun::stacks

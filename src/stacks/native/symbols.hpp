@@ -27,6 +27,7 @@ public:
 
     /// Reads the whole table.
     std::optional<Address> address_of(std::string_view name) const;
+    std::vector<Found> starting_with(std::string_view prefix) const;
 
 private:
     struct Function {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -30,6 +31,11 @@ public:
     virtual bool owns_function(std::string_view /*name*/) const { return false; }
     /// Whether the first release read this runtime's frames, so that signatures are made from them.
     virtual bool was_released(Memory& /*memory*/, Address /*bias*/) const { return false; }
+    /// Whether a class that a stack trace names is the user's, if the runtime has loaded it.
+    virtual std::optional<bool> is_users_class(Memory& /*memory*/, Address /*bias*/,
+                                               std::string_view /*name*/) const {
+        return std::nullopt;
+    }
     /// Where the process's tasks or requests wait, if the thread runs an event loop for them. All
     /// of the process's threads are stopped.
     virtual std::vector<Stack> tasks(Memory& /*memory*/, Address /*bias*/,
@@ -47,6 +53,7 @@ struct RuntimeKind {
 
 /// Each is defined in a file of its own.
 extern const RuntimeKind cpython;
-inline constexpr std::array runtime_kinds{&cpython};
+extern const RuntimeKind hotspot;
+inline constexpr std::array runtime_kinds{&cpython, &hotspot};
 
 }  // namespace faultrun::stacks
