@@ -33,11 +33,23 @@ std::vector<Loaded> find_interpreters(const NativeWalk& walk, ProcessView& proce
         }
     };
     for (const auto& call : walk.calls) consider(call.in);
+    if (!found.empty()) return found;
     const auto is_generated = [](const NativeCall& call) { return !call.in.module; };
-    if (found.empty() && (!walk.note.empty() || std::ranges::any_of(walk.calls, is_generated))) {
-        for (const auto& loaded : process.named_like_runtimes()) consider(loaded);
-    }
+    const bool is_unsure = !walk.note.empty() || std::ranges::any_of(walk.calls, is_generated);
+    for (const auto& loaded : process.named_like_runtimes()) consider(loaded);
+    std::erase_if(found, [&](const Loaded& it) {
+        return !is_unsure && !it.module->runtime()->has_threads_elsewhere();
+    });
     return found;
+}
+
+machine::Thread with_calls(machine::Thread thread, const NativeWalk& walk) {
+    thread.calls.reserve(walk.calls.size());
+    for (const auto& call : walk.calls) {
+        thread.calls.push_back(
+            {call.address, call.registers, call.in.module != nullptr, call.has_unwind_table});
+    }
+    return thread;
 }
 
 struct Interpreted {
@@ -134,7 +146,7 @@ Stack Unwinder::stack(pid_t pid, pid_t tid, Detail detail) noexcept {
 
         const auto walk = walk_native(thread, process, memory, max_depth);
         auto [stack, was_released] =
-            interpreted_stack(find_interpreters(walk, process), thread, memory);
+            interpreted_stack(find_interpreters(walk, process), with_calls(thread, walk), memory);
         const bool is_interpreted = !stack.frames.empty();
         if (detail == Detail::leading && was_released) return stack;
 
@@ -168,8 +180,9 @@ std::vector<WaitingTasks> Unwinder::tasks(pid_t pid, const std::vector<pid_t>& t
             Memory memory(tid);
             ProcessView process(tid, memory, state_->spaces[pid], state_->modules);
             const auto walk = walk_native(thread, process, memory, max_depth);
+            const machine::Thread walked = with_calls(thread, walk);
             for (const Loaded& loaded : find_interpreters(walk, process)) {
-                for (Stack& stack : loaded.module->runtime()->tasks(memory, loaded.bias, thread))
+                for (Stack& stack : loaded.module->runtime()->tasks(memory, loaded.bias, walked))
                     count_task(std::move(stack), found);
             }
             for (const NativeCall& call : walk.calls) {

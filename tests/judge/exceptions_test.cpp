@@ -126,6 +126,19 @@ TEST_CASE("Node's uncaught errors are recognised") {
                 trailer) == "Node|UnhandledPromiseRejection|42|node:p:389|");
 }
 
+TEST_CASE("a Node error is located at the user's frame, and signed by the innermost") {
+    const std::string inner =
+        "Error: full\n    at Object.writeSync (node:fs:933:3)\n"
+        "    at put (/app/node_modules/db/index.js:4:2)\n    at Array.map (<anonymous>)\n";
+    const std::string whole = inner +
+                              "    at async save (file:///my%20app/m.mjs:7:1)\n"
+                              "    at /app/main.js:2:1\n";
+    CHECK(describe(ExceptionReader().feed(whole)) == "Node|Error|full|/my app/m.mjs:7|");
+    CHECK(ExceptionReader().feed(whole).at(0).signed_location() == "node:fs:933");
+    CHECK(found(inner + "TypeError: x\n    at /app/m.js:1:2\n") ==
+          "Node|Error|full|node:fs:933|\nNode|TypeError|x|/app/m.js:1|");
+}
+
 TEST_CASE("a trace that the program printed itself counts") {
     CHECK(found("saving failed: RangeError: x\n    at f (/app/m.js:1:15)\n    at g "
                 "(/app/m.js:2:1)\n") == "Node|RangeError|x|/app/m.js:1|");

@@ -6,8 +6,9 @@ target_compile_definitions(faultrun_stacks_tracee PUBLIC SOURCES="${sources}/" B
   TOOLS="${PROJECT_SOURCE_DIR}/build/tools/")
 
 faultrun_test(stacks SOURCES go_test.cpp goroutines_test.cpp java_test.cpp names_test.cpp
-                             native_test.cpp python_test.cpp
+                             native_test.cpp node_test.cpp node_story_test.cpp python_test.cpp
               USES faultrun_stacks_tracee faultrun_test_workspace faultrun_trace)
+add_dependencies(stacks_test faultrun)
 add_executable(stacks_benchmark EXCLUDE_FROM_ALL benchmark.cpp)
 target_link_libraries(stacks_benchmark PRIVATE faultrun_stacks_tracee)
 faultrun_configure(stacks_benchmark)

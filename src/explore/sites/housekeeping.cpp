@@ -113,7 +113,11 @@ bool is_python_bookkeeping(const CallSite& site) {
 bool is_runtime_scheduling(const CallSite& site) {
     if (site.family != sys::Family::wait && site.family != sys::Family::thread) return false;
     if (site.has_goroutines) return true;
-    if (own_frame(site.stack) != nullptr || starts_java_thread(site)) return false;
+    // JavaScript takes no locks and starts no pool: V8 and libuv do, beneath whichever line runs.
+    const Frame* own = own_frame(site.stack);
+    if ((own != nullptr && own->language != model::Language::javascript) ||
+        starts_java_thread(site))
+        return false;
     const Frame* frame = leading_frame(site.stack);
     if (site.family == sys::Family::thread) return frame == nullptr || !frame->is_python();
     return !site.main_thread || site.syscall == "futex";

@@ -6,6 +6,7 @@
 
 #include "judge/exceptions/trace_text.hpp"
 #include "model/frame.hpp"
+#include "sys/file_url.hpp"
 #include "sys/lookup.hpp"
 #include "sys/names.hpp"
 #include "sys/text.hpp"
@@ -230,6 +231,31 @@ void open_java_frames(Scan& scan, Text line) {
     }
 }
 
+std::string node_place(Text frame) {
+    Text place = before(after(frame, "at "), " {");
+    if (place.starts_with("async ")) place = after(place, " ");
+    if (place.ends_with(')')) place = after(place.substr(0, place.size() - 1), " (");
+    return std::string(without_column(place));
+}
+
+// The place with a path, where an ES module has a URL. Empty unless it is in the user's code.
+std::string users_node_place(Text place) {
+    if (place.empty() || place.starts_with("node:") || place.starts_with("eval at ") ||
+        is_library_file(place))
+        return "";
+    const std::size_t colon = place.rfind(':');
+    return sys::path_of_url(place.substr(0, colon)) + std::string(place.substr(colon));
+}
+
+// The frames of a trace that already counts. It claims no line.
+bool node_callers(Scan& scan, Text line) {
+    const bool is_frame = line.starts_with("    at ");
+    const std::string place = is_frame ? users_node_place(node_place(line)) : "";
+    if (!place.empty()) scan.relocate(place);
+    if (!is_frame || !place.empty()) scan.settle();
+    return false;
+}
+
 bool node_frames(Scan& scan, Text line) {
     if (line.starts_with("Node.js v") || line.starts_with("(Use `node --trace-uncaught")) {
         return scan.complete();
@@ -239,12 +265,13 @@ bool node_frames(Scan& scan, Text line) {
         if (line.starts_with("  ") || scan.current.fatal_status != 0) scan.keep_waiting();
         return false;
     }
-    Text place = before(after(line, "at "), " {");
-    if (place.starts_with("async ")) place = after(place, " ");
-    if (place.ends_with(')')) place = after(place.substr(0, place.size() - 1), " (");
-    if (without_column(place).empty()) return true;
-    scan.current.location = without_column(place);
-    return scan.complete();
+    if (node_place(line).empty()) return true;
+    scan.current.location = node_place(line);
+    scan.current.released_location.reset();
+    scan.complete();
+    scan.await(node_callers);
+    node_callers(scan, line);
+    return true;
 }
 
 bool node_header(Scan& scan, Text line) {
@@ -267,6 +294,8 @@ void open_node_banner(Scan& scan, Text line) {
                 .location = std::string(scan.back(2)),
                 .fatal_status = uncaught_status},
                false, node_header);
+    if (std::string place = users_node_place(scan.back(2)); !place.empty())
+        scan.current.relocate(std::move(place));
 }
 
 void open_node_frames(Scan& scan, Text line) {

@@ -70,7 +70,8 @@ struct NativeCall {
     /// or, after a call that never returns, in another function.
     Address address = 0;
     Loaded in;
-    Address stack_pointer = 0;
+    machine::Registers registers{};
+    bool has_unwind_table = false;
 };
 
 struct NativeWalk {

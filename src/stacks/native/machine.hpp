@@ -7,6 +7,7 @@
 #include <array>
 #include <bit>
 #include <optional>
+#include <vector>
 
 #include "stacks/memory.hpp"
 
@@ -17,6 +18,8 @@ namespace faultrun::stacks::machine {
 inline constexpr int frame_pointer = 6;
 inline constexpr int stack_pointer = 7;
 inline constexpr int program_counter = 16;
+inline constexpr int first_argument = 5;
+inline constexpr std::array preserved_registers{3, 6, 12, 13, 14, 15};
 inline constexpr bool guesses_stack_pointer = false;
 /// How far above its caller's stack pointer a Go function's arguments begin.
 inline constexpr Address go_argument_offset = 0;
@@ -32,6 +35,8 @@ constexpr int zgc_colour_bits(Address pointer) {
 inline constexpr int frame_pointer = 29;
 inline constexpr int stack_pointer = 31;
 inline constexpr int program_counter = 32;
+inline constexpr int first_argument = 0;
+inline constexpr std::array preserved_registers{19, 20, 21, 22, 23, 24, 25, 26, 27, 28};
 /// The return address may be anywhere in a frame, so leave_leaf and leave_by_frame_pointer give
 /// only the least that the caller's stack pointer can be.
 inline constexpr bool guesses_stack_pointer = true;
@@ -46,12 +51,25 @@ constexpr int zgc_colour_bits(Address /*pointer*/) {
 #endif
 using Registers = std::array<Address, program_counter + 1>;
 
+/// A native call that is under way.
+struct Caller {
+    /// Inside the instruction that is under way.
+    Address address = 0;
+    /// Only the frame pointer, the stack pointer and the preserved registers can be relied on.
+    Registers registers{};
+    /// False for generated code.
+    bool in_file = false;
+    bool has_unwind_table = false;
+};
+
 struct Thread {
     Registers registers;
     /// Points to the thread's own storage. Unlike the thread id, it survives a fork.
     Address pointer = 0;
     /// The bits of a return address that may hold a signature.
     Address signature_bits = 0;
+    /// Innermost first. The unwinder fills this in before it asks a runtime.
+    std::vector<Caller> calls{};
 };
 
 /// Throws if the thread is not in a ptrace stop, or runs code of another architecture.

@@ -41,7 +41,7 @@ NativeWalk walk_native(const machine::Thread& thread, ProcessView& process, Memo
         const auto code = process.code_at(address);
         // After a call through a bad pointer, the caller is still to be found.
         if (!code && !interrupted) return stop("the stack ends early: it leads outside any code");
-        walk.calls.push_back({address, code.value_or(Loaded{}), registers[stack_pointer]});
+        walk.calls.push_back({address, code.value_or(Loaded{}), registers});
 
         if (const auto context = machine::leave_signal_trampoline(registers, memory)) {
             registers = *context;
@@ -53,6 +53,7 @@ NativeWalk walk_native(const machine::Thread& thread, ProcessView& process, Memo
         if (code && code->module) {
             if (const auto& found = code->module->rule_at(address - code->bias)) rule = &*found;
         }
+        walk.calls.back().has_unwind_table = rule != nullptr;
         if (rule && rule->outermost) return walk;
         if (guessed && rule && machine::guesses_stack_pointer) {
             registers[stack_pointer] = find_stack_pointer(*rule, registers, memory);

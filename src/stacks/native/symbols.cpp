@@ -86,4 +86,15 @@ std::vector<Symbols::Found> Symbols::starting_with(std::string_view prefix) cons
     return found;
 }
 
+Symbols::Variables Symbols::variables(std::initializer_list<std::string_view> prefixes) const {
+    Variables found;
+    for (const auto& symbol : table_) {
+        if (ELF64_ST_TYPE(symbol.st_info) != STT_OBJECT || symbol.st_shndx == SHN_UNDEF) continue;
+        const auto name = name_of(symbol);
+        if (std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); }))
+            found.emplace(name, Variable{symbol.st_value, symbol.st_size});
+    }
+    return found;
+}
+
 }  // namespace faultrun::stacks

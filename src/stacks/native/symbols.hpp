@@ -1,6 +1,8 @@
 // An ELF symbol table, by address and by name.
 #pragma once
 
+#include <initializer_list>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -28,6 +30,14 @@ public:
     /// Reads the whole table.
     std::optional<Address> address_of(std::string_view name) const;
     std::vector<Found> starting_with(std::string_view prefix) const;
+
+    struct Variable {
+        Address address = 0;
+        Address size = 0;
+    };
+    using Variables = std::map<std::string, Variable, std::less<>>;
+    /// Those whose names start with one of the prefixes. Reads the whole table once.
+    Variables variables(std::initializer_list<std::string_view> prefixes) const;
 
 private:
     struct Function {

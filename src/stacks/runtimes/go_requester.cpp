@@ -43,7 +43,8 @@ std::optional<MethodCall> method_call(const NativeWalk& walk, std::size_t index,
     const std::string type = name.substr(0, name.rfind('.') + 1);
     if (!type.ends_with(").")) return std::nullopt;
 
-    const Address first = walk.calls[index + 1].stack_pointer + machine::go_argument_offset;
+    const Address first =
+        walk.calls[index + 1].registers[machine::stack_pointer] + machine::go_argument_offset;
     const Address end = first + table->argument_size(address);
     Words arguments = words_between(first, end, memory);
     if (arguments.empty() || arguments.front() == 0) return std::nullopt;
@@ -51,7 +52,8 @@ std::optional<MethodCall> method_call(const NativeWalk& walk, std::size_t index,
     std::erase_if(arguments, [&](Address it) {
         return it == receiver || std::max(it, first) - std::min(it, first) > heap_reach;
     });
-    return MethodCall{type, receiver, std::move(arguments), call.stack_pointer, end};
+    return MethodCall{type, receiver, std::move(arguments), call.registers[machine::stack_pointer],
+                      end};
 }
 
 std::optional<MethodCall> outermost_method(const NativeWalk& walk, Memory& memory) {

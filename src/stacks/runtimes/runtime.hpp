@@ -29,6 +29,8 @@ public:
                         std::size_t max_depth) const = 0;
     /// Whether a function of the module is the runtime's, and not that of a program that embeds it.
     virtual bool owns_function(std::string_view /*name*/) const { return false; }
+    /// Whether a thread can work for the runtime with none of the module's code on its stack.
+    virtual bool has_threads_elsewhere() const { return false; }
     /// Whether the first release read this runtime's frames, so that signatures are made from them.
     virtual bool was_released(Memory& /*memory*/, Address /*bias*/) const { return false; }
     /// Whether a class that a stack trace names is the user's, if the runtime has loaded it.
@@ -54,6 +56,7 @@ struct RuntimeKind {
 /// Each is defined in a file of its own.
 extern const RuntimeKind cpython;
 extern const RuntimeKind hotspot;
-inline constexpr std::array runtime_kinds{&cpython, &hotspot};
+extern const RuntimeKind nodejs;
+inline constexpr std::array runtime_kinds{&cpython, &hotspot, &nodejs};
 
 }  // namespace faultrun::stacks

@@ -1,0 +1,82 @@
+// Runs Node programs under faultrun, and checks which line their reports lead with.
+#include <map>
+
+#include "nodes.hpp"
+#include "support/catch.hpp"
+#include "sys/fd.hpp"
+
+using namespace faultrun;
+using namespace faultrun::test;
+
+namespace {
+
+/// The line of each comment that follows a statement.
+std::map<std::string, int> commented_lines(const std::string& source) {
+    std::map<std::string, int> lines;
+    for (auto at = source.find("; // "); at != source.npos; at = source.find("; // ", at + 1)) {
+        const auto start = at + 5;
+        lines[source.substr(start, source.find('\n', start) - start)] =
+            1 + static_cast<int>(std::ranges::count(source.substr(0, at), '\n'));
+    }
+    return lines;
+}
+
+int first_line_in(const std::string& file, const Json& stack) {
+    for (const Json& frame : stack) {
+        if (frame.value("file", "").ends_with(file)) return frame.value("line", 0);
+    }
+    return 0;
+}
+
+}  // namespace
+
+TEST_CASE("each kind of I/O in Node has the user's line that made it or waits for it") {
+    const std::string source = sys::read_file(SOURCES "requests.js").value();
+    const Workspace here;
+    here.write("requests.js", source);
+    here.write("read.dat", "data");
+    here.write("iterated.dat", "data");
+    here.write("node_modules/store/index.js", R"(const fs = require('fs');
+exports.put = (name) => new Promise((a, b) => fs.writeFile(name, 'x', (e) => e ? b(e) : a()));
+exports.putSync = async (name) => { await null; fs.writeFileSync(name, 'x'); };
+)");
+    for (const Node& node : supported_nodes()) {
+        CAPTURE(node.path);
+        const Ran ran = here.shell(
+            "faultrun --json --inject 'EIO path=*.dat call=read,write times=forever' "
+            "--inject 'EIO path=*.end call=close' -- " +
+            node.path + " requests.js");
+        const Json run = ran.run();
+        std::map<std::string, int> lines;
+        for (const Json& hit : run.at("injections"))
+            lines[hit.at("target")] = first_line_in("requests.js", hit.at("stack"));
+        CHECK(lines == commented_lines(source));
+    }
+}
+
+TEST_CASE("the user's line leads the story of a Node program, and selects its calls") {
+    const Workspace here;
+    here.write("sync.js", R"(const fs = require('fs');
+function save(text) {
+  fs.writeFileSync('out', text);
+}
+fs.writeFileSync('out', 'first');
+save('second');
+)");
+    here.write("async.mjs", R"(import fs from 'fs/promises';
+async function save(text) {
+  await fs.writeFile('out', text);
+}
+await fs.writeFile('out', 'first');
+await save('second');
+)");
+    const std::vector<Node> nodes = supported_nodes();
+    if (nodes.empty()) return;
+    for (const std::string script : {"sync.js", "async.mjs"}) {
+        const Ran ran = here.shell("faultrun --json --inject 'ENOSPC path=out stack=save' -- " +
+                                   nodes.back().path + " " + script);
+        CHECK_THAT(ran.err, has(script + ":3 save, from " + script + ":6 <anonymous>"));
+        const std::string location = ran.run().at("exceptions").at(0).at("location");
+        CHECK(location == (here.path() / (script + ":3")).string());
+    }
+}
