@@ -1,5 +1,6 @@
 // Runs Node programs under faultrun, and checks which line their reports lead with.
 #include <map>
+#include <set>
 
 #include "nodes.hpp"
 #include "support/catch.hpp"
@@ -79,4 +80,59 @@ await save('second');
         const std::string location = ran.run().at("exceptions").at(0).at("location");
         CHECK(location == (here.path() / (script + ":3")).string());
     }
+}
+
+TEST_CASE("a hang in Node shows where its requests wait") {
+    const Workspace here;
+    const std::string source = R"(const net = require('net');
+const http = require('http');
+async function load(url) {
+  await fetch(url); // load
+}
+async function listen(port) {
+  for await (const chunk of net.connect(port, '127.0.0.1')) chunk.at(0); // listen
+}
+async function read() {
+  await require('fs').promises.readFile('fifo'); // read
+}
+const server = net.createServer(function accept(socket) { socket.resume(); }); // accept
+server.listen(0, '127.0.0.1', () => {
+  const { port } = server.address();
+  load(`http://127.0.0.1:${port}`);
+  listen(port);
+  read();
+  http.get({ host: '127.0.0.1', port }, function reply() {}); // reply
+});
+)";
+    here.write("hang.js", source);
+    const std::vector<Node> nodes = supported_nodes();
+    if (nodes.empty()) return;
+    const Json run =
+        here.scenario("run: [" + nodes.back().path +
+                      ", hang.js]\nfiles: [hang.js]\nsetup: mkfifo fifo\ntimeout: 3s\n")
+            .run();
+    REQUIRE(run.at("outcome") == "hang");
+    std::set<int> lines;
+    for (const Json& tasks : run.at("tasks"))
+        lines.insert(first_line_in("hang.js", tasks.at("stack")));
+    for (const auto& [name, line] : commented_lines(source)) {
+        CAPTURE(name);
+        CHECK(lines.contains(line));
+    }
+}
+
+TEST_CASE("explore tells apart the lines at which Node awaits the same file") {
+    const Workspace here;
+    here.write("two.js", R"(const fs = require('fs/promises');
+async function first() { await fs.appendFile('out', 'a'); }
+async function second() { await fs.appendFile('out', 'b'); }
+first().then(second);
+)");
+    const std::vector<Node> nodes = supported_nodes();
+    if (nodes.empty()) return;
+    const Ran ran = here.shell("faultrun explore --json --budget 1ms --file two.js -- " +
+                               nodes.back().path + " two.js");
+    CHECK_THAT(ran.out, has("write out, at two.js:2 first"));
+    CHECK_THAT(ran.out, has("write out, at two.js:3 second"));
+    CHECK_THAT(ran.out, !has("thread, at"));
 }
