@@ -156,6 +156,14 @@ TEST_CASE("Python's standard library does not lead") {
     }
 }
 
+TEST_CASE("the command that starts a worker of multiprocessing is not the user's code") {
+    const auto stack = first_stack("/usr/bin/python3", "spawned");
+    REQUIRE_FALSE(stack.released_frames.empty());
+    CHECK(stack.frames.back().file == "<string>");
+    CHECK(std::ranges::all_of(stack.frames, &Frame::runtime));
+    CHECK_FALSE(stack.released_frames.back().runtime);
+}
+
 TEST_CASE("full detail has Python's frames and the interpreter's") {
     for (const auto& python : readable_pythons()) {
         CAPTURE(python);

@@ -51,7 +51,8 @@ Tracee::Tracee(std::vector<std::string> command, Follow follow) {
     ::waitpid(held_, &status, 0);
     if (!WIFSTOPPED(status)) throw std::runtime_error("cannot start " + command[0]);
     tasks_.insert(held_);
-    const long children = follow == Follow::all ? PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK : 0;
+    const long children =
+        follow == Follow::all ? PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK : 0;
     ::ptrace(PTRACE_SETOPTIONS, held_, 0,
              children | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC | PTRACE_O_EXITKILL);
 }

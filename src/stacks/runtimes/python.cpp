@@ -9,9 +9,22 @@
 #include "stacks/runtimes/python_reader.hpp"
 #include "stacks/runtimes/python_tasks.hpp"
 #include "stacks/runtimes/runtime.hpp"
+#include "sys/lookup.hpp"
 
 namespace faultrun::stacks {
 namespace {
+
+/// multiprocessing starts its servers and workers with `python -c`, and that line is not the
+/// user's.
+void disown_launch_command(Stack& stack) {
+    if (stack.frames.size() < 2 || stack.frames.back().file != "<string>") return;
+    const Frame& called = stack.frames[stack.frames.size() - 2];
+    if (!called.runtime || !sys::contains(called.file, "/multiprocessing/") ||
+        (called.function != "main" && called.function != "spawn_main"))
+        return;
+    stack.released_frames = stack.frames;
+    stack.frames.back().runtime = true;
+}
 
 Stack read_python_stack(PythonReader reader, Address thread, std::size_t max_depth) {
     Stack result;
@@ -29,6 +42,7 @@ Stack read_python_stack(PythonReader reader, Address thread, std::size_t max_dep
         result.note = result.frames.empty() ? "native frames only: Python's frames cannot be read"
                                             : "the stack ends early: a Python frame cannot be read";
     }
+    disown_launch_command(result);
     return result;
 }
 

@@ -96,6 +96,14 @@ def standard_library():
     logging.getLogger("test").error("")
 
 
+def spawned():
+    import multiprocessing
+
+    worker = multiprocessing.get_context("spawn").Process(target=os.write, args=(1, b"MARK"))
+    worker.start()
+    worker.join()
+
+
 def damaged():
     """Makes the caller's code object claim to be of no type."""
 
@@ -125,4 +133,5 @@ def version():
     os.write(1, b"MARK" + kind.encode())
 
 
-globals()[sys.argv[1]]()
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()
