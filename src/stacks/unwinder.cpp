@@ -109,11 +109,10 @@ bool is_go_scheduler(const Frame& frame) {
     return frame.function.starts_with("runtime.");
 }
 
-void count_goroutines(const Loaded& go, machine::Thread thread, ProcessView& process,
-                      Memory& memory, std::vector<WaitingTasks>& found) {
+void count_goroutines(const Loaded& go, ProcessView& process, Memory& memory,
+                      std::vector<WaitingTasks>& found) {
     const auto goroutines = idle_goroutines(*go.module->go_file(), go.bias, memory, max_tasks);
-    for (const machine::Registers& registers : goroutines) {
-        thread.registers = registers;
+    for (const machine::Thread& thread : goroutines) {
         Stack stack;
         append_native_frames(walk_native(thread, process, memory, max_task_depth), stack.frames);
         // One that has ended or only waits for its turn is not parked, and the runtime has some
@@ -159,7 +158,7 @@ Stack Unwinder::stack(pid_t pid, pid_t tid, Detail detail) noexcept {
         if (stack.frames.empty() || stack.frames.back().function != goroutine_end) {
             add_note(stack, walk.note);
         } else if (detail == Detail::leading) {
-            const auto requester = go_requester_frames(walk, thread, process, memory);
+            const auto requester = go_requester_frames(walk, process, memory);
             if (!requester.empty() && stack.released_frames.empty())
                 stack.released_frames = stack.frames;
             stack.frames.insert(stack.frames.end(), requester.begin(), requester.end());
@@ -188,7 +187,7 @@ std::vector<WaitingTasks> Unwinder::tasks(pid_t pid, const std::vector<pid_t>& t
             for (const NativeCall& call : walk.calls) {
                 if (has_read_goroutines || !call.in.module || !call.in.module->go_file()) continue;
                 has_read_goroutines = true;
-                count_goroutines(call.in, thread, process, memory, found);
+                count_goroutines(call.in, process, memory, found);
             }
         } catch (const std::exception&) {
             continue;  // The thread's own stack has a note that says why.

@@ -2,6 +2,7 @@
 
 #include "story/power_cut.hpp"
 #include "story/sections.hpp"
+#include "story/tasks.hpp"
 #include "sys/lookup.hpp"
 
 namespace faultrun::story {
@@ -18,7 +19,9 @@ std::vector<std::string> notes_of(const JudgedRun& judged) {
     for (const std::string& note : cut_notes(judged)) add(note);
     for (const Launch& launch : run.launches) {
         for (const Injection& it : launch.injections) add(it.stack.note);
-        for (const BlockedThread& it : launch.blocked) add(it.stack.note);
+        for (const BlockedThread& it : launch.blocked) {
+            if (!only_serves_tasks(launch, it)) add(it.stack.note);
+        }
         for (const WaitingTasks& it : launch.tasks) add(it.stack.note);
         for (const ProcessRecord& it : launch.processes) add(it.stack.note);
     }

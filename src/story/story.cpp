@@ -23,6 +23,14 @@ using Lines = std::vector<std::string>;
 
 constexpr std::size_t threads_shown = 12;
 
+Lines place_lines(const Launch& launch, const BlockedThread& thread) {
+    if (thread.stack.frames.empty() || only_serves_tasks(launch, thread)) return {};
+    Lines lines{"  at " + place_in_code(thread.stack)};
+    if (const std::string call = library_call(thread.stack); !call.empty())
+        lines.push_back("  " + call);
+    return lines;
+}
+
 Lines waiting(const Launch& launch) {
     Lines lines;
     if (launch.activity.repeating) {
@@ -33,9 +41,10 @@ Lines waiting(const Launch& launch) {
     // Pools have many threads that wait alike.
     std::vector<std::pair<const BlockedThread*, std::size_t>> groups;
     for (const BlockedThread& thread : launch.blocked) {
+        const Lines place = place_lines(launch, thread);
         auto group = std::ranges::find_if(groups, [&](const auto& it) {
             return it.first->syscall == thread.syscall && it.first->wait == thread.wait &&
-                   it.first->stack.frames == thread.stack.frames;
+                   place_lines(launch, *it.first) == place;
         });
         if (group == groups.end()) group = groups.insert(group, {&thread, 0});
         ++group->second;
@@ -51,11 +60,7 @@ Lines waiting(const Launch& launch) {
                                         : ": waiting";
         if (!awaited.empty()) line += ", for " + awaited;
         lines.push_back(line);
-        if (own_frame(thread.stack) == nullptr && tasks_behind(launch, thread) != nullptr) continue;
-        if (const std::string place = place_in_code(thread.stack); !place.empty())
-            lines.push_back("  at " + place);
-        if (const std::string call = library_call(thread.stack); !call.empty())
-            lines.push_back("  " + call);
+        for (std::string& place : place_lines(launch, thread)) lines.push_back(std::move(place));
     }
     if (groups.size() > threads_shown) lines.emplace_back("and more threads, in report.json");
     return lines;

@@ -17,6 +17,11 @@ std::vector<std::string> task_lines(const Launch& launch);
 /// If the thread only waits on behalf of tasks in the user's code, the first of those. Else null.
 const WaitingTasks* tasks_behind(const Launch& launch, const BlockedThread& thread);
 
+/// Whether it is such a thread, with nothing of the user's on its stack, which then tells nothing.
+inline bool only_serves_tasks(const Launch& launch, const BlockedThread& thread) {
+    return own_frame(thread.stack) == nullptr && tasks_behind(launch, thread) != nullptr;
+}
+
 /// The user's lines at which a process's goroutines wait for a connection or for data.
 std::vector<Frame> goroutines_on_network(const Launch& launch, const std::string& process);
 

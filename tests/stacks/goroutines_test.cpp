@@ -9,8 +9,8 @@
 
 using namespace faultrun;
 
-TEST_CASE("parked goroutines are found and counted") {
-    const std::string program = GENERATE(BUILT "parked-go");
+TEST_CASE("parked goroutines are found and counted, with or without symbols") {
+    const std::string program = GENERATE(BUILT "parked-go", BUILT "parked-go-stripped");
     CAPTURE(program);
     if (!std::filesystem::exists(program)) return test::skip("Go is not installed");
     stacks::testing::Tracee tracee({program});

@@ -68,6 +68,8 @@ struct Thread {
     Address pointer = 0;
     /// The bits of a return address that may hold a signature.
     Address signature_bits = 0;
+    /// The program counter is a return address, as in the saved registers of a goroutine.
+    bool is_in_call = false;
     /// Innermost first. The unwinder fills this in before it asks a runtime.
     std::vector<Caller> calls{};
 };

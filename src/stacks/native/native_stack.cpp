@@ -33,7 +33,7 @@ NativeWalk walk_native(const machine::Thread& thread, ProcessView& process, Memo
     };
     Registers registers = thread.registers;
     const Address address_bits = ~thread.signature_bits;
-    bool interrupted = true;
+    bool interrupted = !thread.is_in_call;
     bool guessed = false;
     while (walk.calls.size() < max_depth) {
         auto address = registers[program_counter];

@@ -100,14 +100,12 @@ bool waits_for(const Waiter& waiter, const MethodCall& work, Memory& memory) {
     return false;
 }
 
-std::vector<Waiter> waiters_of(const Loaded& go, machine::Thread thread, ProcessView& process,
-                               Memory& memory) {
+std::vector<Waiter> waiters_of(const Loaded& go, ProcessView& process, Memory& memory) {
     std::vector<Waiter> waiters;
     const auto idle = idle_goroutines(*go.module->go_file(), go.bias, memory, max_waiters);
     // One that is left out could be waiting at another place.
     if (idle.size() == max_waiters) return {};
-    for (const machine::Registers& registers : idle) {
-        thread.registers = registers;
+    for (const machine::Thread& thread : idle) {
         if (auto waiter = as_waiter(walk_native(thread, process, memory, max_task_depth)))
             waiters.push_back(std::move(*waiter));
     }
@@ -116,13 +114,13 @@ std::vector<Waiter> waiters_of(const Loaded& go, machine::Thread thread, Process
 
 }  // namespace
 
-std::vector<Frame> go_requester_frames(const NativeWalk& worker, const machine::Thread& thread,
-                                       ProcessView& process, Memory& memory) {
+std::vector<Frame> go_requester_frames(const NativeWalk& worker, ProcessView& process,
+                                       Memory& memory) {
     const auto self = as_waiter(worker);
     if (!self || !self->from_users_line.empty()) return {};
     auto work = outermost_method(worker, memory);
     if (!work) return {};
-    const std::vector<Waiter> waiters = waiters_of(worker.calls.back().in, thread, process, memory);
+    const std::vector<Waiter> waiters = waiters_of(worker.calls.back().in, process, memory);
 
     // The library may hand the work on: a dial starts a goroutine for each kind of address.
     for (int handovers = 0; work && handovers < max_handovers; ++handovers) {

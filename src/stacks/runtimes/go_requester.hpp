@@ -13,7 +13,7 @@ namespace faultrun::stacks {
 ///
 /// If `worker` is a goroutine with none of the user's code, and all that so wait for it are at one
 /// place, these are the frames of that place, from the user's line outwards.
-std::vector<Frame> go_requester_frames(const NativeWalk& worker, const machine::Thread& thread,
-                                       ProcessView& process, Memory& memory);
+std::vector<Frame> go_requester_frames(const NativeWalk& worker, ProcessView& process,
+                                       Memory& memory);
 
 }  // namespace faultrun::stacks

@@ -61,19 +61,20 @@ GoSlice find_all_goroutines(const ElfFile& file, Address bias, Memory& memory) {
 
 }  // namespace
 
-std::vector<machine::Registers> idle_goroutines(const ElfFile& file, Address bias, Memory& memory,
-                                                std::size_t most) {
+std::vector<machine::Thread> idle_goroutines(const ElfFile& file, Address bias, Memory& memory,
+                                             std::size_t most) {
     const GoSlice list = find_all_goroutines(file, bias, memory);
-    std::vector<machine::Registers> found;
+    std::vector<machine::Thread> found;
     for (Address i = 0; i < std::min(list.length, most_visited) && found.size() < most; ++i) {
         const auto goroutine = goroutine_in(list, i, memory);
         // What one that is on a thread last saved is out of date.
         if (!goroutine || goroutine->thread != 0 ||
             !goroutine->is_on_stack(goroutine->stack_pointer))
             continue;
-        machine::Registers& registers = found.emplace_back();
+        machine::Registers& registers =
+            found.emplace_back(machine::Thread{.is_in_call = true}).registers;
         registers[machine::stack_pointer] = goroutine->stack_pointer;
-        registers[machine::program_counter] = goroutine->return_address - 1;
+        registers[machine::program_counter] = goroutine->return_address;
         for (const Address pointer : goroutine->frame_pointers) {
             if (goroutine->is_on_stack(pointer)) registers[machine::frame_pointer] = pointer;
         }
