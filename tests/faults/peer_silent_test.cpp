@@ -52,6 +52,14 @@ c = dial(); c.send(b"c"); say(c.recv, 9))")
               .out == "b'b';False;b'c';");
 }
 
+TEST_CASE("a connection is silent when the fault covers both of its ends") {
+    CHECK(networked("{inject: peer-silent, address: '127.0.0.1:*', " + marked + "}", R"(
+own = ("127.0.0.1", OWN)
+listener = socket.create_server(own); a = socket.create_connection(own); b = listener.accept()[0]
+mark("on"); b.send(b"b"); a.send(b"a"); say(readable, a); say(readable, b))")
+              .out == "False;False;");
+}
+
 TEST_CASE("a silenced listener takes no connection, and its port is free once it is closed") {
     CHECK(networked("{inject: peer-silent, local: '*:${OWN}', " + marked + "}", R"(
 own = ("127.0.0.1", OWN)

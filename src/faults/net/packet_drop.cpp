@@ -4,6 +4,7 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 
+#include <cstring>
 #include <vector>
 
 #include "faults/net/loopback.hpp"
@@ -27,6 +28,9 @@ bool set_key(const sys::Fd& socket, const std::string& peer, std::uint16_t lengt
     tcp_md5sig key{};
     key.tcpm_addr = trace::from_bytes<sockaddr_storage>(peer);
     key.tcpm_keylen = length;
+    // The program may hold both ends, and with one key they would accept each other's packets.
+    const in_port_t port = trace::from_bytes<sockaddr_in>(peer).sin_port;
+    std::memcpy(key.tcpm_key, &port, sizeof port);
     return set_option(socket, IPPROTO_TCP, TCP_MD5SIG, key);
 }
 
@@ -76,7 +80,7 @@ void accept_incoming(const sys::Fd& socket) {
 }
 
 bool drop_both_ways(const sys::Fd& socket, const std::string& peer) {
-    return set_key(socket, peer, 1);
+    return set_key(socket, peer, sizeof(in_port_t));
 }
 
 void accept_both_ways(const sys::Fd& socket, const std::string& peer) {
