@@ -90,6 +90,10 @@ void check_operands(Arguments& arguments) {
                     "--inject needs a command after --, as in: faultrun --inject 'EIO path=in.txt' "
                     "-- cat in.txt");
     }
+    if (operands == Operands::new_scenario) {
+        return need(paths.size() <= 1 && !program.empty(),
+                    "init needs a command after --, as in: faultrun init -- python3 train.py");
+    }
     if (operands == Operands::log) {
         need(!paths.empty(), name + " needs a file with the log, or - for stdin");
         arguments.log = paths.front();
@@ -119,7 +123,8 @@ std::string_view synopsis(Operands operands) {
                                "LOG|- [SCENARIO... | -- PROGRAM...]",
                                "REPORT_FOLDER",
                                "FOLDER...",
-                               "-- PROGRAM..."};
+                               "-- PROGRAM...",
+                               "[NEW_FILE] -- PROGRAM..."};
     return texts.at(static_cast<std::size_t>(operands));
 }
 

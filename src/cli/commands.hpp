@@ -9,7 +9,16 @@
 namespace faultrun::cli {
 
 /// What a command takes besides options. `program` is scenarios, or a command after `--`.
-enum class Operands : std::uint8_t { none, scenarios, program, log, report, parts, command };
+enum class Operands : std::uint8_t {
+    none,
+    scenarios,
+    program,
+    log,
+    report,
+    parts,
+    command,
+    new_scenario
+};
 
 std::string_view synopsis(Operands operands);
 
@@ -24,12 +33,12 @@ struct Command {
 
 extern const Command run_command, inject_command, explore_command, reproduce_command,
     shrink_command, calls_command, replay_command, validate_command, merge_command, doctor_command,
-    schema_command;
+    schema_command, init_command;
 
 /// Those that are chosen by name. `run` is the default, and --inject chooses `inject`.
-inline constexpr std::array subcommands{&explore_command, &reproduce_command, &shrink_command,
-                                        &calls_command,   &replay_command,    &validate_command,
-                                        &merge_command,   &doctor_command,    &schema_command};
+inline constexpr std::array subcommands{
+    &init_command,   &explore_command,  &reproduce_command, &shrink_command, &calls_command,
+    &replay_command, &validate_command, &merge_command,     &doctor_command, &schema_command};
 
 int print_schema();
 

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "cli/commands.hpp"
+#include "explore/init/project.hpp"
 #include "report/secrets.hpp"
 #include "run/steps/command.hpp"
 #include "scenario/load.hpp"
@@ -74,11 +75,28 @@ std::vector<std::string> entries_for(const std::string& option,
     for (const std::string& path : paths) {
         std::error_code error;
         const bool exists = fs::exists(path, error);
-        if (!exists && !sys::has_wildcard(path))
+        if (!exists && !sys::has_wildcard(path) && !path.starts_with('!'))
             throw UsageError(fmt::format("{}: there is no {}", option, path));
         entries.push_back(scenario::escape_variables(exists ? sys::glob_escape(path) : path));
     }
     return entries;
+}
+
+bool runs_pytest(const Argv& command) {
+    const Argv module{"-m", "pytest"};
+    return fs::path(command.front()).filename().native().starts_with("pytest") ||
+           std::search(command.begin(), command.end(), module.begin(), module.end()) !=
+               command.end();
+}
+
+// pytest would find no tests in an empty folder.
+scenario::Rewrite inputs_of(const Arguments& arguments) {
+    if (!arguments.files.empty() || !arguments.links.empty() || !runs_pytest(arguments.program)) {
+        return {.files = entries_for("--file", arguments.files),
+                .links = entries_for("--link", arguments.links)};
+    }
+    const explore::Inputs all = explore::all_of_project(explore::scan_project(fs::current_path()));
+    return {.files = entries_for("--file", all.files), .links = entries_for("--link", all.links)};
 }
 
 Scenario bare_command(const Arguments& arguments) {
@@ -86,8 +104,7 @@ Scenario bare_command(const Arguments& arguments) {
     scenario.name = fs::path(arguments.program.front()).filename();
     scenario.directory = fs::current_path();
     scenario.run = arguments.program;
-    const scenario::Rewrite rewrite{.files = entries_for("--file", arguments.files),
-                                    .links = entries_for("--link", arguments.links)};
+    const scenario::Rewrite rewrite = inputs_of(arguments);
     // The caller's shell has filled in its secrets, and the findings are to be committed.
     const model::Variables environment = run::inherited_environment();
     const std::string text =
@@ -104,7 +121,7 @@ bool differ_in_faults_only(const Scenario& a, const Scenario& b) {
     const auto program = [](const Scenario& it) {
         return std::tie(it.file, it.run, it.files, it.workdir, it.env, it.stdin_file,
                         it.stdout_file, it.stderr_file, it.success, it.links, it.services, it.ready,
-                        it.stop, it.recover, it.user);
+                        it.stop, it.recover, it.user, it.excluded);
     };
     if (program(a) != program(b) || a.matrix.size() != b.matrix.size()) return false;
     const auto* shell = std::get_if<model::ShellCommand>(&a.run);
@@ -183,7 +200,13 @@ std::vector<Scenario> programs_to_search(const Arguments& arguments) {
         const auto repeats = [&](const Scenario& it) {
             return differ_in_faults_only(it, scenario);
         };
-        if (std::ranges::none_of(kept, repeats)) kept.push_back(std::move(scenario));
+        const auto same = std::ranges::find_if(kept, repeats);
+        if (same == kept.end()) {
+            kept.push_back(std::move(scenario));
+        } else if (same->matrix.size() == 1) {
+            // The search tries none of the faults that this part of the name tells apart.
+            same->name = same->name.substr(0, same->name.rfind(" [" + same->matrix[0].first + '='));
+        }
     }
     return kept;
 }

@@ -195,7 +195,7 @@ Json one_value(const Key& key) {
                     {"propertyNames", {{"pattern", R"(^\w[\w.-]{0,63}$)"}}},
                     {"additionalProperties", reference("service")}};
         case Shape::ready: return reference("ready");
-        case Shape::fault: return reference("fault");
+        case Shape::fault: return any_of({reference("fault"), matching("="), matching(variable)});
         case Shape::trigger:
             if (key.name != "after") return reference("trigger");
             return any_of({reference("trigger"),

@@ -65,8 +65,11 @@ bool kills_program(const Fault& fault) {
 bool is_inevitable(const TrialRun& run, Outcome outcome) {
     // A fault that lasts goes on to hit the test runner's own files.
     const std::vector<RaisedException>& raised = run.seen.program().exceptions;
-    if (outcome == Outcome::crash && run.names_its_cause())
-        return sys::contains(raised.back().exception.signed_location(), "/_pytest/");
+    if (outcome == Outcome::crash && run.names_its_cause()) {
+        // pytest catches what a test raises, so what ends its main thread is its own.
+        return (!run.test().empty() && raised.back().thread == ThreadId{}) ||
+               sys::contains(raised.back().exception.signed_location(), "/_pytest/");
+    }
     if (outcome == Outcome::orphans) return std::ranges::any_of(run.scenario.faults, kills_program);
     if (outcome == Outcome::hang && declines_to_stop(run)) return true;
     return outcome == Outcome::hang && run.seen.workload && !run.seen.workload->exit &&
@@ -82,6 +85,16 @@ bool TrialRun::is_stuck() const {
 
 bool TrialRun::all_fired() const {
     return seen.error.empty() && std::ranges::all_of(seen.faults, &FaultRecord::took_effect);
+}
+
+std::string TrialRun::test() const {
+    for (const Injection& injection : seen.program().injections) {
+        if (!injection.stack.test.empty()) return injection.stack.test;
+    }
+    if (!seen.power_cut || !seen.power_cut->worst) return "";
+    const FailedState& state = *seen.power_cut->worst;
+    if (!state.lost.empty()) return state.lost.front().first.stack.test;
+    return state.next ? state.next->stack.test : "";
 }
 
 bool TrialRun::may_be_backing_off() const {

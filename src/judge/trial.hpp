@@ -20,6 +20,8 @@ struct TrialRun {
 
     bool is(Outcome outcome) const { return judgement.outcome() == outcome; }
     bool all_fired() const;
+    /// The test in which the faults struck, if the program is pytest. Otherwise it is empty.
+    std::string test() const;
     bool is_stuck() const;
     /// Whether it is stuck with a thread that may only be waiting to try again.
     bool may_be_backing_off() const;

@@ -97,6 +97,7 @@ struct Probe {
     bool needs_fault = false;  ///< The run ends with the program if no fault has fired by then.
     /// After a fault, a program that is quiet for so long is taken to be at its timeout.
     Duration quiet_limit = forever;
+    bool usage = false;
 };
 
 }  // namespace faultrun::inline model

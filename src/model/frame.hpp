@@ -45,6 +45,8 @@ struct Stack {
     /// What the first release saw of this stack, if that is not `frames`. Signatures are made from
     /// it, so that stored reports replay.
     std::vector<Frame> released_frames;
+    /// The test that pytest was running, as in "tests/test_store.py::test_save". Usually empty.
+    std::string test;
 };
 
 /// Whether a source file is in a folder where libraries are installed.

@@ -14,5 +14,5 @@
 namespace faultrun::inline model {
 FAULTRUN_MEMBERS(Frame, function, file, line, module, offset, language, runtime, library,
                  symbol_offset)
-FAULTRUN_MEMBERS(Stack, frames, note, released_frames)
+FAULTRUN_MEMBERS(Stack, frames, note, released_frames, test)
 }  // namespace faultrun::inline model

@@ -292,7 +292,9 @@ struct Scenario {
     CommandLine run;
     std::vector<CarriedFile> files;  ///< Globs are already expanded.
     std::vector<CarriedFile> links;  ///< The same, but they become symbolic links.
-    std::string workdir;             ///< Absolute, or empty for a fresh directory.
+    /// Globs on paths in the run directory, for what is not copied with the folders of `files`.
+    std::vector<std::string> excluded;
+    std::string workdir;  ///< Absolute, or empty for a fresh directory.
     std::string build;
     std::string setup;
     std::string teardown;

@@ -29,7 +29,9 @@ constexpr unsigned with_previous = 8;  // It is written only if the field before
         __VA_ARGS__;                               \
     }
 #define F(member, ...) visit(#member, it.member __VA_OPT__(, ) __VA_ARGS__)
-#define STACK visit("stack", it.stack.frames, required), visit("stack_note", it.stack.note, sparse)
+#define STACK                                                                              \
+    visit("stack", it.stack.frames, required), visit("stack_note", it.stack.note, sparse), \
+        visit("test", it.stack.test, sparse)
 
 constexpr std::array language_names{"native", "python", "javascript", "java"};
 
@@ -105,6 +107,7 @@ FIELDS(Summary, F(runs, required), F(unfinished, sparse), F(parts, sparse), F(ex
 FIELDS(CallListing::Row, F(count), F(call), F(syscall), F(process), F(thread), F(program), F(kind),
        F(stream), F(fd), F(target), F(local, sparse), F(during, sparse))
 FIELDS(CallListing, F(name), F(outcome), F(calls))
+FIELDS(PlannedRun, F(name), F(scenario))
 FIELDS(Diagnosis::Probe, F(name), F(result), F(problem, nullable))
 FIELDS(Diagnosis, F(ok), F(checks))
 
@@ -318,6 +321,10 @@ std::string json_text(const Summary& summary) {
 
 std::string json_text(const std::vector<CallListing>& listings) {
     return marked_text(listings, {});
+}
+
+std::string json_text(const std::vector<PlannedRun>& runs) {
+    return marked_text(runs, {});
 }
 
 std::string json_text(const Diagnosis& diagnosis) {

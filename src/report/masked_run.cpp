@@ -39,6 +39,7 @@ private:
     void mask(Stack& it) const {
         mask(it.frames);
         sentence(it.note);
+        mask(it.test);
     }
 
     void mask(Hit& it) const { mask(it.path); }

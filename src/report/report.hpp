@@ -321,6 +321,11 @@ struct CallListing {
     std::vector<Row> calls;
 };
 
+/// The output of `faultrun validate --json` is a list of these.
+struct PlannedRun {
+    std::string name, scenario;
+};
+
 /// The output of `faultrun doctor --json`.
 struct Diagnosis {
     struct Probe {
@@ -344,6 +349,7 @@ inline std::string folder_name(const std::string& report) {
 std::string json_text(const Run& run);
 std::string json_text(const Summary& summary);
 std::string json_text(const std::vector<CallListing>& listings);
+std::string json_text(const std::vector<PlannedRun>& runs);
 std::string json_text(const Diagnosis& diagnosis);
 
 /// These return nothing if the folder has no such file, and throw BadReport if it cannot be used.

@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "scenario/keys/row.hpp"
+#include "scenario/load.hpp"
 #include "scenario/write.hpp"
 #include "scenario/yaml/encoding.hpp"
 #include "scenario/yaml/syntax.hpp"
@@ -196,7 +197,32 @@ std::string words_of(const Node& map, const std::string& prefix) {
     return text;
 }
 
+// Quotes, escapes and line breaks may set a scalar's text apart from its source.
+void relocate(Node& node, const std::function<std::size_t(std::size_t)>& place) {
+    node.offset = place(node.offset);
+    node.key_offset = place(node.key_offset);
+    for (Node& child : node.children) relocate(child, place);
+}
+
 }  // namespace
+
+Node inject_tree(const Node& scalar, const Problems& problems) {
+    const std::size_t start = problems.source()
+                                  .substr(0, scalar.offset + scalar.text.size() + 1)
+                                  .find(scalar.text, scalar.offset);
+    const auto place = [&](std::size_t offset) {
+        return start == npos ? scalar.offset : start + offset;
+    };
+    Problems own("", scalar.text);
+    try {
+        Node fault = inject_tree(own);
+        own.raise();
+        relocate(fault, place);
+        return fault;
+    } catch (const Mistake&) {
+        throw Problem{place(own.first().offset), own.first().message, own.first().hint};
+    }
+}
 
 Node words_tree(Problems& problems) {
     return Words(problems).read();

@@ -28,7 +28,8 @@ namespace fs = std::filesystem;
 
 // Stops one byte past the limit, as the file may be a device that never ends.
 std::string read_capped(const std::string& file) {
-    const sys::Fd fd(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
+    const sys::Fd fd(file == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                 : ::open(file.c_str(), O_RDONLY | O_CLOEXEC));
     std::string text;
     for (std::size_t size = 0; fd;) {
         text.resize(std::min<std::size_t>(2 * size + 4096, limits::file_bytes + 1));

@@ -18,6 +18,7 @@ public:
 };
 
 /// One Scenario per matrix combination. `environment` is what ${NAME} falls back on.
+/// The file "-" is stdin.
 std::vector<Scenario> load_file(const std::string& file, const Variables& environment);
 
 /// The same for text that stands for the contents of `file`.

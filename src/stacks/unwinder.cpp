@@ -6,6 +6,7 @@
 #include <exception>
 #include <unordered_map>
 
+#include "stacks/current_test.hpp"
 #include "stacks/native/address_space.hpp"
 #include "stacks/native/machine.hpp"
 #include "stacks/runtimes/go_requester.hpp"
@@ -147,6 +148,7 @@ Stack Unwinder::stack(pid_t pid, pid_t tid, Detail detail) noexcept {
         auto [stack, was_released] =
             interpreted_stack(find_interpreters(walk, process), with_calls(thread, walk), memory);
         const bool is_interpreted = !stack.frames.empty();
+        if (detail == Detail::leading) stack.test = current_test(tid, stack, walk, memory);
         if (detail == Detail::leading && was_released) return stack;
 
         if (detail == Detail::leading) stack.released_frames = released_native_frames(walk);

@@ -123,6 +123,7 @@ void tell_fault(const JudgedRun& judged, const Launch& launch, std::size_t index
                                     place.empty() ? "" : ", ", place));
         if (std::string call = library_call(first->stack); !call.empty())
             lines.push_back(std::move(call));
+        if (!first->stack.test.empty()) lines.push_back("in the test " + first->stack.test);
     }
     const auto* cancel = std::get_if<Cancel>(&fault.effect);
     if (cancel == nullptr || !cancel->kill_after || *cancel->kill_after >= forever) return;

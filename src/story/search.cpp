@@ -159,9 +159,9 @@ std::vector<std::string> trigger_lines(const std::vector<TrialEntry>& trials,
 }
 
 std::string named_crash_text(const std::string& type, const std::string& location,
-                             const std::string& folder) {
-    return fmt::format("{}{}{}, in {}", type, location.empty() ? "" : " at ",
-                       sys::base_name(location), folder);
+                             const std::string& test, const std::string& folder) {
+    return fmt::format("{}{}{}{}, in {}", type, location.empty() ? "" : " at ",
+                       sys::base_name(location), test.empty() ? "" : " (" + test + ')', folder);
 }
 
 std::string unmatched_known_text(const std::vector<std::string>& entries, bool is_whole,
@@ -233,13 +233,14 @@ std::string PlaceNames::name(const CallSite& site) {
     return position == 0 ? text : fmt::format("{} ({})", text, position + 1);
 }
 
-Caption finding_caption(const std::string& earlier, const std::string& fault,
-                        const CallSite& site) {
+Caption finding_caption(const std::string& earlier, const std::string& fault, const CallSite& site,
+                        const std::string& test) {
     const std::string faults = earlier.empty() ? fault : earlier + ", then " + fault;
+    const std::string in_test = test.empty() ? "" : " in " + test;
     if (site.family == sys::Family::none)
-        return {", " + faults, "Found by explore: " + faults + '.'};
-    return {fmt::format(", {} at {}", faults, brief_site_text(site)),
-            fmt::format("Found by explore: {} at {}.", faults, site_text(site))};
+        return {", " + faults + in_test, "Found by explore: " + faults + in_test + '.'};
+    return {fmt::format(", {} at {}{}", faults, brief_site_text(site), in_test),
+            fmt::format("Found by explore: {} at {}{}.", faults, site_text(site), in_test)};
 }
 
 Caption reproduction_caption(const std::string& fault, const CallSite& site) {

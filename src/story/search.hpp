@@ -45,7 +45,7 @@ std::vector<std::string> trigger_lines(const std::vector<TrialEntry>& trials,
                                        const std::string& bug);
 /// A crash that names its cause, in a few words.
 std::string named_crash_text(const std::string& type, const std::string& location,
-                             const std::string& folder);
+                             const std::string& test, const std::string& folder);
 /// The entries of `--known` that no finding matched. `is_whole` if every fault was tried.
 std::string unmatched_known_text(const std::vector<std::string>& entries, bool is_whole,
                                  bool were_dropped);
@@ -63,8 +63,9 @@ struct Caption {
     std::string name_suffix;
     std::string description;
 };
-/// `earlier` names the fault that came before `fault`, and may be empty.
-Caption finding_caption(const std::string& earlier, const std::string& fault, const CallSite& site);
+/// `earlier` names the fault that came before `fault`. It and `test` may be empty.
+Caption finding_caption(const std::string& earlier, const std::string& fault, const CallSite& site,
+                        const std::string& test);
 Caption reproduction_caption(const std::string& fault, const CallSite& site);
 inline const Caption no_fault_caption{", without faults",
                                       "The error in the log shows with no fault at all."};

@@ -71,7 +71,7 @@ void copy_contents(const fs::path& from, const fs::path& to) {
 }
 
 void copy_entry(const fs::path& from, const fs::file_status& status, const fs::path& to,
-                const fs::path& top) {
+                const fs::path& top, const PathTest& skips = {}) {
     if (fs::is_symlink(status) && fs::exists(fs::symlink_status(to))) return;
     if (fs::is_symlink(to)) fs::remove(to);
     if (fs::is_symlink(status) && leads_out(from, top)) {
@@ -85,8 +85,10 @@ void copy_entry(const fs::path& from, const fs::file_status& status, const fs::p
         for (const fs::directory_entry& entry : fs::directory_iterator(from)) {
             // The copy may lie inside what is copied.
             if (is_beneath(to, entry.path())) continue;
+            const fs::path copy = to / entry.path().filename();
+            if (skips && skips(copy)) continue;
             try {
-                copy_entry(entry.path(), entry.symlink_status(), to / entry.path().filename(), top);
+                copy_entry(entry.path(), entry.symlink_status(), copy, top, skips);
             } catch (const std::system_error& failure) {
                 // It may hold reports, which another run is replacing.
                 if (failure.code() != std::errc::no_such_file_or_directory) throw;
@@ -183,14 +185,14 @@ bool leads_out(const fs::path& link, const fs::path& top) {
     return *(link.parent_path().lexically_relative(top) / text).lexically_normal().begin() == "..";
 }
 
-void copy_tree(const fs::path& from, const fs::path& to) {
+void copy_tree(const fs::path& from, const fs::path& to, const PathTest& skips) {
     try {
         fs::create_directories(to.parent_path());
         const fs::file_status status = fs::status(from);
         if (!fs::exists(status) && !fs::is_symlink(from)) {
             throw std::system_error(ENOENT, std::generic_category());
         }
-        copy_entry(from, fs::exists(status) ? status : fs::symlink_status(from), to, from);
+        copy_entry(from, fs::exists(status) ? status : fs::symlink_status(from), to, from, skips);
     } catch (const std::system_error& failure) {
         throw std::system_error(failure.code(), "cannot copy " + from.native());
     }

@@ -3,6 +3,7 @@
 
 #include <ctime>
 #include <filesystem>
+#include <functional>
 #include <string_view>
 
 namespace faultrun::sys {
@@ -38,7 +39,10 @@ bool leads_out(const std::filesystem::path& link, const std::filesystem::path& t
 /// Copies a file or a folder's contents, keeping modes and times, but making all of it writable by
 /// its owner. A link is followed at the top. Beneath it, a link is copied as a link unless it
 /// leads_out. A link that is already at `to` or beneath it is never written through.
-void copy_tree(const std::filesystem::path& from, const std::filesystem::path& to);
+/// `skips` is asked about the path of each copy beneath `to`.
+using PathTest = std::function<bool(const std::filesystem::path&)>;
+void copy_tree(const std::filesystem::path& from, const std::filesystem::path& to,
+               const PathTest& skips = {});
 
 /// Makes `to`, which was a copy of `from` at the time `since`, one again. Only what has changed is
 /// copied.

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "sys/text.hpp"
@@ -58,6 +59,13 @@ std::optional<std::string_view> glob_covers(std::string_view pattern, std::strin
         if (reached.back()) return path.substr(0, component.end() - path.begin());
     }
     return std::nullopt;
+}
+
+bool covered_beneath(const std::vector<std::string>& patterns, std::string_view top,
+                     std::string_view path) {
+    return std::ranges::any_of(patterns, [&](const std::string& pattern) {
+        return glob_covers(pattern, path) && !glob_covers(pattern, top);
+    });
 }
 
 }  // namespace faultrun::sys

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace faultrun::sys {
 
@@ -14,6 +15,10 @@ bool glob_matches(std::string_view pattern, std::string_view text);
 /// Matches component by component, where `**` stands for any number of components. Returns the
 /// shortest leading part of `path` that matches: a folder covers all beneath it.
 std::optional<std::string_view> glob_covers(std::string_view pattern, std::string_view path);
+
+/// Whether one of the patterns covers `path`, but not `top`, a folder that holds it.
+bool covered_beneath(const std::vector<std::string>& patterns, std::string_view top,
+                     std::string_view path);
 
 bool has_wildcard(std::string_view text);
 

@@ -136,6 +136,47 @@ TEST_CASE("files keep their relative paths, and those from outside their base na
     CHECK_THAT(mistake("run: a\nworkdir: gone", file), has("does not exist"));
 }
 
+TEST_CASE("an entry of files that begins with ! leaves out what it matches") {
+    const Folder folder(
+        {"s/a.py", "s/b.log", "s/!c", "s/data/big", "s/data/small", "up/f", "up/g"});
+    const std::string file = folder / "s/t.yaml";
+    const auto taken = [&](const std::string& files) {
+        const Scenario scenario = load("run: a\nfiles: " + files, file);
+        Argv found;
+        for (const CarriedFile& carried : scenario.files) found.push_back(carried.destination);
+        return found;
+    };
+    CHECK(taken("[., '!data/**', '!*.log']") == Argv{"!c", "a.py"});
+    CHECK(taken("['!./data/', '!*.log', ., '!absent']") == Argv{"!c", "a.py"});
+    CHECK(taken("[a.py, b.log, '!b.log']") == Argv{"a.py"});
+    CHECK(taken("['*', '!data', 'data/s*', '!?.*']") == Argv{"!c", "data/small"});
+    CHECK(taken("['../up/*', '!../up/g']") == Argv{"f"});
+    CHECK(taken("'!c'") == Argv{"!c"});
+    CHECK(load("run: a\nfiles: [../up, '!../up/g']", file).excluded == Argv{"up/g"});
+    CHECK(load("run: a\nfiles: [data, '!data/big']\nlinks: data/big", file).links.size() == 1);
+    CHECK(load("run: a\nlinks: ['data/*', '!data/big']", file).links.size() == 1);
+
+    CHECK_THAT(mistake("run: a\nfiles: '!data'", file), has("only says what to leave out"));
+    CHECK_THAT(mistake("run: a\nfiles: [., '!']", file), has("does not say what to leave out"));
+    CHECK_THAT(mistake("run: a\nlinks: [data, '!data/big']", file), has("left out of the link"));
+    CHECK_THAT(mistake("run: a\nfiles: [., !data/**]", file),
+               has("put the value in quotes") && !has("is empty"));
+}
+
+TEST_CASE("a fault may be written as for --inject, also in a matrix") {
+    const auto runs = load_text(
+        "run: a\nports: P\nmatrix: {F: [EIO, 'peer-reset local=*:${P}']}\nfaults: ['${F}', short "
+        "bytes=2]",
+        "t.yaml", {});
+    REQUIRE(runs.size() == 2);
+    CHECK(runs[0].faults.at(0).text == "EIO");
+    CHECK(runs[1].faults.at(0).selector.local == "*:${P}");
+    CHECK(runs[1].faults.at(1).effect == Effect{Short{2}});
+    CHECK_THAT(mistake("run: a\nfaults:\n- EIO pth=a"), has(":3:7: unknown key 'pth'"));
+    CHECK_THAT(mistake("run: a\nfaults:\n- \"EIO path='a\""),
+               has(":3:13: this quote is never closed"));
+}
+
 TEST_CASE("load_file reads a file, and says why it cannot") {
     const Folder folder({});
     std::ofstream(folder / "x.yaml") << "run: [a]\n";

@@ -99,7 +99,9 @@ private:
         const report::ExceptionEntry& raised = run.exceptions.back();
         return fmt::format(
             "  {}  {}{}\n", run.finding.id,
-            sys::printable(story::named_crash_text(raised.type, raised.location, run.report)),
+            sys::printable(story::named_crash_text(
+                raised.type, raised.location,
+                run.injections.empty() ? "" : run.injections.front().stack.test, run.report)),
             run.finding.known ? " (known)" : "");
     }
 

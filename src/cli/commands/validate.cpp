@@ -16,11 +16,14 @@ namespace {
 int validate(const Arguments& arguments) {
     std::map<std::string, std::size_t> runs;
     std::set<std::string> with_each;
+    std::vector<report::PlannedRun> planned;
     for (const Scenario& scenario : load_scenarios(arguments)) {
+        planned.push_back({scenario.name, scenario.file});
         ++runs[scenario.file];
         if (run::has_nth_each(scenario)) with_each.insert(scenario.file);
     }
-    Console console(STDOUT_FILENO);
+    if (arguments.json) Console(STDOUT_FILENO).print(report::json_text(planned));
+    Console console(arguments.json ? STDERR_FILENO : STDOUT_FILENO);
     for (const auto& [file, count] : runs) {
         console.say(fmt::format(
             "{}: valid, {}{}\n", sys::printable(file), sys::counted(count, "run"),

@@ -175,6 +175,11 @@ bool is_housekeeping(const SiteMap& map, std::size_t index, const model::Scenari
     return !site.changes && !is_named(site.target, scenario);
 }
 
+bool is_in_pytest(const CallSite& site) {
+    return std::ranges::any_of(site.stack.frames,
+                               [](const Frame& it) { return sys::contains(it.file, "/_pytest/"); });
+}
+
 bool is_reserved(const CallSite& site, int signal) {
     const Runtime* runtime = runtime_of(site);
     return site.has_goroutines || (runtime != nullptr && sys::contains(runtime->signals, signal));

@@ -9,6 +9,8 @@ namespace faultrun::explore {
 /// tool that a script runs beside the program.
 bool is_housekeeping(const SiteMap& map, std::size_t index, const model::Scenario& scenario);
 
+bool is_in_pytest(const model::CallSite& site);
+
 /// Whether the site's runtime keeps the signal for itself, as for starting a debugger.
 bool is_reserved(const model::CallSite& site, int signal);
 

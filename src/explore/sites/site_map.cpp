@@ -195,7 +195,11 @@ SiteMap::SiteMap(model::CallSites call_sites, const model::CallSites& again)
     if (!again.sites.empty()) compare_with(again);
     call_sites_.sites.push_back({.process = root_process, .count = 1});
     counts_.push_back(1);
+    const bool has_pytest = std::ranges::any_of(sites(), is_in_pytest);
     for (CallSite& site : call_sites_.sites) {
+        // An event on the whole run directory would hit pytest's cache, and its tests' sources.
+        if (has_pytest && site.mount == ".")
+            site.mount = site.target.substr(0, site.target.find('/'));
         // An address takes `*` for a whole host or a whole port only.
         if (site.kind == CallSite::Kind::socket && !site.target.starts_with("unix:") &&
             site.target.find('*') != std::string::npos) {

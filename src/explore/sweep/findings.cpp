@@ -136,9 +136,9 @@ void Findings::confirm(const Suspect& first, double rank, std::optional<Duration
     if (first.failure.outcome == Outcome::orphans && scenario.expect.grace == Expectation{}.grace)
         scenario.expect.grace = std::max(least_grace, baseline_.allowance() / 2);
 
-    const auto make = [&trial, scenario](Probe&) {
+    const auto make = [&trial, scenario, test = first.run->test()](Probe&) {
         return for_saving(scenario, story::finding_caption(trial.result.after, trial.result.fault,
-                                                           trial.map->sites()[trial.site]));
+                                                           trial.map->sites()[trial.site], test));
     };
     const auto done = [this, &trial, first, rank, horizon](const RunPtr& run) {
         const judge::Rerun rerun = judge_rerun(first.failure, *first.run, *run);

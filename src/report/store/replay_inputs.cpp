@@ -74,7 +74,13 @@ std::vector<std::string_view> paths_named_in(const std::string& text) {
 
 ReplayInputs::ReplayInputs(const model::Scenario& scenario, const fs::path& executable,
                            fs::path reports)
-    : directory_(scenario.directory), reports_(std::move(reports)), links_(scenario.links) {
+    : directory_(scenario.directory),
+      reports_(std::move(reports)),
+      links_(scenario.links),
+      excluded_(scenario.excluded) {
+    // A folder that is too large to carry is copied from the original again.
+    for (const std::string& glob : excluded_)
+        files_.push_back('!' + scenario::escape_variables(glob));
     for (const model::CarriedFile& file : scenario.files) {
         if (std::error_code error; fs::equivalent(file.source, reports_, error)) continue;
         const std::string entry = scenario::escape_variables(sys::glob_escape(file.destination));
@@ -145,7 +151,7 @@ void ReplayInputs::add_neighbours() {
             fs::exists(entry / "summary.json", error) || fs::exists(entry / "report.json", error);
         const bool is_plain = fs::is_regular_file(entry, error) || fs::is_directory(entry, error);
         if (name.starts_with('.') || is_scenario || is_report_file(name) || holds_reports ||
-            !is_plain)
+            !is_plain || sys::covered_beneath(excluded_, "", name))
             continue;
         add(entry, name, budget);
     }
@@ -253,15 +259,16 @@ void ReplayInputs::add(const fs::path& source, const std::string& path,
     for (fs::recursive_directory_iterator entry(source, error), end;
          !error && entry != end && fits(); entry.increment(error)) {
         std::error_code ignored;
-        if (fs::equivalent(entry->path(), reports_, ignored) || is_linked(entry->path())) {
+        const fs::path place = path / entry->path().lexically_relative(source);
+        if (fs::equivalent(entry->path(), reports_, ignored) || is_linked(entry->path()) ||
+            sys::covered_beneath(excluded_, path, place.native())) {
             entry.disable_recursion_pending();
             continue;
         }
         const bool outside = entry->is_symlink(ignored) && sys::leads_out(entry->path(), source);
         const fs::path file = outside ? fs::canonical(entry->path(), ignored) : entry->path();
         if (fs::is_regular_file(fs::symlink_status(file))) bytes += fs::file_size(file, ignored);
-        found.push_back({file, path / entry->path().lexically_relative(source), "",
-                         !outside || !fs::is_directory(file)});
+        found.push_back({file, place, "", !outside || !fs::is_directory(file)});
     }
     if (fits()) {
         bytes_ += bytes;

@@ -66,6 +66,7 @@ private:
     std::uintmax_t bytes_ = 0;
     std::vector<std::string> files_;
     std::vector<model::CarriedFile> links_;
+    std::vector<std::string> excluded_;
     std::vector<std::string> link_entries_;
     /// Paths that climb out of the scenario's folder, and where they lead instead.
     std::map<std::string, std::string> moved_;

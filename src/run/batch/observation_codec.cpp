@@ -81,6 +81,8 @@ FAULTRUN_MEMBERS(CallSite, family, syscall, process, program, started_as, main_t
                  mount, reach, parent_reads, blocking, changes, replaces, idle, handled,
                  interrupting, count, largest, last_bytes, waited, after_fault)
 FAULTRUN_MEMBERS(CallSites, sites, calls, overflowed, own_signals)
+FAULTRUN_MEMBERS(FileUse, path, is_input, is_listed, is_changed, is_temporary)
+FAULTRUN_MEMBERS(Usage, files, listeners, serves)
 FAULTRUN_MEMBERS(Output, path, bytes, lines, is_text, hash, cksum, existed, removed, line_hashes)
 }  // namespace faultrun::inline model
 
@@ -127,6 +129,14 @@ void save_call_sites(const std::filesystem::path& folder, const CallSites& sites
 
 CallSites load_call_sites(const std::filesystem::path& folder) {
     return from_file<CallSites>(folder / "call-sites");
+}
+
+void save_usage(const std::filesystem::path& folder, const Usage& usage) {
+    sys::replace_file(folder / "usage", to_bytes(usage));
+}
+
+Usage load_usage(const std::filesystem::path& folder) {
+    return from_file<Usage>(folder / "usage");
 }
 
 void save_outputs(const std::filesystem::path& folder, const std::vector<Output>& outputs) {

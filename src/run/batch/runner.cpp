@@ -25,6 +25,7 @@ namespace {
 std::string build_key(const Scenario& scenario) {
     std::string key = fmt::format("{}\n{}\n{}", scenario.file, scenario.workdir, scenario.build);
     for (const auto& file : scenario.files) key += '\n' + file.source;
+    for (const auto& glob : scenario.excluded) key += "\nnot " + glob;
     for (const auto& link : scenario.links) key += "\nlink " + link.source;
     for (const auto& [name, value] : scenario.env) key += fmt::format("\n{}={}", name, value);
     for (const auto& variable : scenario.matrix) {

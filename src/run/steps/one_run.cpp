@@ -11,6 +11,7 @@
 #include "run/steps/command.hpp"
 #include "run/steps/steps.hpp"
 #include "sys/files.hpp"
+#include "sys/glob.hpp"
 #include "sys/interrupts.hpp"
 
 namespace faultrun::run {
@@ -87,7 +88,11 @@ void copy_files(const Scenario& scenario, const fs::path& directory) {
     for (const auto& file : scenario.files) {
         const fs::path to = top / file.destination;
         if (sys::is_beneath(fs::weakly_canonical(to.parent_path()) / to.filename(), top)) {
-            sys::copy_tree(file.source, to);
+            sys::copy_tree(file.source, to, [&](const fs::path& copy) {
+                const auto relative =
+                    std::string_view(copy.native()).substr(top.native().size() + 1);
+                return sys::covered_beneath(scenario.excluded, file.destination, relative);
+            });
         } else if (std::error_code error; !fs::equivalent(file.source, to, error)) {
             // An earlier entry brought a link along. Usually that leads to this very file.
             throw std::runtime_error("cannot copy " + file.source + ": a link on the way to " +

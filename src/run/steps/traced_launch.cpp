@@ -14,6 +14,7 @@
 #include "run/observers/fault_recorder.hpp"
 #include "run/observers/quiet_meter.hpp"
 #include "run/observers/stopwatch.hpp"
+#include "run/observers/usage_collector.hpp"
 #include "run/power/disk_recorder.hpp"
 #include "run/power/power_steps.hpp"
 #include "run/steps/command.hpp"
@@ -70,6 +71,7 @@ public:
         }
         context_.launch().start = context_.start.time_since_epoch();
         if (setting.probe.sites) observers_.push_back(&call_sites_.emplace(context_, recorder_));
+        if (setting.probe.usage) observers_.push_back(&usage_.emplace(context_));
         if (scenario.skips_time()) observers_.push_back(&skipper_.emplace(context_, overhead_));
     }
 
@@ -234,6 +236,7 @@ private:
     ServerControl server_{context_, injector_, recorder_};
     OutputTriggers output_triggers_{context_, streams_, injector_, server_};
     std::optional<CallSiteCollector> call_sites_;
+    std::optional<UsageCollector> usage_;
     std::optional<DiskRecorder> disk_;
     std::optional<ActivityMeter> activity_;
     std::optional<ClockSkipper> skipper_;

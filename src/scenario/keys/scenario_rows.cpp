@@ -1,14 +1,15 @@
 // The keys at the top level of a scenario, and those under `expect`.
 
 #include <filesystem>
-#include <map>
 
+#include "scenario/keys/file_rows.hpp"
 #include "scenario/keys/row.hpp"
 #include "scenario/keys/service_rows.hpp"
 #include "scenario/read/consistency.hpp"
 #include "scenario/read/reader.hpp"
 #include "scenario/read/values.hpp"
-#include "sys/glob.hpp"
+#include "scenario/read/variables.hpp"
+#include "sys/lookup.hpp"
 #include "sys/names.hpp"
 #include "sys/text.hpp"
 
@@ -37,45 +38,23 @@ Node write_recover(const Scenario& scenario) {
     return command != nullptr ? write_command(*command) : literal("true");
 }
 
-std::vector<CarriedFile> read_files(const Scenario& scenario, const Entry& entry) {
-    std::vector<CarriedFile> files;
-    std::map<std::string, std::string> source_of;
-    entry.each([&](const Value& value) {
-        for (const CarriedFile& file : entry.reader.files(value, scenario.directory)) {
-            entry.reader.spend(sizeof file + file.source.size() + file.destination.size(),
-                               value.offset);
-            const auto [taken, fresh] = source_of.emplace(file.destination, file.source);
-            if (fresh) files.push_back(file);
-            if (taken->second == file.source) continue;
-            value.reject(fmt::format("brings a second {} into the run", quote(file.destination)),
-                         "a file from outside the scenario's folder keeps only its base name");
-        }
-    });
-    return files;
-}
-
-Row<Scenario> files_row(std::string_view name, std::vector<CarriedFile> Scenario::*member,
-                        std::string_view summary) {
-    const auto write = [=](const Scenario& scenario) {
-        return list_of(scenario.*member, [&](const CarriedFile& file) {
-            const bool inside =
-                std::filesystem::path(scenario.directory) / file.destination == file.source;
-            return literal(sys::glob_escape(inside ? file.destination : file.source));
-        });
-    };
-    return {{name, Shape::text, Count::list, summary},
-            [=](Scenario& it, const Entry& entry) { it.*member = read_files(it, entry); },
-            write};
-}
-
 void read_workdir(Scenario& scenario, const Entry& entry) {
     entry.each([&](const Value& it) { scenario.workdir = find_workdir(it, scenario.directory); });
 }
 
+// A fault may be the words that `--inject` takes, or a variable that holds them.
+Node as_mapping(const Node& fault, const Reader& reader) {
+    const Node* words = reader.scope()->definition_of(fault);
+    if (words == nullptr && sys::contains(fault.text, "=")) words = &fault;
+    return words != nullptr ? inject_tree(*words, reader.problems()) : fault;
+}
+
 void read_faults(Scenario& scenario, const Entry& entry) {
     for (const Node* node : items(entry.node())) {
-        if (auto fault = read_fault(*node, entry.reader))
-            scenario.faults.push_back(std::move(*fault));
+        entry.reader.problems().attempt([&] {
+            if (auto fault = read_fault(as_mapping(*node, entry.reader), entry.reader))
+                scenario.faults.push_back(std::move(*fault));
+        });
     }
 }
 
@@ -160,8 +139,8 @@ const Rows<Scenario>& scenario_rows() {
             {{"recover", Shape::command, optional, "Runs once the program has ended: a command, or true for run again."},
              read_recover, write_recover},
             row<S>("user", &S::user, Text{Shape::text, parse_text}, optional, "Who runs the commands, if faultrun is root."),
-            files_row("files", &S::files, "Files, folders and globs to copy into the run directory."),
-            files_row("links", &S::links, "Files, folders and globs to link into the run directory."),
+            files_row(),
+            links_row(),
             {{"workdir", Shape::text, optional, "An existing folder to run in, instead of a fresh one."},
              read_workdir, [](const S& it) { return literal(it.workdir); }},
             row<S>("build", &S::build, shell, optional, "Runs once; every run gets a copy of what it makes."),

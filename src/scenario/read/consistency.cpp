@@ -8,6 +8,7 @@
 
 #include "model/ports.hpp"
 #include "scenario/read/variables.hpp"
+#include "sys/glob.hpp"
 
 namespace faultrun::scenario {
 
@@ -59,7 +60,8 @@ void check_links(const Scenario& scenario, const Fields& top, Problems& problems
                       link == other
                           ? fmt::format("{} is in both 'files' and 'links'", quote(link))
                           : fmt::format("the link {} overlaps {}", quote(link), quote(other)),
-                      "a path is either copied or linked, with all that is beneath it"});
+                      "a path is either copied or linked, with all that is beneath it; "
+                      "'!PATH' in 'files' leaves one out"});
     };
     std::set<std::string> links;
     std::set<std::string> files;
@@ -74,7 +76,8 @@ void check_links(const Scenario& scenario, const Fields& top, Problems& problems
         }
         for (auto up = std::filesystem::path(link).parent_path(); !up.empty();
              up = up.parent_path()) {
-            if (files.contains(up)) return refuse(link, up);
+            if (files.contains(up) && !sys::covered_beneath(scenario.excluded, up.native(), link))
+                return refuse(link, up);
         }
     }
 }

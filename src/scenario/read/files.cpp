@@ -79,7 +79,7 @@ private:
     void add_matches(const fs::path& folder, const std::string& part, std::set<fs::path>& into) {
         if (is_present(folder / part)) {
             into.insert(folder / part);
-        } else if (part.find_first_of("*?") != std::string::npos) {
+        } else if (part.find_first_of("*?\\") != std::string::npos) {
             for (const std::string& name : list(folder)) {
                 if (::fnmatch(part.c_str(), name.c_str(), FNM_PERIOD) == 0)
                     into.insert(folder / name);

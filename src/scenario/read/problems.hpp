@@ -43,6 +43,8 @@ public:
         }
     }
 
+    /// There must be one.
+    const Problem& first() const { return problems_.front(); }
     /// How many were added, repeats included.
     std::size_t count() const { return count_; }
     /// From now on, any problem at a place that already has one is a repeat.

@@ -62,6 +62,14 @@ std::string exact_text(Duration duration);
 
 /// What one entry of `files` stands for, in order of name. `directory` is the scenario's.
 std::vector<CarriedFile> find_files(const Value& entry, const std::string& directory);
+/// Whether the entry leaves files out. One that is the name of a file does not.
+bool is_exclusion(const Value& entry, const std::string& directory);
+/// The glob after its `!`.
+std::string parse_exclusion(const Value& entry);
+/// Such a glob as one on paths in the run directory. Nothing if it leads out of the scenario's
+/// folder, and not to `file`.
+std::optional<std::string> exclusion_for(const std::string& glob, const CarriedFile& file,
+                                         const std::string& directory);
 std::string find_workdir(const Value& value, const std::string& directory);
 /// The value of `stdout` or `stderr`.
 std::string parse_output_file(const Value& value);

@@ -93,6 +93,13 @@ Value Scope::expand(const Node& scalar) {
     return std::move(expansion.value);
 }
 
+const Node* Scope::definition_of(const Node& scalar) const {
+    const std::string_view text = scalar.text;
+    if (!text.starts_with("${") || !text.ends_with('}')) return nullptr;
+    const auto found = definitions_.find(text.substr(2, text.size() - 3));
+    return found != definitions_.end() ? found->second.node : nullptr;
+}
+
 std::set<std::string> Scope::names_in(const Node& scalar) {
     Expansion expansion{{.offset = scalar.offset}};
     append(scalar.text, expansion, 0);

@@ -42,6 +42,9 @@ public:
     const Value& value_of(const std::string& name);
     Value expand(const Node& scalar);
 
+    /// The value as it was written, if `scalar` is nothing but a reference to a defined name.
+    const Node* definition_of(const Node& scalar) const;
+
     /// The defined names that `scalar` refers to.
     std::set<std::string> names_in(const Node& scalar);
 

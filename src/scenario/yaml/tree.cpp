@@ -65,8 +65,12 @@ private:
     // `check: ! grep x log` would otherwise lose its `!`, and `setup: &>log make` its redirection.
     void check_properties(const YamlEvent& event) {
         const char* hint = "put the value in quotes";
-        if (!event.tag.empty() && !event.tag.starts_with(standard_tag))
-            problems_.add({event.offset, "YAML reads a leading '!' as a tag", hint});
+        if (!event.tag.empty() && !event.tag.starts_with(standard_tag)) {
+            const Problem tag{event.offset, "YAML reads a leading '!' as a tag", hint};
+            // The tag has taken all of a value such as `!data/**`, which would seem to be missing.
+            if (event.type == YamlEvent::Type::scalar && event.text.empty()) problems_.stop(tag);
+            problems_.add(tag);
+        }
         if (event.anchor.starts_with('>') || event.anchor.starts_with('&'))
             problems_.add({event.offset, "YAML reads a leading '&' as an anchor", hint});
     }

@@ -58,7 +58,9 @@ std::string emit_yaml(const Node& root);
 
 /// Reads the source of `problems`. Throws Mistake if there is no tree to be had.
 Node inject_tree(Problems& problems);
-/// The same, but the words need not name a fault.
+/// The same for a scalar that is in that source. Throws Problem.
+Node inject_tree(const Node& scalar, const Problems& problems);
+/// As the first, but the words need not name a fault.
 Node words_tree(Problems& problems);
 
 }  // namespace faultrun::scenario

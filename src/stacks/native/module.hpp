@@ -39,6 +39,12 @@ public:
     /// Null unless it does, and has a line table in a known format.
     const GoLineTable* go_table();
 
+    /// Where the module keeps `environ`, if it defines that.
+    std::optional<Address> environment_list() {
+        if (!environ_) environ_ = readable() ? symbols().address_of("environ") : std::nullopt;
+        return *environ_;
+    }
+
     /// Null unless the module holds an interpreter or a virtual machine.
     const Runtime* runtime() const { return runtime_.get(); }
 
@@ -57,6 +63,7 @@ private:
     std::optional<Symbols> symbols_;
     std::optional<DebugInfo> debug_info_;
     std::optional<std::unique_ptr<GoLineTable>> go_table_;
+    std::optional<std::optional<Address>> environ_;
 
     Address base_ = 0;
     bool all_runtime_;

@@ -1,0 +1,56 @@
+#include "explore/searches.hpp"
+
+namespace faultrun::test {
+namespace {
+
+TEST_CASE("explore finds a loss in a pytest suite, and names its test") {
+    const Workspace here;
+    here.write("pyproject.toml", "[tool.pytest.ini_options]\npythonpath = ['src']\n");
+    here.write("src/store.py", R"(import json
+
+def save_state(path, state):
+    json.dump(state, open(path, "w"))
+)");
+    here.write("tests/test_store.py", R"(import os, pytest, store
+
+def test_nothing(tmp_path):
+    print("captured")
+
+@pytest.mark.parametrize("steps", [3])
+def test_smoke(steps):
+    os.mkdir("runs")
+    store.save_state("runs/state.json", {"step": steps})
+)");
+    const Ran ran = run_explore(here, "--only inject=disk-full -- /usr/bin/python3 -m pytest -q");
+    REQUIRE(ran.summary()["runs"].size() == 1);
+    const std::string test = "tests/test_store.py::test_smoke[3]";
+    CHECK(ran.run()["outcome"] == "silent-loss");
+    CHECK(ran.run()["name"] == "python3, disk-full at write runs/state.json in " + test);
+    CHECK(ran.run()["injections"][0]["test"] == test);
+    CHECK(values(ran.summary()["explore"]["grid"], "place") ==
+          Names{"write runs/state.json, at store.py:4 save_state"});
+}
+
+TEST_CASE("a test's threads and children have its name, and a test around faultrun has none") {
+    const Workspace here;
+    here.write("test_a.py", R"(import concurrent.futures, pathlib, subprocess
+
+def test_thread():
+    concurrent.futures.ThreadPoolExecutor().submit(pathlib.Path("a").write_text, "a").exception()
+
+def test_child():
+    subprocess.run("echo b >b", shell=True)
+)");
+    const Ran ran = here.shell(
+        "faultrun --json --inject 'EIO path=a' --inject 'EIO path=b' -- /usr/bin/python3 -m "
+        "pytest");
+    CHECK(values(ran.run()["injections"], "test") ==
+          Names{"test_a.py::test_thread", "test_a.py::test_child"});
+
+    const Ran inner =
+        here.shell("PYTEST_CURRENT_TEST='t (call)' faultrun --json --inject 'EIO path=a' -- cat a");
+    CHECK_FALSE(inner.run()["injections"].at(0).contains("test"));
+}
+
+}  // namespace
+}  // namespace faultrun::test
