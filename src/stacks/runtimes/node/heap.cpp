@@ -174,10 +174,11 @@ std::vector<Named> Heap::properties(Value object) const {
 std::vector<Value> Heap::items(Value array) const {
     constexpr Address array_length = 24;
     const Value store = field(array, object_elements);
-    const std::int64_t count = small_integer(field(array, array_length));
+    const auto count =
+        std::clamp<std::int64_t>(small_integer(field(array, array_length)), 0, most_items);
     std::vector<Value> found;
-    for (std::int64_t i = 0; i < std::min(count, most_items); ++i)
-        found.push_back(element(store, i));
+    found.reserve(static_cast<std::size_t>(count));
+    for (std::int64_t i = 0; i < count; ++i) found.push_back(element(store, i));
     return found;
 }
 

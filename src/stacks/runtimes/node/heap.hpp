@@ -1,7 +1,6 @@
 // Reads the objects on V8's heap.
 #pragma once
 
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
