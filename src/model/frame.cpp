@@ -12,10 +12,11 @@ namespace faultrun::inline model {
 
 namespace {
 
-/// Every system call of a Go program goes through these packages.
-bool is_go_plumbing(const Frame& frame) {
+/// Every system call of a Go or Java program goes through these packages.
+bool is_plumbing(const Frame& frame) {
     const std::string_view root =
         std::string_view(frame.function).substr(0, frame.function.find_first_of("./"));
+    if (frame.language == Language::java) return root == "java" || root == "sun" || root == "jdk";
     return frame.is_native() && root != frame.function &&
            (root == "runtime" || root == "syscall" || root == "internal");
 }
@@ -29,7 +30,7 @@ const Frame* leading_frame(const Stack& stack) {
         return own;
     const auto outside = std::ranges::find(stack.frames, false, &Frame::runtime);
     if (outside != stack.frames.end()) return &*outside;
-    const auto telling = std::ranges::find_if_not(stack.frames, is_go_plumbing);
+    const auto telling = std::ranges::find_if_not(stack.frames, is_plumbing);
     return telling == stack.frames.end() ? &stack.frames.front() : &*telling;
 }
 

@@ -34,6 +34,8 @@ struct Frame {
 
     bool is_native() const { return language == Language::native; }
     bool is_python() const { return language == Language::python; }
+    /// In the Java virtual machine or its launcher.
+    bool is_jvm() const { return module == "libjvm.so" || module == "libjli.so"; }
     bool operator==(const Frame&) const = default;
 };
 
@@ -55,7 +57,7 @@ bool is_library_file(std::string_view path);
 bool is_library(const Frame& frame);
 
 /// The innermost line of the user's code. Failing that, the first frame that is not `runtime`,
-/// else the first above Go's system calls, else null.
+/// else the first above the runtime's lowest layer, else the first, else null.
 const Frame* leading_frame(const Stack& stack);
 
 bool has_function(const Stack& stack, std::string_view name);

@@ -64,9 +64,17 @@ Interpreted interpreted_stack(const std::vector<Loaded>& interpreters,
     for (const auto& loaded : interpreters) {
         const Runtime& runtime = *loaded.module->runtime();
         auto stack = runtime.stack(memory, loaded.bias, thread, max_depth);
-        if (!stack.frames.empty())
-            return {std::move(stack), runtime.was_released(memory, loaded.bias)};
-        add_note(result, stack.note);
+        const bool was_released =
+            !stack.frames.empty() && runtime.was_released(memory, loaded.bias);
+        if (!result.frames.empty()) {
+            // Java that Python has called was once known by Python's frames.
+            if (was_released) result.released_frames = std::move(stack.frames);
+        } else if (stack.frames.empty()) {
+            add_note(result, stack.note);
+        } else {
+            result = std::move(stack);
+            if (was_released) return {std::move(result), true};
+        }
     }
     return {result};
 }
@@ -88,7 +96,8 @@ void drop_runtime_on_top(std::vector<Frame>& frames) {
     if (own != frames.end()) frames.erase(frames.begin(), own);
 }
 
-std::vector<Frame> released_native_frames(const NativeWalk& walk) {
+std::vector<Frame> released_native_frames(NativeWalk walk) {
+    walk.calls.resize(walk.released_calls.value_or(walk.calls.size()));
     std::vector<Frame> frames;
     append_native_frames(walk, frames, &Module::released_frames_at);
     drop_runtime_on_top(frames);
@@ -151,7 +160,8 @@ Stack Unwinder::stack(pid_t pid, pid_t tid, Detail detail) noexcept {
         if (detail == Detail::leading) stack.test = current_test(tid, stack, walk, memory);
         if (detail == Detail::leading && was_released) return stack;
 
-        if (detail == Detail::leading) stack.released_frames = released_native_frames(walk);
+        if (detail == Detail::leading && stack.released_frames.empty())
+            stack.released_frames = released_native_frames(walk);
         if (detail == Detail::leading && is_interpreted) return stack;
 
         append_native_frames(walk, stack.frames);

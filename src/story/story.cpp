@@ -31,6 +31,15 @@ Lines place_lines(const Launch& launch, const BlockedThread& thread) {
     return lines;
 }
 
+bool is_jvm_thread(const Stack& stack) {
+    const Frame* frame = leading_frame(stack);
+    return frame != nullptr && frame->is_jvm();
+}
+
+bool runs_java(const BlockedThread& thread) {
+    return !thread.stack.frames.empty() && thread.stack.frames.front().language == Language::java;
+}
+
 Lines waiting(const Launch& launch) {
     Lines lines;
     if (launch.activity.repeating) {
@@ -40,7 +49,13 @@ Lines waiting(const Launch& launch) {
     }
     // Pools have many threads that wait alike.
     std::vector<std::pair<const BlockedThread*, std::size_t>> groups;
+    const bool has_java = std::ranges::any_of(launch.blocked, runs_java);
+    bool has_left_out = false;
     for (const BlockedThread& thread : launch.blocked) {
+        if (has_java && is_jvm_thread(thread.stack)) {
+            has_left_out = true;
+            continue;
+        }
         const Lines place = place_lines(launch, thread);
         auto group = std::ranges::find_if(groups, [&](const auto& it) {
             return it.first->syscall == thread.syscall && it.first->wait == thread.wait &&
@@ -48,6 +63,10 @@ Lines waiting(const Launch& launch) {
         });
         if (group == groups.end()) group = groups.insert(group, {&thread, 0});
         ++group->second;
+    }
+    if (has_java) {
+        std::stable_partition(groups.begin(), groups.end(),
+                              [](const auto& it) { return own_frame(it.first->stack) != nullptr; });
     }
     for (std::size_t i = 0; i < std::min(groups.size(), threads_shown); ++i) {
         const BlockedThread& thread = *groups[i].first;
@@ -62,7 +81,11 @@ Lines waiting(const Launch& launch) {
         lines.push_back(line);
         for (std::string& place : place_lines(launch, thread)) lines.push_back(std::move(place));
     }
-    if (groups.size() > threads_shown) lines.emplace_back("and more threads, in report.json");
+    if (groups.size() > threads_shown) {
+        lines.emplace_back("and more threads, in report.json");
+    } else if (has_left_out) {
+        lines.emplace_back("and the JVM's own threads, in report.json");
+    }
     return lines;
 }
 

@@ -67,16 +67,17 @@ if(GO AND NOT CMAKE_CROSSCOMPILING)
     COMMAND ${go_build} "-ldflags=-s -w" -o client-go ${sources}/client.go)
   target_sources(stacks_test PRIVATE ${built}/journal-go ${built}/parked-go ${built}/client-go)
 
-  # Each set of flags compiles the standard library anew, so one build takes two of them.
-  add_custom_command(OUTPUT inlined-go inlined-go-stripped inlined-go-pie inlined-go-cgo
-    DEPENDS ${sources}/inlined.go VERBATIM
+  # Each set of flags compiles the standard library anew, so these builds share theirs.
+  set(cgo_build ${CMAKE_COMMAND} -E env GOCACHE=${built}/go-cache CGO_ENABLED=1 ${GO} build
+                "-ldflags=-s -w -linkmode=external" -buildmode=pie -trimpath)
+  add_custom_command(OUTPUT inlined-go inlined-go-stripped inlined-go-pie inlined-go-cgo calls-c-go
+    DEPENDS ${sources}/inlined.go ${sources}/calls_c.go VERBATIM
     COMMAND ${go_build} -o inlined-go ${sources}/inlined.go
     COMMAND ${go_build} "-ldflags=-s -w" -o inlined-go-stripped ${sources}/inlined.go
     COMMAND ${go_build} "-ldflags=-s -w" -buildmode=pie -trimpath -o inlined-go-pie
             ${sources}/inlined.go
-    COMMAND ${CMAKE_COMMAND} -E env GOCACHE=${built}/go-cache CGO_ENABLED=1 ${GO} build
-            "-ldflags=-s -w -linkmode=external" -buildmode=pie -trimpath -o inlined-go-cgo
-            ${sources}/inlined.go)
+    COMMAND ${cgo_build} -o inlined-go-cgo ${sources}/inlined.go
+    COMMAND ${cgo_build} -o calls-c-go ${sources}/calls_c.go)
   target_sources(stacks_test PRIVATE ${built}/inlined-go)
 endif()
 

@@ -84,3 +84,16 @@ TEST_CASE("a write by Go's HTTP client leads with the line that made the request
     }
     CHECK(functions == std::set<std::string>{"main.main", "main.other"});
 }
+
+TEST_CASE("a stack goes on from C into the Go that called it") {
+    if (!has_go()) return skip("no Go compiler");
+    const Stack stack = go_stack({BUILT "calls-c-go"});
+    CHECK(has_function(stack, "main.save"));
+    CHECK(stack.frames.back().function == goroutine_end);
+    CHECK(stack.note.empty());
+    REQUIRE_FALSE(stack.released_frames.empty());
+    const auto last =
+        std::ranges::find(stack.frames, stack.released_frames.back().offset, &Frame::offset);
+    REQUIRE(last != stack.frames.end());
+    CHECK(last->function == "runtime.asmcgocall");
+}

@@ -126,6 +126,27 @@ TEST_CASE("a Java virtual thread has its own frames, those in the heap too") {
         check_java_marks(jar_command(java, flags, {"virtual"}), 3);
 }
 
+TEST_CASE("a Java thread that computes has its method, and its callers' lines") {
+    if (!has_java()) return skip("no JDK");
+    // The other threads are held, so the JVM must have no cause for a safepoint.
+    const std::string flags = any_compiler() +
+                              " -XX:+UseSerialGC -XX:+UnlockDiagnosticVMOptions"
+                              " -XX:GuaranteedSafepointInterval=0";
+    Tracee tracee(jar_command("java", flags, {"spin"}));
+    const auto mark = tracee.mark();
+    const std::string callers = mark.text.substr(mark.text.find("app.Frames.spin"));
+    Unwinder unwinder;
+    for (int steps = 0, in_loop = 0; in_loop < 50; ++steps) {
+        REQUIRE(steps < 50000);
+        tracee.step();
+        if (steps % 7 != 0) continue;
+        const Stack stack = unwinder.stack(mark.pid, mark.tid);
+        if (stack.frames.at(0).function != "app.Frames.compute") continue;
+        REQUIRE(as_java_prints(stack) == "app.Frames.compute Frames.java:0\n" + callers);
+        ++in_loop;
+    }
+}
+
 TEST_CASE("Java's libraries are the jars other than the main class's") {
     if (!has_java()) return skip("no JDK");
     const std::string heap =

@@ -100,9 +100,7 @@ std::string role_of(const std::string& lineage) {
 bool is_by_jvm(const Stack& stack) {
     const auto maker = std::ranges::find_if(
         stack.frames, [](const Frame& it) { return it.is_native() && !it.runtime; });
-    if (maker == stack.frames.end() ||
-        (maker->module != "libjvm.so" && maker->module != "libjli.so"))
-        return false;
+    if (maker == stack.frames.end() || !maker->is_jvm()) return false;
     return !has_function(stack, "JVM_StartThread") || has_function(stack, "JNI_CreateJavaVM");
 }
 

@@ -78,6 +78,8 @@ struct NativeWalk {
     std::vector<NativeCall> calls;
     /// Empty if the walk reached the thread's first function.
     std::string note;
+    /// How many of the calls the first release found, if not all.
+    std::optional<std::size_t> released_calls;
 };
 
 /// Follows a thread's return addresses.

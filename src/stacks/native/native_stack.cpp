@@ -22,6 +22,14 @@ std::optional<Registers> guess_caller(const Registers& registers, bool may_be_le
     return machine::leave_by_frame_pointer(registers, memory);
 }
 
+/// Go runs C code on the thread's own stack. The frame pointer still leads to the goroutine's.
+bool switched_stacks_for_c(const NativeCall& call) {
+    return call.in.module && call.in.module->go_table() != nullptr &&
+           call.registers[machine::frame_pointer] < call.registers[stack_pointer] &&
+           call.in.module->frames_at(call.address - call.in.bias).back().function ==
+               "runtime.asmcgocall";
+}
+
 }  // namespace
 
 NativeWalk walk_native(const machine::Thread& thread, ProcessView& process, Memory& memory,
@@ -50,7 +58,10 @@ NativeWalk walk_native(const machine::Thread& thread, ProcessView& process, Memo
             continue;
         }
         const UnwindRule* rule = nullptr;
-        if (code && code->module) {
+        if (!interrupted && switched_stacks_for_c(walk.calls.back())) {
+            if (!walk.released_calls) walk.released_calls = walk.calls.size();
+            registers[stack_pointer] = registers[machine::frame_pointer];
+        } else if (code && code->module) {
             if (const auto& found = code->module->rule_at(address - code->bias)) rule = &*found;
         }
         walk.calls.back().has_unwind_table = rule != nullptr;

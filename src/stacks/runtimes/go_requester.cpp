@@ -9,7 +9,8 @@ namespace faultrun::stacks {
 namespace {
 
 constexpr std::size_t max_waiters = 1000;
-constexpr int max_handovers = 3;
+constexpr int max_handovers = 6;
+constexpr std::size_t max_work = 64;
 constexpr Address max_frame_bytes = 8192;
 /// Goroutines' stacks are in the heap, and the program's variables are farther away than this.
 constexpr Address heap_reach = Address{1} << 36;
@@ -56,43 +57,46 @@ std::optional<MethodCall> method_call(const NativeWalk& walk, std::size_t index,
                       end};
 }
 
-std::optional<MethodCall> outermost_method(const NativeWalk& walk, Memory& memory) {
-    for (std::size_t i = walk.calls.size(); i-- > 0;) {
-        if (auto call = method_call(walk, i, memory)) return call;
-    }
-    return std::nullopt;
-}
-
 struct Waiter {
-    NativeWalk walk;
-    /// How many of the innermost calls are libraries' alone.
-    std::size_t library_calls = 0;
+    /// The calls of methods that are inside the user's innermost line.
+    std::vector<MethodCall> library_calls;
     std::vector<Frame> from_users_line;
+    bool is_visited = false;
 };
 
+/// The calls that may be the work that a goroutine was started for. All but the outermost may be on
+/// objects that every goroutine shares, so they count only with arguments to tell by.
+void add_work(const Waiter& goroutine, std::vector<MethodCall>& work) {
+    for (const MethodCall& call : goroutine.library_calls) {
+        if (&call == &goroutine.library_calls.back() || !call.arguments.empty())
+            work.push_back(call);
+    }
+}
+
 /// Nothing unless the walk is that of a whole goroutine. One that woke meanwhile gives no such.
-std::optional<Waiter> as_waiter(NativeWalk walk) {
+std::optional<Waiter> as_waiter(const NativeWalk& walk, Memory& memory) {
     Waiter waiter;
     std::string last;
-    for (const NativeCall& call : walk.calls) {
+    for (std::size_t i = 0; i < walk.calls.size(); ++i) {
+        const NativeCall& call = walk.calls[i];
         if (!call.in.module || call.in.module->go_table() == nullptr) return std::nullopt;
         for (const Frame& frame : call.in.module->frames_at(call.address - call.in.bias)) {
             if (!waiter.from_users_line.empty() || !is_library(frame))
                 waiter.from_users_line.push_back(frame);
             last = frame.function;
         }
-        if (waiter.from_users_line.empty()) ++waiter.library_calls;
+        if (!waiter.from_users_line.empty()) continue;
+        if (auto method = method_call(walk, i, memory))
+            waiter.library_calls.push_back(std::move(*method));
     }
     if (last != goroutine_end) return std::nullopt;
-    waiter.walk = std::move(walk);
     return waiter;
 }
 
 bool waits_for(const Waiter& waiter, const MethodCall& work, Memory& memory) {
-    for (std::size_t i = 0; i < waiter.library_calls; ++i) {
-        const auto call = method_call(waiter.walk, i, memory);
-        if (!call || call->receiver != work.receiver || call->type != work.type) continue;
-        const Words held = words_between(call->start, call->end, memory);
+    for (const MethodCall& call : waiter.library_calls) {
+        if (call.receiver != work.receiver || call.type != work.type) continue;
+        const Words held = words_between(call.start, call.end, memory);
         if (std::ranges::all_of(work.arguments,
                                 [&](Address it) { return sys::contains(held, it); }))
             return true;
@@ -106,7 +110,7 @@ std::vector<Waiter> waiters_of(const Loaded& go, ProcessView& process, Memory& m
     // One that is left out could be waiting at another place.
     if (idle.size() == max_waiters) return {};
     for (const machine::Thread& thread : idle) {
-        if (auto waiter = as_waiter(walk_native(thread, process, memory, max_task_depth)))
+        if (auto waiter = as_waiter(walk_native(thread, process, memory, max_task_depth), memory))
             waiters.push_back(std::move(*waiter));
     }
     return waiters;
@@ -116,20 +120,23 @@ std::vector<Waiter> waiters_of(const Loaded& go, ProcessView& process, Memory& m
 
 std::vector<Frame> go_requester_frames(const NativeWalk& worker, ProcessView& process,
                                        Memory& memory) {
-    const auto self = as_waiter(worker);
+    const auto self = as_waiter(worker, memory);
     if (!self || !self->from_users_line.empty()) return {};
-    auto work = outermost_method(worker, memory);
-    if (!work) return {};
-    const std::vector<Waiter> waiters = waiters_of(worker.calls.back().in, process, memory);
+    std::vector<MethodCall> work;
+    add_work(*self, work);
+    if (work.empty()) return {};
+    std::vector<Waiter> waiters = waiters_of(worker.calls.back().in, thread, process, memory);
 
-    // The library may hand the work on: a dial starts a goroutine for each kind of address.
-    for (int handovers = 0; work && handovers < max_handovers; ++handovers) {
+    // The library may hand the work on: a dial starts a goroutine for its name lookup.
+    for (int handovers = 0; handovers < max_handovers; ++handovers) {
         const std::vector<Frame>* place = nullptr;
-        std::vector<const Waiter*> other_workers;
-        for (const Waiter& waiter : waiters) {
-            if (!waits_for(waiter, *work, memory)) continue;
+        std::vector<MethodCall> handed_on;
+        for (Waiter& waiter : waiters) {
+            const auto is_awaited = [&](const auto& it) { return waits_for(waiter, it, memory); };
+            if (waiter.is_visited || std::ranges::none_of(work, is_awaited)) continue;
+            waiter.is_visited = true;
             if (waiter.from_users_line.empty()) {
-                other_workers.push_back(&waiter);
+                add_work(waiter, handed_on);
             } else if (place != nullptr && *place != waiter.from_users_line) {
                 return {};
             } else {
@@ -137,8 +144,8 @@ std::vector<Frame> go_requester_frames(const NativeWalk& worker, ProcessView& pr
             }
         }
         if (place != nullptr) return *place;
-        if (other_workers.size() != 1) break;
-        work = outermost_method(other_workers.front()->walk, memory);
+        if (handed_on.empty() || handed_on.size() > max_work) break;
+        work = std::move(handed_on);
     }
     return {};
 }

@@ -125,10 +125,21 @@ public class Frames {
         ((Thread) start.invoke(null, work)).join();
     }
 
-    static volatile long turns;
+    static volatile long turns = 1;
+    static volatile long period = 5;
 
+    static void compute() {
+        mark();
+        while (turns++ % period != 0) continue;
+    }
+
+    /** Its last call of compute never returns. */
     static void spin() {
-        while (true) turns++;
+        warming = true;
+        for (int i = 0; i < 1000; i++) compute();
+        warming = false;
+        period = Long.MAX_VALUE;
+        compute();
     }
 
     public static void main(String[] arguments) throws Throwable {
