@@ -34,6 +34,7 @@ using trace::Target;
 constexpr std::size_t site_limit = 5000;
 constexpr std::size_t call_limit = 20'000'000;
 constexpr std::size_t channel_limit = 64;
+constexpr std::uint64_t searches_for_requester = 4;
 // An archiver reads every file from one line, and that is one place.
 constexpr std::size_t targets_told_apart = 4;
 constexpr std::array families{Family::read,   Family::write,   Family::open,     Family::sync,
@@ -120,6 +121,14 @@ std::uint64_t hash_of(Stack& stack) {
     std::uint64_t code = 0;
     for (const std::uint64_t frame : frames) code = (code ^ frame) * 0x100000001b3;
     return code;
+}
+
+// Whether the user's goroutine is found depends on timing, so it names a site and is not hashed.
+void add_requester(stacks::Unwinder& unwinder, const trace::Caller& thread, Stack& stack) {
+    if (!has_function(stack, goroutine_end) || own_frame(stack) != nullptr) return;
+    const Stack led = unwinder.stack(thread.pid, thread.tid);
+    stack.frames.insert(stack.frames.end(), led.frames.begin() + std::ssize(thread_frames(led)),
+                        led.frames.end());
 }
 
 // A port, or a socket file's name: what a listener's address and its clients' have in common.
@@ -305,13 +314,6 @@ void CallSiteCollector::add(const Call& call, Family family, const Target* targe
         position =
             positions_.emplace(stack_key + (is_one_of_many ? "\n" : shape), found_.sites.size())
                 .first;
-        // Whether the user's goroutine is found depends on timing, so that only names the site.
-        if (has_function(site.stack, goroutine_end) && own_frame(site.stack) == nullptr) {
-            const Stack led = context_.unwinder.stack(call.caller.pid, call.caller.tid);
-            site.stack.frames.insert(site.stack.frames.end(),
-                                     led.frames.begin() + std::ssize(thread_frames(led)),
-                                     led.frames.end());
-        }
         site.syscall = call.syscall->name;
         site.program = call.caller.program;
         site.started_as = call.caller.started_as;
@@ -330,7 +332,8 @@ void CallSiteCollector::add(const Call& call, Family family, const Target* targe
         if (details.shape != shape) details.shape = cover_both(details.shape, shape);
         known.target = details.shape;
     }
-    ++known.count;
+    if (++known.count <= searches_for_requester)
+        add_requester(context_.unwinder, call.caller, known.stack);
     if (family == Family::write) known.last_bytes = *call.bytes;
     found_.calls.push_back(index);
     const bool is_channel =

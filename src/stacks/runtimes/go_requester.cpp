@@ -125,7 +125,7 @@ std::vector<Frame> go_requester_frames(const NativeWalk& worker, ProcessView& pr
     std::vector<MethodCall> work;
     add_work(*self, work);
     if (work.empty()) return {};
-    std::vector<Waiter> waiters = waiters_of(worker.calls.back().in, thread, process, memory);
+    std::vector<Waiter> waiters = waiters_of(worker.calls.back().in, process, memory);
 
     // The library may hand the work on: a dial starts a goroutine for its name lookup.
     for (int handovers = 0; handovers < max_handovers; ++handovers) {
