@@ -116,6 +116,9 @@ TEST_CASE("the tools of a driver script are left alone, unless they are all that
     CHECK(has_place(driven, "out.txt"));
     CHECK_FALSE(has_place(driven, "list"));
     CHECK(has_place(plan_of(here, "s.yaml --everything"), "list"));
+    here.write("driver", "#!/usr/bin/env bash\nseq 9 > list; exec explored careful\n");
+    here.shell("chmod +x driver");
+    CHECK_FALSE(has_place(plan_of(here, "--file driver -- ./driver"), "list"));
     here.write("s.yaml", "run: seq 9 > list; cat list");
     CHECK(has_place(plan_of(here, "s.yaml"), "list"));
 }

@@ -126,7 +126,11 @@ bool is_runtime_scheduling(const CallSite& site) {
 // A script that runs nothing but such tools is itself the program.
 bool is_driver(const SiteMap& map, const CallSite& site) {
     if (!is_shell_tool(site.program) || !map.has_real_program()) return false;
-    const bool is_script = is_shell(map.sites().front().program) && site.run_by_shell;
+    // `env` or `timeout` may come before the script's shell.
+    const auto first = std::ranges::find_if(map.sites(), [](const CallSite& it) {
+        return is_shell(it.program) || !is_shell_tool(it.program);
+    });
+    const bool is_script = is_shell(first->program) && site.run_by_shell;
     return is_script || is_listed(reporting_tools, site.program);
 }
 
