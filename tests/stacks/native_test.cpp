@@ -93,7 +93,8 @@ TEST_CASE("C++ frames lead past libstdc++ and its headers") {
     Tracee tracee({BUILT "classes"});
     const auto mark = tracee.mark();
     const auto stack = Unwinder().stack(mark.pid, mark.tid);
-    REQUIRE(own(stack) == "store::Journal<int>::append operator()");
+    // A lambda that was not inlined has a symbol, with a scope that each compiler names in its way.
+    REQUIRE_THAT(own(stack), Catch::Matches(R"(store::Journal<int>::append \S*operator\(\))"));
     CHECK(stack.frames[0].line == std::stoi(mark.text));
     CHECK(stack.note.empty());
 }
