@@ -71,7 +71,11 @@ class Child:
         found = [item for item in session.items if names_of(item) == self._names]
         if not found:
             self._exit(FAILED, "a new process does not find this test" + self._collection_errors)
-        reports = runtestprotocol(found[0], log=False, nextitem=None)
+        session.config.hook.pytest_runtest_protocol(item=found[0], nextitem=None)
+
+    @hook(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> None:
+        reports = runtestprotocol(item, log=False, nextitem=None)
         if failures := [it.longreprtext for it in reports if it.failed]:
             self._exit(FAILED, "\n".join(failures))
         for report in reports:
@@ -112,6 +116,4 @@ def main() -> int:
     tmp_path = Path.cwd() if place["has_tmp_path"] else None
     os.chdir(place["folder"])
     sys.path[:] = place["sys.path"]
-    # pytest would capture the output in files, where faults could hit it.
-    arguments.insert(arguments.index("--") if "--" in arguments else len(arguments), "-s")
     return pytest.main(arguments, plugins=[Child(place["file"], place["names"], tmp_path)])

@@ -27,6 +27,14 @@ def move_to_child(item: pytest.Item) -> None:
     vars(item).update(setup=lambda: None, teardown=lambda: None, runtest=lambda: _run(item))
 
 
+def _arguments_of(config: pytest.Config) -> list[str]:
+    given = [str(it) for it in config.invocation_params.args]
+    end = given.index("--") if "--" in given else len(given)
+    # Faults could hit the files that capture output, and pytest-cov would erase its data.
+    added = ["-s", "--no-cov"] if config.pluginmanager.has_plugin("pytest_cov") else ["-s"]
+    return given[:end] + added + given[end:]
+
+
 def _scenario_of(item: pytest.Item, has_tmp_path: bool) -> dict[str, Any]:
     markers = list(item.iter_markers("fault"))[::-1]
     faults = [words for marker in markers for words in marker.args]
@@ -43,7 +51,7 @@ def _scenario_of(item: pytest.Item, has_tmp_path: bool) -> dict[str, Any]:
         "sys.path": [os.path.join(folder, it) for it in sys.path],
     }
     command = [sys.executable, "-c", _START, str(Path(__file__).parent.parent), json.dumps(place)]
-    command += map(str, item.config.invocation_params.args)
+    command += _arguments_of(item.config)
     return {
         "name": literal(item.name),
         "run": [literal(it) for it in command],

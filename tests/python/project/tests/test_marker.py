@@ -2,13 +2,16 @@ import errno
 import os
 import threading
 import unittest
+import warnings
 from pathlib import Path
 
 import pytest
 
 
 @pytest.mark.fault("disk-full path=out")
+@pytest.mark.filterwarnings("error")
 def test_with_fixtures(out, request):
+    pytest.raises(UserWarning, warnings.warn, "an error here")
     assert request.config.getoption("--colour-of-day") == "red"
     with pytest.raises(OSError) as raised:
         (out / "new").write_text("new")
