@@ -106,7 +106,10 @@ void add_listener(Draft& draft, const std::string& address, const Variables& env
 }
 
 std::vector<std::string> workloads_for(const Draft& draft, const std::string& address) {
-    if (draft.ready.port.empty()) return {"true"};
+    if (draft.ready.port.empty()) {
+        const std::string socket = sys::shell_quote(address.substr(5));
+        return {"curl -s -m 1 --unix-socket " + socket + " http://localhost/ || true", "true"};
+    }
     std::string host = address.substr(0, address.rfind(':'));
     std::erase_if(host, [](char c) { return c == '[' || c == ']'; });
     if (host == "0.0.0.0" || host == "::") host = host == "::" ? "::1" : "127.0.0.1";

@@ -14,6 +14,7 @@ using EntryKind = ProjectEntry::Kind;
 // The watched run copies more than a scenario does, so that it changes no original.
 constexpr std::uintmax_t most_bytes_copied = 128 << 20;
 constexpr std::size_t most_files_copied = 5000;
+constexpr double most_project_weight = 4;
 constexpr std::size_t most_links_in_folder = 20;
 
 bool holds(const fs::path& folder, const char* name) {
@@ -32,6 +33,19 @@ bool is_byproduct(const fs::path& folder) {
            (holds(folder, "summary.json") && holds(folder, "junit.xml"));
 }
 
+ProjectEntry linked_entry(const fs::path& top, const std::string& relative) {
+    std::error_code ignored;
+    return {.path = relative,
+            .kind = EntryKind::linked,
+            .original = fs::canonical(top / relative, ignored)};
+}
+
+// In parts of the most that is copied of one folder.
+double weight_of(const ProjectEntry& entry) {
+    return std::max(static_cast<double>(entry.bytes) / most_bytes_copied,
+                    static_cast<double>(entry.files) / most_files_copied);
+}
+
 ProjectEntry scan_entry(const fs::path& top, const fs::path& path);
 
 // Returns false as soon as the folder proves too large. The top one never does.
@@ -43,9 +57,7 @@ bool scan_children(const fs::path& top, const fs::path& path, ProjectEntry& fold
         folder.bytes += child.bytes;
         folder.files += child.files;
         links += child.kind == EntryKind::linked ? 1 : 0;
-        if (path != top && (folder.bytes > most_bytes_copied || folder.files > most_files_copied ||
-                            links > most_links_in_folder))
-            return false;
+        if (path != top && (weight_of(folder) > 1 || links > most_links_in_folder)) return false;
     }
     std::ranges::sort(folder.children, {}, &ProjectEntry::path);
     return !error;
@@ -64,7 +76,7 @@ ProjectEntry scan_entry(const fs::path& top, const fs::path& path) {
         ProjectEntry folder{relative, EntryKind::folder};
         if (scan_children(top, path, folder)) return folder;
     }
-    return {.path = relative, .kind = EntryKind::linked, .original = fs::canonical(path, error)};
+    return linked_entry(top, relative);
 }
 
 }  // namespace
@@ -72,6 +84,13 @@ ProjectEntry scan_entry(const fs::path& top, const fs::path& path) {
 ProjectEntry scan_project(const fs::path& folder) {
     ProjectEntry project{".", EntryKind::folder};
     scan_children(folder, folder, project);
+    // It may be a home folder, with any number of others in it.
+    while (weight_of(project) > most_project_weight) {
+        ProjectEntry& heaviest = *std::ranges::max_element(project.children, {}, weight_of);
+        project.bytes -= heaviest.bytes;
+        project.files -= heaviest.files;
+        heaviest = linked_entry(folder, heaviest.path);
+    }
     return project;
 }
 
