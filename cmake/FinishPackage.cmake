@@ -3,7 +3,18 @@ set(top "${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX}")
 
 if(CPACK_GENERATOR STREQUAL "DEB")
   file(GLOB pages "${top}/${CPACK_FAULTRUN_MAN_DIR}/man1/*.1")
-  execute_process(COMMAND gzip -9n ${pages} COMMAND_ERROR_IS_FATAL ANY)
+  set(doc "${top}/${CPACK_FAULTRUN_DOC_DIR}")
+  file(COPY "${CPACK_FAULTRUN_CHANGELOG}" DESTINATION "${doc}" NO_SOURCE_PERMISSIONS)
+  execute_process(COMMAND gzip -9n ${pages} "${doc}/changelog" COMMAND_ERROR_IS_FATAL ANY)
+
+  # The pytest plugin, as pip would install it for Debian's Python.
+  set(site "${top}/lib/python3/dist-packages")
+  set(info "${site}/pytest_faultrun-${CPACK_PACKAGE_VERSION}.dist-info")
+  file(COPY "${top}/${CPACK_FAULTRUN_PYTHON_DIR}/pytest_faultrun" DESTINATION "${site}")
+  file(WRITE "${info}/METADATA"
+       "Metadata-Version: 2.1\nName: pytest-faultrun\nVersion: ${CPACK_PACKAGE_VERSION}\n")
+  file(WRITE "${info}/entry_points.txt" "[pytest11]\nfaultrun = pytest_faultrun.plugin\n")
+  execute_process(COMMAND chmod -R u=rwX,go=rX "${top}/lib/python3" COMMAND_ERROR_IS_FATAL ANY)
   return()
 endif()
 

@@ -2,6 +2,7 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 set(scenarios_dir ${CMAKE_INSTALL_DATADIR}/faultrun/scenarios)
+set(python_dir ${CMAKE_INSTALL_DATADIR}/faultrun/python)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/faultrun)
 set(carried_dir ${CMAKE_INSTALL_LIBDIR}/faultrun)
 
@@ -21,6 +22,8 @@ install(TARGETS faultrun faultrun_base faultrun_client faultrun_components EXPOR
 install(TARGETS faultrun-component)
 install(DIRECTORY include/faultrun TYPE INCLUDE)
 install(DIRECTORY scenarios/ DESTINATION ${scenarios_dir})
+install(FILES python/pyproject.toml DESTINATION ${python_dir})
+install(DIRECTORY python/pytest_faultrun DESTINATION ${python_dir} PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY docs TYPE DOC)
 install(FILES README.md CONTRIBUTING.md LICENSE packaging/copyright TYPE DOC)
 install(FILES packaging/faultrun.bash RENAME faultrun
@@ -46,7 +49,15 @@ endif()
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_FILE_NAME faultrun-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
-set(CPACK_PACKAGE_CONTACT "The faultrun authors" CACHE STRING "The .deb's Maintainer")
+# Debian's format needs an address, and the project has none.
+if(NOT CPACK_PACKAGE_CONTACT MATCHES "<.+@.+>")
+  if(NOT CPACK_PACKAGE_CONTACT)
+    set(CPACK_PACKAGE_CONTACT "The faultrun authors")
+  endif()
+  set(CPACK_PACKAGE_CONTACT "${CPACK_PACKAGE_CONTACT} <nobody@faultrun.invalid>")
+endif()
+string(TIMESTAMP package_date "%a, %d %b %Y %H:%M:%S +0000" UTC)
+configure_file(packaging/changelog.in packaging/changelog @ONLY)
 set(CPACK_PACKAGE_DESCRIPTION
 "faultrun makes a program's system calls fail as a lost mount, a full disk or a
 reset connection would, judges what the program did, and writes a report that
@@ -56,9 +67,13 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
     OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3, python3-pytest (>= 7.2)")
 set(CPACK_PRE_BUILD_SCRIPTS ${PROJECT_SOURCE_DIR}/cmake/FinishPackage.cmake)
 set(CPACK_FAULTRUN_BIN_DIR ${CMAKE_INSTALL_BINDIR})
 set(CPACK_FAULTRUN_MAN_DIR ${CMAKE_INSTALL_MANDIR})
+set(CPACK_FAULTRUN_DOC_DIR ${CMAKE_INSTALL_DOCDIR})
+set(CPACK_FAULTRUN_PYTHON_DIR ${python_dir})
+set(CPACK_FAULTRUN_CHANGELOG ${PROJECT_BINARY_DIR}/packaging/changelog)
 set(CPACK_FAULTRUN_CARRIED_DIR ${carried_dir})
 set(CPACK_SOURCE_GENERATOR "")
 set(CPACK_VERBATIM_VARIABLES ON)

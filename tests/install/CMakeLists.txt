@@ -14,7 +14,7 @@ endfunction()
 
 install_test("a moved install tree runs its scenarios and serves a CMake project" tree_test.sh)
 install_test("the .tar.gz works where it is unpacked" archive_test.sh)
-install_test("the .deb works, and depends on what it loads" deb_test.sh)
+install_test("the .deb works, depends on what it loads, and passes lintian" deb_test.sh)
 install_test("the man pages and the completion agree with --help" help_test.sh)
 install_test("faultrun_add_scenarios picks the files that faultrun does" add_scenarios_test.sh)
 # It builds everything again, so only scripts/check-all runs it.
