@@ -75,7 +75,11 @@ bool is_verdict(const std::string& line) {
 
 // A page may leave lines out. Those that it shows must come, in its order.
 void check_exchange(const Workspace& here, const Exchange& exchange) {
-    const Ran ran = here.shell("exec 2>&1\n" + exchange.command);
+    // pip builds in the folder that it is given.
+    const sys::TempFolder checkout;
+    sys::copy_tree(SOURCE_DIR "/python", checkout.path() / "python");
+    const Ran ran = here.shell("exec 2>&1\nCHECKOUT=" + sys::shell_quote(checkout.path().native()) +
+                               '\n' + exchange.command);
     INFO("$ " << exchange.command << '\n' << ran.out);
     Lines printed;
     for (const auto line : sys::split(ran.out, '\n'))
@@ -99,8 +103,11 @@ TEST_CASE("every scenario in the manual is valid") {
             if (!is_scenario(block)) continue;
             const Workspace here;
             const YAML::Node top = YAML::Load(block.text);
-            const std::string files = top["files"] ? values_of(top["files"]) : "";
-            for (const auto file : sys::split(files, '\n')) here.write(std::string(file), "");
+            const std::string files = (top["files"] ? values_of(top["files"]) : "") +
+                                      (top["links"] ? values_of(top["links"]) : "");
+            for (const auto file : sys::split(files, '\n')) {
+                if (file != "." && !file.starts_with('!')) here.write(std::string(file), "");
+            }
             // A fragment has no `run`.
             here.write("s.yaml", block.text + (top["run"] ? "" : "run: ./app\n"));
             const Ran ran = here.shell("faultrun validate s.yaml");
