@@ -49,6 +49,17 @@ TEST_CASE("each unchecked line is one finding, whose id outlasts edits elsewhere
     CHECK(here.shell("faultrun merge reports --out merged").status == 0);
 }
 
+TEST_CASE("a bug is not hidden by a later one that the same full disk hits") {
+    const Workspace here;
+    here.write("app.py", R"(open('total', 'w').write('1' * 99)
+try:
+    with open('log', 'a') as log: log.write('done')
+except OSError: pass
+)");
+    const Ran ran = run_explore(here, std::string("--only inject=disk-full") + on_app);
+    CHECK(ids_of(ran, "silent-loss").size() == 2);
+}
+
 TEST_CASE("a new finding fails the search, and known ones that are gone are listed") {
     const Workspace here;
     here.write("known", "# Ours.\n0123456789ab  mended long ago\n");

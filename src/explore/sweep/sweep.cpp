@@ -218,6 +218,21 @@ private:
         trial.result.outcome = failure->outcome;
         if (run->is_stuck()) trial.result.may_be_slow = true;
         findings_.add(trial, run, *failure);
+        if (trial.ids.size() > 1) isolate(trial);
+    }
+
+    // A full disk went on to hit other code. With only its first file short of room, a failure
+    // shows that the first place has a bug of its own.
+    void isolate(const Trial& trial) {
+        const CallSite& site = trial.map->sites()[trial.site];
+        if (!std::holds_alternative<DiskFull>(trial.candidate.effect) || !trial.is_first_fault() ||
+            site.target.empty() || trial.candidate.path == site.target ||
+            !isolated_.insert(trial.site).second)
+            return;
+        PlannedTrial alone = trial;
+        alone.candidate.path = site.target;
+        alone.candidate.variant = "of one file";
+        add({alone, trial.map});
     }
 
     // A harmless fault leads to others: to the EINTR that a handled signal can cause, and to faults
@@ -251,6 +266,7 @@ private:
     story::PlaceNames place_names_;
     std::deque<Trial> trials_;  // Jobs refer to them, so they must not move.
     std::set<SiteKey> met_;
+    std::set<std::size_t> isolated_;
 };
 
 }  // namespace
