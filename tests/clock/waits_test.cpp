@@ -36,18 +36,27 @@ TEST_CASE("each kind of wait and timer is skipped, and every clock agrees") {
     require_skipped(Workspace().scenario(all_waits(program)), 5900);
 }
 
+TEST_CASE("waits may be longer than the machine has been up") {
+    const Workspace here;
+    const long uptime = std::stol(here.shell("cat /proc/uptime").out);
+    if (uptime > 1'000'000) return faultrun::test::skip("poll cannot wait for twice the uptime");
+    const Ran ran = here.scenario(fmt::format("clock: skip\nhorizon: {}s\nrun: waits {}",
+                                              (uptime + 100) * 50, uptime * 2 + 100));
+    require_skipped(ran, static_cast<double>(uptime));
+}
+
 TEST_CASE("a program that uses musl follows the clock") {
     const Workspace here;
     if (here.shell("musl-gcc -D_GNU_SOURCE -o app $SOURCE_DIR/tests/clock/programs/waits.c")
             .status != 0)
-        faultrun::test::skip("musl-gcc is not installed");
+        return faultrun::test::skip("musl-gcc is not installed");
     require_skipped(here.scenario(all_waits("./app") + "files: app"), 5900);
 }
 
 TEST_CASE("a program that cannot be given the vDSO reads its clocks by system calls") {
     const Workspace here;
     if (here.shell("unshare --map-root-user --ipc true").status != 0)
-        faultrun::test::skip("namespaces cannot be made");
+        return faultrun::test::skip("namespaces cannot be made");
     require_skipped(here.scenario(all_waits("unshare --map-root-user --ipc waits")), 5900);
 }
 
@@ -56,7 +65,7 @@ TEST_CASE("Go, Node and Java tick once for each second that is skipped") {
         table<std::string, std::string>({{"go", "go"}, {"node", "node"}, {"java", "javac"}}));
     const Workspace here;
     if (here.shell("command -v " + tool).status != 0)
-        faultrun::test::skip(tool + " is not installed");
+        return faultrun::test::skip(tool + " is not installed");
     require_skipped(here.shell("faultrun --json $SOURCE_DIR/bench/clock/" + name + ".yaml"), 400);
 }
 

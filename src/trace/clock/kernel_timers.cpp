@@ -1,5 +1,6 @@
 #include "trace/clock/kernel_timers.hpp"
 
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/timerfd.h>
@@ -21,6 +22,9 @@ using namespace std::chrono_literals;
 // A reading takes several stops, so it is less exact than what the program asked for. Within this,
 // the two are taken to agree, and the errors do not add up.
 constexpr Duration reading_error = 50ms;
+
+// TFD_IOC_SET_TICKS, whose header clashes with the C library's.
+constexpr unsigned long set_ticks = _IOW('T', 0, std::uint64_t);
 
 bool sets_timer(const Call& call) {
     return call.is("alarm") || call.is("setitimer") || call.is("timer_settime") ||
@@ -217,8 +221,18 @@ void KernelTimers::set(Remote& remote, const Name& name, const Setting& setting)
     }
     // To set a timer drops its unread expiries. It counts them again if it starts in the past.
     Duration start = time_on(clock_of(name, remote.tid()).value_or(CLOCK_MONOTONIC)) + left;
-    if (setting.unread > 0)
-        start -= std::min(setting.unread, (start - 1ns) / setting.interval) * setting.interval;
+    std::int64_t ticks = 0;
+    if (setting.unread > 0) {
+        const std::int64_t since_boot = (start - 1ns) / setting.interval;
+        if (setting.unread <= since_boot || name.kind == Kind::posix) {
+            start -= std::min(setting.unread, since_boot) * setting.interval;
+        } else {
+            // It cannot start before the boot, so the count is set, with the expiry that is due.
+            const std::int64_t due = left <= Duration{} ? -left / setting.interval + 1 : 0;
+            ticks = setting.unread + due;
+            start += due * setting.interval;
+        }
+    }
     poke(remote.tid(), address,
          itimerspec{timespec_of(setting.interval), timespec_of(std::max(start, 1ns))});
     if (name.kind == Kind::posix) {
@@ -226,6 +240,7 @@ void KernelTimers::set(Remote& remote, const Name& name, const Setting& setting)
     } else {
         const int flags = proc::timer_flags(remote.tid(), name.id) | TFD_TIMER_ABSTIME;
         remote.call(SYS_timerfd_settime, name.id, flags, address, 0);
+        if (ticks > 0) remote.call(SYS_ioctl, name.id, set_ticks, remote.put(ticks));
     }
 }
 
