@@ -63,16 +63,18 @@ def units_to_check(build: Path, changed: set[Path] | None) -> list[Path]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
-    parser.add_argument("--analyze", action="store_true", help="check all, with the analyzer too")
-    parser.add_argument("--record", action="store_true", help="if all passes, record HEAD")
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--analyze", action="store_true", help="run only the analyzer, on all")
+    mode.add_argument("--record", action="store_true", help="if all passes, record HEAD")
     options = parser.parse_args()
     if options.record and output_of("git", "status", "--porcelain"):
         parser.error("--record needs every change to be committed")
 
     build = options.build.resolve()
     command = ["clang-tidy", "-p", str(build), "--quiet", "--extra-arg=-fno-caret-diagnostics"]
-    if not options.analyze:
-        command.append("--checks=-clang-analyzer-*")
+    # The other checks cost twice as much as the analyzer when each file is a unit.
+    others = "-bugprone-*,-misc-*,-modernize-*,-performance-*,-readability-*"
+    command.append(f"--checks={others if options.analyze else '-clang-analyzer-*'}")
     units = units_to_check(build, None if options.analyze else changed_files())
     print(f"checking {len(units)} translation units", flush=True)
     built = {entry["file"] for entry in json.loads((build / "compile_commands.json").read_text())}
