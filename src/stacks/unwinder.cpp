@@ -135,6 +135,21 @@ void count_goroutines(const Loaded& go, ProcessView& process, Memory& memory,
         add_note(found.back().stack, fmt::format("only {} goroutines were read", max_tasks));
 }
 
+/// A thread during one stop, with its native calls. Throws if it is not stopped.
+struct StoppedThread {
+    StoppedThread(pid_t tid, AddressSpace& space, ModuleCache& modules)
+        : thread(machine::read_thread(tid)),
+          // By thread id: the process's own id reaches no memory once the main thread has exited.
+          memory(tid),
+          process(tid, memory, space, modules),
+          walk(walk_native(thread, process, memory, max_depth)) {}
+
+    machine::Thread thread;
+    Memory memory;
+    ProcessView process;
+    NativeWalk walk;
+};
+
 }  // namespace
 
 struct Unwinder::State {
@@ -142,18 +157,18 @@ struct Unwinder::State {
     std::unordered_map<pid_t, AddressSpace> spaces;
 };
 
+Unwinder::State& Unwinder::state() {
+    if (!state_) state_ = std::make_unique<State>();
+    return *state_;
+}
+
 Unwinder::Unwinder() noexcept = default;
 Unwinder::~Unwinder() = default;
 
 Stack Unwinder::stack(pid_t pid, pid_t tid, Detail detail) noexcept {
     try {
-        const auto thread = machine::read_thread(tid);
-        if (!state_) state_ = std::make_unique<State>();
-        // By thread id: the process's own id reaches no memory once the main thread has exited.
-        Memory memory(tid);
-        ProcessView process(tid, memory, state_->spaces[pid], state_->modules);
-
-        const auto walk = walk_native(thread, process, memory, max_depth);
+        auto [thread, memory, process, walk] =
+            StoppedThread(tid, state().spaces[pid], state().modules);
         auto [stack, was_released] =
             interpreted_stack(find_interpreters(walk, process), with_calls(thread, walk), memory);
         const bool is_interpreted = !stack.frames.empty();
@@ -186,11 +201,8 @@ std::vector<WaitingTasks> Unwinder::tasks(pid_t pid, const std::vector<pid_t>& t
     bool has_read_goroutines = false;
     for (const pid_t tid : threads) {
         try {
-            const auto thread = machine::read_thread(tid);
-            if (!state_) state_ = std::make_unique<State>();
-            Memory memory(tid);
-            ProcessView process(tid, memory, state_->spaces[pid], state_->modules);
-            const auto walk = walk_native(thread, process, memory, max_depth);
+            auto [thread, memory, process, walk] =
+                StoppedThread(tid, state().spaces[pid], state().modules);
             const machine::Thread walked = with_calls(thread, walk);
             for (const Loaded& loaded : find_interpreters(walk, process)) {
                 for (Stack& stack : loaded.module->runtime()->tasks(memory, loaded.bias, walked))
@@ -210,11 +222,8 @@ std::vector<WaitingTasks> Unwinder::tasks(pid_t pid, const std::vector<pid_t>& t
 
 std::optional<bool> Unwinder::is_users_class(pid_t pid, pid_t tid, std::string_view name) noexcept {
     try {
-        const auto thread = machine::read_thread(tid);
-        if (!state_) state_ = std::make_unique<State>();
-        Memory memory(tid);
-        ProcessView process(tid, memory, state_->spaces[pid], state_->modules);
-        const auto walk = walk_native(thread, process, memory, max_depth);
+        auto [thread, memory, process, walk] =
+            StoppedThread(tid, state().spaces[pid], state().modules);
         for (const Loaded& loaded : find_interpreters(walk, process)) {
             if (const auto known =
                     loaded.module->runtime()->is_users_class(memory, loaded.bias, name))

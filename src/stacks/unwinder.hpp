@@ -46,6 +46,8 @@ public:
 
 private:
     struct State;
+    State& state();
+
     std::unique_ptr<State> state_;
 };
 
