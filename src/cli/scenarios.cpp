@@ -95,7 +95,9 @@ scenario::Rewrite inputs_of(const Arguments& arguments) {
         return {.files = entries_for("--file", arguments.files),
                 .links = entries_for("--link", arguments.links)};
     }
-    const explore::Inputs all = explore::all_of_project(explore::scan_project(fs::current_path()));
+    explore::ProjectEntry project = explore::scan_project(fs::current_path());
+    explore::link_hidden(project);
+    const explore::Inputs all = explore::all_of_project(project);
     return {.files = entries_for("--file", all.files), .links = entries_for("--link", all.links)};
 }
 

@@ -248,6 +248,13 @@ Caption reproduction_caption(const std::string& fault, const CallSite& site) {
             fmt::format("Gives the error in the log: {} at {}.", fault, site_text(site))};
 }
 
+std::string original_note(const std::string& path) {
+    return fmt::format(
+        "the program changes your own {}, and not a copy: such calls get no fault, which could "
+        "damage it (--everything adds them)",
+        path);
+}
+
 std::string unmade_run_note(const std::string& error) {
     return "a run could not be made: " + error;
 }

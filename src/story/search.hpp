@@ -75,6 +75,7 @@ inline constexpr const char* draft_description =
     "Put your command in `run`, and what it needs in `files`.";
 inline constexpr const char* draft_path = "the-file-that-failed";
 inline constexpr const char* too_many_places = "the program has more places than are kept";
+std::string original_note(const std::string& path);
 std::string unmade_run_note(const std::string& error);
 
 /// What a log's failure means. With no errno, symptom or signal, it is taken for a cancellation.

@@ -31,6 +31,32 @@ def test_smoke(steps):
           Names{"write runs/state.json, at store.py:4 save_state"});
 }
 
+TEST_CASE("exploring a suite damages no original, and puts no hidden file into a report") {
+    const Workspace here;
+    for (const char* file : {"p/.env", "p/.git/config", "p/service/.env"})
+        here.write(file, "secret");
+    for (const char* file : {"p/store/state", "p/package/state"}) here.write(file, "whole");
+    here.write("p/package/editable.py", "");
+    here.write("p/test_a.py", R"(import os, sys
+sys.path.append(os.readlink("current") + "/../package")
+import editable
+
+def test_a():
+    for name in "current/state", os.path.dirname(editable.__file__) + "/state", "copy":
+        open(name, "w").write("whole")
+)");
+    const Ran ran = here.shell(
+        "cd p && ln -s store current && faultrun explore --json --out ../reports "
+        "--only inject=disk-full -- /usr/bin/python3 -B -m pytest -q");
+    INFO(ran.err);
+    CHECK(values(ran.summary()["explore"]["grid"], "place") ==
+          Names{"write copy, at test_a.py:7 test_a"});
+    CHECK_THAT(ran.err, has("changes your own"));
+    CHECK(here.read("p/store/state") + here.read("p/package/state") == "wholewhole");
+    REQUIRE(ran.summary()["runs"].size() == 1);
+    CHECK(here.shell("grep -rlx secret reports").out.empty());
+}
+
 TEST_CASE("a test's threads and children have its name, and a test around faultrun has none") {
     const Workspace here;
     here.write("test_a.py", R"(import concurrent.futures, pathlib, subprocess

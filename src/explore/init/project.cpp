@@ -81,6 +81,16 @@ ProjectEntry scan_entry(const fs::path& top, const fs::path& path) {
 
 }  // namespace
 
+void link_hidden(ProjectEntry& folder) {
+    for (ProjectEntry& child : folder.children) {
+        const std::string name = fs::path(child.path).filename();
+        const bool is_hidden =
+            name.starts_with(folder.path == "." ? "." : ".env") || name == ".git";
+        if (is_hidden && child.kind != EntryKind::left_out) child = {child.path, EntryKind::linked};
+        link_hidden(child);
+    }
+}
+
 ProjectEntry scan_project(const fs::path& folder) {
     ProjectEntry project{".", EntryKind::folder};
     scan_children(folder, folder, project);

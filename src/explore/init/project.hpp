@@ -30,6 +30,10 @@ struct ProjectEntry {
 /// It reads no more of a folder than it takes to see that it is too large.
 ProjectEntry scan_project(const std::filesystem::path& folder);
 
+/// Has what often holds secrets linked, so that no report carries it: all that is hidden at the
+/// top, and `.env` and `.git` anywhere.
+void link_hidden(ProjectEntry& folder);
+
 /// Entries for a scenario, in which ${NAME} is plain text.
 struct Inputs {
     std::vector<std::string> files;

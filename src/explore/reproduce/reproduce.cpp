@@ -152,6 +152,7 @@ private:
         const bool is_ours =
             options_.everything || !is_housekeeping(map, index, baseline_.scenario);
         if (site.idle || (!is_ours && fits < frames_weight)) return;
+        if (!options_.everything && changes_original(site, baseline_.scenario)) return;
         for (const CandidateFault& cause : causes_at(clues_, map, index, baseline_.scenario)) {
             if (!options_.allows(site, cause)) continue;
             for (PlannedTrial& trial : trials_of(map, index, cause)) {

@@ -5,6 +5,8 @@
 #include <csignal>
 
 #include "model/launch.hpp"
+#include "sys/files.hpp"
+#include "sys/glob.hpp"
 #include "sys/lookup.hpp"
 #include "sys/text.hpp"
 
@@ -134,6 +136,10 @@ bool is_driver(const SiteMap& map, const CallSite& site) {
     return is_script || is_listed(reporting_tools, site.program);
 }
 
+bool is_in_project(const std::string& path, const model::Scenario& scenario) {
+    return scenario.directory != "/" && sys::is_beneath(path, scenario.directory);
+}
+
 // Whether the command, its input or its variables lead to a file outside the run directory.
 bool is_named(const std::string& path, const model::Scenario& scenario) {
     std::vector<std::string> words;
@@ -144,7 +150,6 @@ bool is_named(const std::string& path, const model::Scenario& scenario) {
             words.emplace_back(word);
     }
     for (const auto& variable : scenario.env) words.push_back(variable.second);
-    words.push_back(scenario.directory);
     return std::ranges::any_of(words, [&](const std::string& word) {
         std::string named = word.substr(std::min(word.find('/'), word.size()));
         while (named.ends_with('/') || named.ends_with('"') || named.ends_with('\''))
@@ -176,7 +181,22 @@ bool is_housekeeping(const SiteMap& map, std::size_t index, const model::Scenari
         site.target.starts_with("/dev/")) {
         return true;
     }
-    return !site.changes && !is_named(site.target, scenario);
+    return !site.changes && !is_named(site.target, scenario) &&
+           !is_in_project(site.target, scenario);
+}
+
+bool changes_original(const CallSite& site, const model::Scenario& scenario) {
+    if (!site.changes || site.stream >= 0) return false;
+    const auto leads_there = [&](const model::CarriedFile& link) {
+        return covers(sys::glob_escape(link.destination), site);
+    };
+    if (std::ranges::any_of(scenario.links, leads_there)) return true;
+    // The scenario's folder may be the temporary one, or hold it.
+    const std::filesystem::path temporary = std::filesystem::temp_directory_path();
+    const bool is_scratch =
+        sys::is_beneath(site.target, temporary) && !sys::is_beneath(scenario.directory, temporary);
+    return scenario.workdir.empty() && is_in_project(site.target, scenario) && !is_scratch &&
+           !is_named(site.target, scenario);
 }
 
 bool is_in_pytest(const CallSite& site) {

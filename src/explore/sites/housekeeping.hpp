@@ -9,6 +9,10 @@ namespace faultrun::explore {
 /// tool that a script runs beside the program.
 bool is_housekeeping(const SiteMap& map, std::size_t index, const model::Scenario& scenario);
 
+/// Whether the site changes a file of the user's project rather than a copy: through one of the
+/// `links`, or by a path that the scenario does not give, as an editable install's is.
+bool changes_original(const model::CallSite& site, const model::Scenario& scenario);
+
 bool is_in_pytest(const model::CallSite& site);
 
 /// Whether the site's runtime keeps the signal for itself, as for starting a debugger.

@@ -122,7 +122,9 @@ std::vector<std::size_t> sites_worth_trying(const SiteMap& map, const Scenario& 
         const CallSite& site = map.sites()[i];
         const bool by_chance =
             site.syscall == "futex" && (!map.is_steady(i) || site.waited < real_wait);
-        if (site.idle || by_chance || (!everything && is_housekeeping(map, i, scenario))) continue;
+        if (site.idle || by_chance) continue;
+        if (!everything && (is_housekeeping(map, i, scenario) || changes_original(site, scenario)))
+            continue;
         if (!candidates_at(map, i, scenario).empty()) places.push_back(i);
     }
     return places;

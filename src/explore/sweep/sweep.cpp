@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "explore/sites/housekeeping.hpp"
 #include "explore/sweep/findings.hpp"
 #include "scenario/write.hpp"
 #include "sys/hash.hpp"
@@ -61,6 +62,13 @@ public:
             sites_worth_trying(*map, baseline_.scenario, true).size() - places.size();
         result_.notes = baseline_.runs[0]->seen.notes;
         for (const std::size_t site : places) note(map->sites()[site].stack.note);
+        for (std::size_t site = 0; site < map->sites().size() && !options_.everything; ++site) {
+            if (!changes_original(map->sites()[site], baseline_.scenario) ||
+                is_housekeeping(*map, site, baseline_.scenario))
+                continue;
+            note(story::original_note(map->sites()[site].target));
+            break;
+        }
         if (map->overflowed()) note(story::too_many_places);
         plan(map, places, nullptr);
         queue_.work();
