@@ -51,6 +51,7 @@ def whole(python, tmp_path_factory):
     """The folder in which all of the project's tests have run, under xdist."""
     folder = shutil.copytree(HERE / "project", tmp_path_factory.mktemp("whole") / "project")
     options = ["-n2", "--junitxml=junit.xml", "--colour-of-day=red", "-o", "faultrun_out=kept"]
+    options += ["-W", "error::pytest.PytestAssertRewriteWarning"]
     ran = run(python, "-m", "pytest", *options, cwd=folder)
     assert ran.returncode == 1, ran.stdout
     return folder
