@@ -33,7 +33,9 @@ bool is_library(const Frame& frame) {
     if (frame.language == Language::java) return false;
     if (frame.file.empty()) return frame.module.empty() || sys::contains(frame.module, ".so");
     // An installed command is a few lines that call the package which does the work.
-    if (frame.function == "<module>" && sys::contains(frame.file, "/bin/")) return true;
+    if (frame.function == "<module>" && sys::contains(frame.file, "/bin/") &&
+        !frame.file.ends_with(".py"))
+        return true;
     return is_library_file(frame.file);
 }
 

@@ -320,6 +320,11 @@ TEST_CASE("an exception's location is the user's frame, and its signature keeps 
          "example.org/db.Must()\n\t/home/a/go/pkg/mod/example.org/db@v1/db.go:3 +0x5\n"
          "main.main()\n\t/app/main.go:12 +0x1d\n",
          "/app/main.go:12", "/usr/local/go/src/log/log.go:388"},
+        {"panic: bad\n\ngoroutine 1 [running]:\n"
+         "log.Panic({0x1})\n\tlog/log.go:388 +0x65\n"
+         "net/http.(*conn).serve()\n\t/opt/tools/x64/src/net/http/server.go:3 +0x5\n"
+         "main.main()\n\tapp/main.go:12 +0x1d\n",
+         "app/main.go:12", "log/log.go:388"},
     }));
     ExceptionReader reader;
     const std::vector<Exception> exceptions = reader.feed(trace);

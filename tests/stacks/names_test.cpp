@@ -7,6 +7,11 @@
 using namespace faultrun::model;
 using namespace faultrun::stacks;
 
+TEST_CASE("a script in bin is the user's, unless it is an installed command") {
+    CHECK_FALSE(is_library({.function = "<module>", .file = "/app/bin/job.py", .line = 3}));
+    CHECK(is_library({.function = "<module>", .file = "/app/.venv/bin/pytest", .line = 8}));
+}
+
 TEST_CASE("a frame is described by as much as is known") {
     CHECK(describe({.function = "write", .file = "/a/writer.py", .line = 40}) ==
           "writer.py:40 write");

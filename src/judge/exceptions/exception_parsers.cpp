@@ -6,6 +6,7 @@
 
 #include "judge/exceptions/trace_text.hpp"
 #include "model/frame.hpp"
+#include "model/go_sources.hpp"
 #include "sys/file_url.hpp"
 #include "sys/lookup.hpp"
 #include "sys/names.hpp"
@@ -328,7 +329,12 @@ bool go_frames(Scan& scan, Text line) {
         return true;
     }
     if (scan.current.location.empty()) scan.current.location = place;
-    if (is_library_file(place)) return true;
+    // Wherever Go is installed, a standard package's files are in src/PACKAGE.
+    const Text package =
+        function.substr(0, function.find('.', before(function, "(").rfind('/') + 1));
+    const bool is_standard =
+        contains(place, "/src/" + std::string(package) + '/') && is_go_library_source(package, "");
+    if (is_standard || is_library_file(place) || is_go_library_source(place, "")) return true;
     scan.current.relocate(std::string(place));
     return scan.complete();
 }

@@ -1,5 +1,6 @@
 #include "stacks/native/module.hpp"
 
+#include "model/go_sources.hpp"
 #include "stacks/runtimes/library_frames.hpp"
 #include "sys/lookup.hpp"
 

@@ -25,8 +25,4 @@ bool is_runtime_function(const Demangled& function);
 /// The same for a name such as "os.(*File).Write".
 bool is_go_runtime_function(std::string_view name);
 
-/// Whether a source file of a Go program is the standard library's, a dependency's or the
-/// compiler's. `standard_folder` is empty if the program was built with -trimpath.
-bool is_go_library_source(std::string_view path, std::string_view standard_folder);
-
 }  // namespace faultrun::stacks
