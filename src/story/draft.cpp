@@ -14,7 +14,7 @@ std::string heading(const std::string& file) {
 }
 
 std::string links(const std::vector<std::string>& changed) {
-    const std::string text = "These are linked, and never copied.";
+    constexpr const char* text = "These are linked, and never copied.";
     if (changed.empty()) return text;
     return fmt::format(
         "{}\nTake care: the program writes to {}, so faults can damage the original.", text,

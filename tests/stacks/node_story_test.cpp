@@ -1,4 +1,6 @@
 // Runs Node programs under faultrun, and checks which line their reports lead with.
+#include <fmt/core.h>
+
 #include <map>
 #include <set>
 
@@ -76,7 +78,7 @@ await save('second');
     for (const std::string script : {"sync.js", "async.mjs"}) {
         const Ran ran = here.shell("faultrun --json --inject 'ENOSPC path=out stack=save' -- " +
                                    nodes.back().path + " " + script);
-        CHECK_THAT(ran.err, has(script + ":3 save, from " + script + ":6 <anonymous>"));
+        CHECK_THAT(ran.err, has(fmt::format("{0}:3 save, from {0}:6 <anonymous>", script)));
         const std::string location = ran.run().at("exceptions").at(0).at("location");
         CHECK(location == (here.path() / (script + ":3")).string());
     }

@@ -20,7 +20,7 @@ constexpr Duration least_timeout = std::chrono::seconds(10);
 constexpr Duration time_for_request = std::chrono::seconds(20);
 
 RunPtr run_draft(TrialQueue& queue, const Draft& draft, const std::filesystem::path& folder) {
-    const Scenario scenario =
+    Scenario scenario =
         scenario::load_text(draft_text(draft), folder / draft.file, run::inherited_environment())
             .at(0);
     RunPtr finished;
