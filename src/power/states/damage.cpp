@@ -16,7 +16,8 @@ constexpr std::size_t calls_listed = 4;
 constexpr std::size_t files_listed = 6;
 
 DamagedFile damage_at(const std::string& path, const Placed* found, const Placed* seen) {
-    DamagedFile file{path, S_ISDIR((found != nullptr ? found : seen)->attributes.mode)};
+    const Placed* either = found != nullptr ? found : seen;
+    DamagedFile file{path, either != nullptr && S_ISDIR(either->attributes.mode)};
     if (found != nullptr) file.size = found->contents.size;
     if (seen != nullptr) file.expected = seen->contents.size;
     if (found == nullptr || seen == nullptr) return file;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "run/power/state_search.hpp"
+#include "sys/files.hpp"
 #include "sys/glob.hpp"
 
 namespace faultrun::run {

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "power/record/real_files.hpp"
+#include "sys/files.hpp"
 #include "trace/core/proc.hpp"
 
 namespace faultrun::run {
