@@ -3,7 +3,6 @@
 #include "support/catch.hpp"
 #include "support/faultrun.hpp"
 
-using Catch::Contains;
 using faultrun::test::Json;
 using faultrun::test::Ran;
 using faultrun::test::Workspace;
@@ -42,7 +41,7 @@ TEST_CASE("a program that makes no progress in the second half of its time is a 
     const Json run = Workspace().scenario("clock: skip\nrun: echo begun; sleep 20h").run();
     CHECK(run["outcome"] == "hang");
     CHECK(run["skipped"].get<double>() == Approx(3570).margin(30));
-    CHECK_THAT(run["story"].dump(), Contains("still waiting after 1 h, of which 59 min "));
+    CHECK_THAT(run["story"].dump(), has("still waiting after 1 h, of which 59 min "));
 }
 
 TEST_CASE("one that still works at the horizon is a timeout") {
@@ -53,8 +52,7 @@ TEST_CASE("one that still works at the horizon is a timeout") {
                          .run();
     CHECK(run["outcome"] == "timeout");
     CHECK(run["verdict"] == "inconclusive");
-    CHECK_THAT(run["story"].dump(),
-               Contains("still at work after 10 min") && Contains("raise `horizon`"));
+    CHECK_THAT(run["story"].dump(), has("still at work after 10 min") && has("raise `horizon`"));
 }
 
 TEST_CASE(
@@ -121,7 +119,7 @@ assert attempt < 599)");
         echo_service);
     CHECK(run["outcome"] == "survived");
     CHECK(run["skipped"].get<double>() > 800);
-    CHECK_THAT(run["notes"].dump(), Contains("saw real time"));
+    CHECK_THAT(run["notes"].dump(), has("saw real time"));
 }
 
 TEST_CASE("a wait for a traced peer that waits too is skipped") {
@@ -204,7 +202,7 @@ workload: /usr/bin/python3 client.py
 
 TEST_CASE("a program that asks for the age of a file that it made gets a note") {
     const std::string start = "import os, time\nopen('lock', 'w').close()\ntime.sleep(60)\n";
-    CHECK_THAT(run_python(start + "os.stat('lock')")["notes"].dump(), Contains("asked about lock"));
+    CHECK_THAT(run_python(start + "os.stat('lock')")["notes"].dump(), has("asked about lock"));
     CHECK(run_python(start + "open('lock').read()")["notes"].empty());
 }
 
@@ -218,5 +216,5 @@ TEST_CASE("mistakes in the clock's keys are located") {
     }));
     const Ran ran = Workspace().scenario("run: 'true'\n" + keys);
     CHECK(ran.status == 2);
-    CHECK_THAT(ran.err, Contains(message));
+    CHECK_THAT(ran.err, has(message));
 }

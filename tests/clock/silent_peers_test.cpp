@@ -3,7 +3,6 @@
 #include "support/catch.hpp"
 #include "support/faultrun.hpp"
 
-using Catch::Contains;
 using faultrun::test::Json;
 using faultrun::test::Ran;
 using faultrun::test::Workspace;
@@ -81,7 +80,7 @@ TEST_CASE("a client that only listens to a silent peer is a hang") {
         run_client("peer-silent", "peer = create_connection(address); begin(); peer.recv(1)");
     CHECK(run["outcome"] == "hang");
     CHECK_THAT(run["story"].dump(),
-               Contains("still waiting for 127.0.0.1:${PORT} after 1 h, of which 59 min"));
+               has("still waiting for 127.0.0.1:${PORT} after 1 h, of which 59 min"));
 }
 
 TEST_CASE("a connection outlasts a silence that ends before the kernel's timeout") {

@@ -77,7 +77,7 @@ TEST_CASE("random waits in several threads and processes end in the same order a
     for (double unit = 0.015; real.status == 2 && unit < 2; unit *= 2)
         real = here.shell(fmt::format("wake_ups {} {}", seed, unit));
     REQUIRE(real.status == 0);
-    REQUIRE_THAT(real.out, Catch::Contains("\n17: "));
+    REQUIRE_THAT(real.out, has("\n17: "));
 
     const Ran ran = here.scenario(fmt::format("clock: skip\nrun: wake_ups {} 60", seed));
     CAPTURE(seed);
@@ -89,7 +89,7 @@ TEST_CASE("to read the clock makes no stop") {
     const Workspace here;
     const Ran ran = here.shell("faultrun --json $SOURCE_DIR/bench/clock/reads.yaml");
     require_skipped(ran, 50);
-    CHECK_THAT(printed(here, ran.run()), Catch::Contains(" 0 stops"));
+    CHECK_THAT(printed(here, ran.run()), has(" 0 stops"));
 }
 
 TEST_CASE("the clock of a recovery goes on from the program's") {

@@ -3,7 +3,6 @@
 #include "explore/searches.hpp"
 
 using namespace faultrun::test;
-using Catch::Contains;
 
 namespace {
 
@@ -21,7 +20,7 @@ TEST_CASE("a program that gives up after ten minutes is no finding, and the summ
     const Json cell = ran.summary()["explore"]["grid"].at(0);
     CHECK(cell["outcome"] == "clean-failure");
     CHECK(cell.at("ended_after").get<double>() == Approx(615).margin(15));
-    CHECK_THAT(ran.err, Contains("clean-failure after 10 min"));
+    CHECK_THAT(ran.err, has("clean-failure after 10 min"));
 }
 
 TEST_CASE("one that never gives up is a hang, and its scenario keeps the clock") {
@@ -29,8 +28,8 @@ TEST_CASE("one that never gives up is a hang, and its scenario keeps the clock")
     const Ran ran = explore_script(here, "while sleep 700; do :; done");
     REQUIRE(ran.status == 1);
     CHECK(ran.run()["outcome"] == "hang");
-    CHECK_THAT(ran.run()["story"].dump(), Contains("still waiting after 1 h"));
-    CHECK_THAT(replay_of(here, ran.run()), Contains("clock: skip"));
+    CHECK_THAT(ran.run()["story"].dump(), has("still waiting after 1 h"));
+    CHECK_THAT(replay_of(here, ran.run()), has("clock: skip"));
     check_replays(here, ran);
 }
 
@@ -52,5 +51,5 @@ run: [served, ask, '${DB}']
     const Ran ran = run_explore(here, "s.yaml --only 'inject=peer-silent call=connect'");
     REQUIRE(ran.status == 1);
     CHECK(ran.run()["outcome"] == "hang");
-    CHECK_THAT(replay_of(here, ran.run()), Contains("horizon: 2m"));
+    CHECK_THAT(replay_of(here, ran.run()), has("horizon: 2m"));
 }

@@ -131,8 +131,7 @@ TEST_CASE("a change that the record cannot account for is named, and the run is 
         here.write("outside", "new");
         const Json run = cut({"rename(environ['SCENARIO_DIR'] + '/outside', 'd/f')"}, here).run;
         CHECK(run.at("verdict") == "inconclusive");
-        CHECK_THAT(section(run, "note"),
-                   Catch::Contains("d/f came from outside the run directory"));
+        CHECK_THAT(section(run, "note"), has("d/f came from outside the run directory"));
     }
     SECTION("a process that is not traced") {
         here.shell("mkfifo ask answer");
@@ -145,7 +144,7 @@ baseline: false)");
         const Ran ran =
             here.shell("{ echo changed > $(cat ask)/f; : > answer; } & faultrun s.yaml --json");
         CHECK(ran.status == 3);
-        CHECK_THAT(section(ran.run(), "note"), Catch::Contains("f was changed in a way"));
+        CHECK_THAT(section(ran.run(), "note"), has("f was changed in a way"));
     }
 }
 

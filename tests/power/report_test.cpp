@@ -6,8 +6,6 @@ namespace faultrun::test {
 
 namespace {
 
-using Catch::Contains;
-
 Json saved_by(const Workspace& here, const std::string& python, const std::string& fault_keys = "",
               const std::string& invariant = "grep -qx -e old -e new f") {
     here.write("save.py", "import os\n" + python);
@@ -30,16 +28,14 @@ TEST_CASE("the story names the lost write, the kept rename, the damage and the m
     const Workspace here;
     const Json run = saved_by(here, by_rename);
     CHECK(run.at("outcome") == "broken-invariant");
-    CHECK_THAT(section(run, "fault"),
-               Contains("just after the program had ended") && Contains("'saved'"));
-    CHECK_THAT(section(run, "lost"), Contains("the write of 3 bytes to f.tmp, at save.py:3"));
-    CHECK_THAT(section(run, "but kept"), Contains("the rename of f.tmp to f, at save.py:4"));
-    CHECK_THAT(section(run, "disk"), Contains("f is empty, and should have 3 bytes"));
-    CHECK_THAT(section(run, "happens"), Contains("on XFS") && Contains("likely"));
+    CHECK_THAT(section(run, "fault"), has("just after the program had ended") && has("'saved'"));
+    CHECK_THAT(section(run, "lost"), has("the write of 3 bytes to f.tmp, at save.py:3"));
+    CHECK_THAT(section(run, "but kept"), has("the rename of f.tmp to f, at save.py:4"));
+    CHECK_THAT(section(run, "disk"), has("f is empty, and should have 3 bytes"));
+    CHECK_THAT(section(run, "happens"), has("on XFS") && has("likely"));
     CHECK(section(run, "advice") == "sync f.tmp before the rename at save.py:4\n");
-    CHECK_THAT(here.read("reports/index.html"), Contains("class=\"cut fail reported\"") &&
-                                                    Contains("class=\"call lost\"") &&
-                                                    Contains("save.py:4"));
+    CHECK_THAT(here.read("reports/index.html"), has("class=\"cut fail reported\"") &&
+                                                    has("class=\"call lost\"") && has("save.py:4"));
 }
 
 TEST_CASE("the story blames the write that matters, even if few states are tried") {
@@ -54,10 +50,10 @@ TEST_CASE("the story blames the write that matters, even if few states are tried
 TEST_CASE("a rewrite in place needs no lost write, and no sync mends it") {
     const Json run = saved_by(
         {}, "f = os.open('f', os.O_WRONLY | os.O_TRUNC)\nos.write(f, b'new')\nos.fsync(f)");
-    CHECK_THAT(section(run, "happens"), Contains("kill -9"));
-    CHECK_THAT(section(run, "disk"), Contains("f is empty"));
+    CHECK_THAT(section(run, "happens"), has("kill -9"));
+    CHECK_THAT(section(run, "disk"), has("f is empty"));
     CHECK_THAT(section(run, "advice"),
-               Contains("the truncation at save.py:2 destroys the old contents"));
+               has("the truncation at save.py:2 destroys the old contents"));
 }
 
 TEST_CASE("the story says when only posix allows the state") {
@@ -65,9 +61,9 @@ TEST_CASE("the story says when only posix allows the state") {
     const std::string invariant = "test -e f -o -e g";
     CHECK(saved_by({}, python, "", invariant).at("verdict") == "pass");
     const Json run = saved_by({}, python, ", model: posix", invariant);
-    CHECK_THAT(section(run, "happens"), Contains("not on ext4 or XFS"));
+    CHECK_THAT(section(run, "happens"), has("not on ext4 or XFS"));
     CHECK_THAT(section(run, "advice"),
-               Contains("after the link at save.py:2, before the removal at save.py:3"));
+               has("after the link at save.py:2, before the removal at save.py:3"));
 }
 
 TEST_CASE("the report carries the state, and replays only that one") {
@@ -76,7 +72,7 @@ TEST_CASE("the report carries the state, and replays only that one") {
     CHECK(
         here.shell("test -f reports/it/disk-state/f && ! test -s reports/it/disk-state/f").status ==
         0);
-    CHECK_THAT(here.read("reports/it/replay.yaml"), Contains(run.at("cut").at("state")));
+    CHECK_THAT(here.read("reports/it/replay.yaml"), has(run.at("cut").at("state")));
     const Ran replayed = here.shell("faultrun replay reports/it --json --out again");
     CHECK(replayed.status == 0);
     CHECK(replayed.run().at("states").at("tried") == 1);
@@ -89,7 +85,7 @@ TEST_CASE("the report carries the state, and replays only that one") {
         here.shell("sed -i 's/state: .*/state: rename-0000-9/' reports/it/replay.yaml");
         const Json other = here.shell("faultrun reports/it/replay.yaml --json --out again").run();
         CHECK(other.at("outcome") == "broken-invariant");
-        CHECK_THAT(section(other, "note"), Contains("does not have the pinned state"));
+        CHECK_THAT(section(other, "note"), has("does not have the pinned state"));
     }
     SECTION("a later report takes the state away") {
         CHECK(saved_by(here, by_rename, "", "true").at("report") == "reports/it");
@@ -106,7 +102,7 @@ faults: [{inject: power-loss}]
 expect: {check: test -s '<b>&'})");
     CHECK(here.shell("API_TOKEN=hunter2hunter2 faultrun s.yaml").status == 1);
     CHECK(here.shell("grep -r hunter2 reports").status == 1);
-    CHECK_THAT(here.read("reports/index.html"), Contains("&lt;b&gt;&amp;") && !Contains("<b>&<"));
+    CHECK_THAT(here.read("reports/index.html"), has("&lt;b&gt;&amp;") && !has("<b>&<"));
 }
 
 TEST_CASE("explore finds older data destroyed, with no check") {
@@ -135,7 +131,7 @@ TEST_CASE("explore finds older data destroyed, with no check") {
     REQUIRE(cuts.size() == (harm.empty() ? 0 : 1));
     if (harm.empty()) return;
     CHECK(cuts[0].at("outcome") == "broken-invariant");
-    CHECK_THAT(section(cuts[0], "harm"), Contains(harm));
+    CHECK_THAT(section(cuts[0], "harm"), has(harm));
     CHECK(here.shell(cuts[0].at("replay_command")).status == 0);
 }
 

@@ -67,7 +67,7 @@ TEST_CASE("states beyond the limit are counted, and do not change the verdict") 
     CHECK(run.at("verdict") == "pass");
     CHECK(run.at("states").at("tried") == 2);
     CHECK(run.at("states").at("untested") >= 5);
-    CHECK_THAT(run.at("headline"), Catch::EndsWith(" untested)"));
+    CHECK_THAT(run.at("headline"), Catch::Matchers::EndsWith(" untested)"));
 }
 
 TEST_CASE("without a recovery, the check is due only after the end") {
@@ -76,7 +76,7 @@ TEST_CASE("without a recovery, the check is due only after the end") {
     CHECK(here.scenario("run: echo x > f; sync f" + rest).run().at("outcome") == "clean-failure");
     const Json run = here.scenario("run: echo x > f" + rest).run();
     CHECK(run.at("outcome") == "silent-loss");
-    CHECK_THAT(section(run, "advice"), Catch::Contains("before the program exits"));
+    CHECK_THAT(section(run, "advice"), has("before the program exits"));
 }
 
 TEST_CASE("checks that pass on an empty disk get a note, unless there is no baseline") {
@@ -85,7 +85,7 @@ TEST_CASE("checks that pass on an empty disk get a note, unless there is no base
         return section(here.scenario("run: echo x > g\nsetup: echo x > f\n" + more).run(), "note");
     };
     const std::string fault = "faults: [{inject: power-loss}]\n";
-    CHECK_THAT(notes(fault + "expect: {invariant: 'true'}"), Catch::Contains("test nothing"));
+    CHECK_THAT(notes(fault + "expect: {invariant: 'true'}"), has("test nothing"));
     CHECK(notes(fault + "expect: {invariant: 'true'}\nbaseline: false").empty());
     CHECK(notes(fault + "expect: {invariant: test -s f}").empty());
 }
@@ -94,7 +94,7 @@ TEST_CASE("a path on which nothing changes makes the run inconclusive") {
     const Ran ran =
         Workspace().scenario("run: echo x > data\nfaults: [{inject: power-loss, path: dota}]");
     CHECK(ran.status == 3);
-    CHECK_THAT(section(ran.run(), "unfired"), Catch::Contains("the nearest path is data"));
+    CHECK_THAT(section(ran.run(), "unfired"), has("the nearest path is data"));
 }
 
 TEST_CASE("jobs try the same states, each at the path that the program knew") {
@@ -174,8 +174,7 @@ expect:
     CHECK(runs.at(0).at("outcome") == "recovered");
     CHECK(runs.at(0).at("verdict") == "pass");
     CHECK(runs.at(1).at("outcome") == "silent-loss");
-    CHECK_THAT(section(runs.at(1), "advice"),
-               Catch::Contains("sync d/log before the server answers"));
+    CHECK_THAT(section(runs.at(1), "advice"), has("sync d/log before the server answers"));
 }
 
 TEST_CASE("a service keeps its files through all the states") {
@@ -209,7 +208,7 @@ TEST_CASE("nothing outside the run directory is rolled back") {
     here.write("mine/f", "kept");
     here.write("s.yaml", "run: echo lost > $SCENARIO_DIR/mine/f\n" + yaml);
     const Ran ran = here.shell("faultrun s.yaml 2>&1");
-    CHECK_THAT(ran.out, Catch::Contains(complaint));
+    CHECK_THAT(ran.out, has(complaint));
     CHECK(here.read("mine/f") == "kept");
 }
 
@@ -229,13 +228,13 @@ TEST_CASE("a power cut that cannot be is refused") {
     }));
     const Ran ran = Workspace().scenario("run: 'true'\n" + yaml);
     CHECK(ran.status == 2);
-    CHECK_THAT(ran.err, Catch::Contains(complaint) && Catch::Contains("s.yaml:"));
+    CHECK_THAT(ran.err, has(complaint) && has("s.yaml:"));
 }
 
 TEST_CASE("the caller's directory is not rolled back with --inject") {
     const Ran ran = Workspace().shell("faultrun --inject power-loss -- true");
     CHECK(ran.status == 2);
-    CHECK_THAT(ran.err, Catch::Contains("write a scenario"));
+    CHECK_THAT(ran.err, has("write a scenario"));
 }
 
 TEST_CASE("a user who is not root gets the same states") {

@@ -94,7 +94,8 @@ TEST_CASE("C++ frames lead past libstdc++ and its headers") {
     const auto mark = tracee.mark();
     const auto stack = Unwinder().stack(mark.pid, mark.tid);
     // A lambda that was not inlined has a symbol, with a scope that each compiler names in its way.
-    REQUIRE_THAT(own(stack), Catch::Matches(R"(store::Journal<int>::append \S*operator\(\))"));
+    REQUIRE_THAT(own(stack),
+                 Catch::Matchers::Matches(R"(store::Journal<int>::append \S*operator\(\))"));
     CHECK(stack.frames[0].line == std::stoi(mark.text));
     CHECK(stack.note.empty());
 }
