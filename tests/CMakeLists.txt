@@ -19,8 +19,9 @@ function(faultrun_test name)
   add_executable(${name}_test ${arg_SOURCES})
   target_link_libraries(${name}_test PRIVATE faultrun_test_support ${arg_USES})
   faultrun_configure(${name}_test)
+  # Catch2 3 sets 4 as the status of a skipped test, whatever is given here.
   catch_discover_tests(${name}_test TEST_PREFIX "${name}: "
-    PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT FAULTRUN_TEST_SKIP_STATUS=77)
+    PROPERTIES SKIP_RETURN_CODE 4 ENVIRONMENT FAULTRUN_TEST_SKIP_STATUS=4)
 endfunction()
 
 # For tests that run faultrun as a user does.

@@ -13,10 +13,11 @@
 namespace faultrun::scenario {
 
 std::string_view to_utf8(std::string_view bytes, std::string& storage) {
-    if (bytes.data() == nullptr) return bytes;
+    const char* start = bytes.data();
+    if (start == nullptr) return bytes;
     // RapidJSON tells the encoding by the byte order mark or by zero bytes, as YAML prescribes.
     using Transcoder = rapidjson::Transcoder<rapidjson::AutoUTF<unsigned>, rapidjson::UTF8<>>;
-    rapidjson::MemoryStream raw(bytes.data(), bytes.size());
+    rapidjson::MemoryStream raw(start, bytes.size());
     rapidjson::AutoUTFInputStream<unsigned, rapidjson::MemoryStream> input(raw);
     if (input.GetType() == rapidjson::kUTF8) return bytes;
     struct {
