@@ -10,7 +10,7 @@ TEST_CASE("at the timeout, making files or running children is progress, and pol
     const Workspace here;
     const auto loop = [&](const std::string& name, const std::string& step) {
         here.write(name + ".yaml", "timeout: 2s\nrun: i=0; while :; do i=$((i + 1)); " + step +
-                                       "; sleep 0.05; done");
+                                       "; sleep 0.1; done");
     };
     loop("timeout-files", "true > part-$i");
     loop("timeout-children", "/bin/true");
