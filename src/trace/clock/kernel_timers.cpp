@@ -43,6 +43,17 @@ timeval timeval_of(Duration duration) {
     return {time.tv_sec, time.tv_nsec / 1000};
 }
 
+// A timer's interrupt can come late, and until then the timer shows one microsecond. The program
+// would seem idle meanwhile, and the next jump would merge two of its alarms.
+void await_alarm(Remote& remote, std::uint64_t scratch) {
+    constexpr int most_looks = 1000;
+    for (int look = 0; look < most_looks; ++look) {
+        remote.call(SYS_getitimer, ITIMER_REAL, scratch);
+        const timeval left = remote.get<itimerval>(scratch).it_value;
+        if (left.tv_sec != 0 || left.tv_usec != 1) return;
+    }
+}
+
 itimerspec asked_by(const Call& call) {
     if (call.is("alarm")) return {.it_value = {static_cast<unsigned>(call.args[0]), 0}};
     const bool is_alarm = call.is("setitimer");
@@ -217,6 +228,7 @@ void KernelTimers::set(Remote& remote, const Name& name, const Setting& setting)
         poke(remote.tid(), address,
              itimerval{timeval_of(setting.interval), timeval_of(std::max<Duration>(left, 1us))});
         remote.call(SYS_setitimer, ITIMER_REAL, address, 0);
+        if (left <= Duration{}) await_alarm(remote, address);
         return;
     }
     // To set a timer drops its unread expiries. It counts them again if it starts in the past.
