@@ -23,7 +23,6 @@ while True:
 )");
     const Ran ran =
         here.scenario("clock: skip\nfiles: '*.py'\nrun: [/usr/bin/python3, app.py]\n" + more);
-    UNSCOPED_INFO(ran.err);
     return ran.run();
 }
 

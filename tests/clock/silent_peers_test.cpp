@@ -45,7 +45,6 @@ services: {echo: {run: [/usr/bin/python3, echo.py], ready: {port: '${PORT}'}}}
 run: [/usr/bin/python3, app.py]
 faults: [{address: '127.0.0.1:${PORT}', after: {output: begin}, inject: )" +
                                   fault + "}]");
-    UNSCOPED_INFO(ran.err);
     return ran.run();
 }
 

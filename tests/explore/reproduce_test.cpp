@@ -15,11 +15,9 @@ save('second.txt')
 
 Ran reproduce(const Workspace& here, const std::string& log) {
     here.write("error.log", log);
-    Ran ran = here.shell(
+    return here.shell(
         "faultrun reproduce error.log --json --budget 20m --file app.py -- /usr/bin/python3 -S "
         "app.py");
-    UNSCOPED_INFO(ran.err);
-    return ran;
 }
 
 }  // namespace

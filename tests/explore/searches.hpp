@@ -14,9 +14,7 @@ using Names = std::set<std::string>;
 
 /// The budget is no part of these tests, however busy the machine.
 inline Ran run_explore(const Workspace& here, const std::string& words) {
-    Ran ran = here.shell("faultrun explore --json --budget 20m " + words);
-    UNSCOPED_INFO(ran.err);
-    return ran;
+    return here.shell("faultrun explore --json --budget 20m " + words);
 }
 
 inline Names values(const Json& list, const char* key) {

@@ -14,9 +14,7 @@ bool has_place(const Ran& ran, const std::string& part) {
 
 // Gives the plan, and makes no trial.
 Ran plan_of(const Workspace& here, const std::string& words) {
-    Ran ran = here.shell("faultrun explore --json --budget 1ms " + words);
-    UNSCOPED_INFO(ran.err);
-    return ran;
+    return here.shell("faultrun explore --json --budget 1ms " + words);
 }
 
 }  // namespace

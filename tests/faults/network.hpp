@@ -26,7 +26,6 @@ inline Networked networked(const std::string& faults, const std::string& code,
                    faults + "]\n" + rest);
     Networked result{here.shell("cp \"$SOURCE_DIR\"/tests/faults/peer.py . && " + prefix +
                                 " faultrun s.yaml --json")};
-    UNSCOPED_INFO(result.ran.err);
     const Json run = result.ran.run();
     result.out = here.read("reports/s/stdout.txt") + here.read("reports/s/stderr.txt");
     result.notes = run.at("notes").dump();

@@ -14,12 +14,10 @@ namespace {
 // The probe mostly waits for the kernel's timers, so the events run side by side.
 Ran run_probes(const std::string& prefix, const std::string& scenarios) {
     const Workspace here;
-    Ran ran = here.shell(
+    return here.shell(
         "cp -r \"$SOURCE_DIR\"/tests/faults/truth \"$(command -v faultrun)\" . && chmod -R a+rwX . "
         "&& PATH=/usr/bin:$PATH HOME=$PWD " +
         prefix + " ./faultrun --json --jobs 3 truth/network/" + scenarios);
-    UNSCOPED_INFO(ran.err);
-    return ran;
 }
 
 bool has_ipv6() {

@@ -85,7 +85,7 @@ TEST_CASE("a service that is down comes back at the fault's end, and only then")
     const Ran ran = StoreWorkspace().run("run: " + client + R"(
 services:
   db: {run: python3 -S store.py serve $DB_PORT, ready: {port: '${DB_PORT}'}}
-faults: [{inject: service-down, service: db, call: connect, nth: 3)" +
+faults: [{inject: service-down, service: db, call: connect, address: '*:${DB_PORT}', nth: 3)" +
                                          timing + "}]");
     CHECK(ran.run()["outcome"] == outcome);
     CHECK(ran.status == 0);
@@ -96,7 +96,7 @@ TEST_CASE("the call at which a service goes down is never served") {
 services:
   db: {run: python3 -S store.py serve $DB_PORT, ready: {port: '${DB_PORT}'}}
 run: python3 -S store.py put $DB_PORT 5
-faults: [{inject: service-down, service: db, call: connect, nth: 3}]
+faults: [{inject: service-down, service: db, call: connect, address: '*:${DB_PORT}', nth: 3}]
 baseline: false
 expect: {outcome: clean-failure, invariant: test $(wc -l) = 2}
 )",

@@ -4,11 +4,19 @@
 
 #include <cstdlib>
 
+#include "support/catch.hpp"
 #include "sys/fd.hpp"
 #include "sys/text.hpp"
 #include "sys/wait_status.hpp"
 
 namespace faultrun::test {
+
+namespace {
+
+// Of a command's standard error, when the next assertion fails.
+constexpr std::size_t shown_bytes = 4000;
+
+}  // namespace
 
 void Workspace::write(const std::string& name, const std::string& text) const {
     std::filesystem::create_directories((path() / name).parent_path());
@@ -32,6 +40,7 @@ Ran Workspace::shell(const std::string& command) const {
     ran.status = exit.signal != 0 ? 128 + exit.signal : exit.code;
     ran.out = sys::read_file(streams.path() / "out").value_or("");
     ran.err = sys::read_file(streams.path() / "err").value_or("");
+    UNSCOPED_INFO("$ " << command << '\n' << ran.err.substr(0, shown_bytes));
     return ran;
 }
 
