@@ -66,9 +66,8 @@ Outcome outcome_of_unfinished(const HelperRecord& workload, const Launch& server
     return Outcome::hang;
 }
 
-// What kept the program or its workload from ending, if anything did.
-std::optional<Outcome> outcome_of_stall(const Scenario& scenario, const Observation& run,
-                                        const Observation* baseline) {
+std::optional<Outcome> outcome_as_seen(const Scenario& scenario, const Observation& run,
+                                       const Observation* baseline) {
     const Launch& program = run.program();
     if (run.is_cut_short()) return std::nullopt;
     const std::optional<bool> ample = is_ample(scenario, program, baseline);
@@ -79,6 +78,13 @@ std::optional<Outcome> outcome_of_stall(const Scenario& scenario, const Observat
     if (program.stage == Stage::workload && program.ending == Ending::timeout)
         return Outcome::timeout;
     return outcome_at_timeout(program, ample);
+}
+
+// What kept the program or its workload from ending, if anything did.
+std::optional<Outcome> outcome_of_stall(const Scenario& scenario, const Observation& run,
+                                        const Observation* baseline) {
+    const auto seen = outcome_as_seen(scenario, run, baseline);
+    return seen == Outcome::hang && ends_within_outage(scenario, run) ? Outcome::timeout : seen;
 }
 
 // A recovery that is still getting further may only need more time.
@@ -139,6 +145,20 @@ int exit_status(Verdict verdict) {
 // To report the same failure again and again is no progress.
 bool is_stuck_at_horizon(const Launch& launch) {
     return launch.activity.idle || (launch.activity.only_printed && launch.activity.repeating);
+}
+
+bool ends_within_outage(const Scenario& scenario, const Observation& run) {
+    const Launch& program = run.program();
+    if (!scenario.skips_time() || program.ending == Ending::deadlock ||
+        program.clock.reached_horizon)
+        return false;
+    for (std::size_t i = 0; i < run.faults.size(); ++i) {
+        const Timing& timing = scenario.faults.at(i).timing;
+        if (timing.during == Phase::run && run.faults[i].took_effect() && !run.faults[i].closed &&
+            timing.time_limit().value_or(forever) < scenario.horizon)
+            return true;
+    }
+    return false;
 }
 
 bool ends_well(const Scenario& scenario, const Launch& launch) {

@@ -56,6 +56,10 @@ Judgement judge(const Scenario& scenario, const Observation& run, const Observat
 /// For a launch that got there: whether it made no progress in the second half of its time.
 bool is_stuck_at_horizon(const Launch& launch);
 
+/// Whether real time ran out while the skipping clock had yet to reach a fault's end. The program
+/// may be waiting for just that.
+bool ends_within_outage(const Scenario& scenario, const Observation& run);
+
 /// Whether a launch ended in success. For a server that is at `stop`, of which it may die, or with
 /// a success status after a fault's signal. A server's recovery must also have got ready.
 bool ends_well(const Scenario& scenario, const Launch& launch);

@@ -204,6 +204,12 @@ struct Timing {
     /// Whether it chooses among the matching calls.
     bool picks_calls() const { return nth || last || each || probability; }
     bool has_end() const { return until || (duration && *duration < forever); }
+    /// The time that `for` or `until` gives, if it is the clock that ends the fault.
+    std::optional<Duration> time_limit() const {
+        if (!until) return has_end() ? duration : std::nullopt;
+        const auto* trigger = std::get_if<TimeTrigger>(&*until);
+        return trigger != nullptr ? std::optional(trigger->time) : std::nullopt;
+    }
     bool operator==(const Timing&) const = default;
 };
 

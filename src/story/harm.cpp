@@ -175,6 +175,8 @@ Lines can_it_be_ignored(const JudgedRun& judged) {
         case Outcome::timeout:
             if (judged.judgement.subject == Phase::recover)
                 return {"not known: the recovery may only be slow"};
+            if (judge::ends_within_outage(judged.scenario, run))
+                return {"not known: real time ran out before the fault's end"};
             return {judged.program().stage == Stage::workload
                         ? "not known: the server or its workload may only be slow"
                         : "not known: the program may only be slow"};

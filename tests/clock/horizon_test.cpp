@@ -121,6 +121,51 @@ assert attempt < 599)");
     CHECK_THAT(run["notes"].dump(), has("saw real time"));
 }
 
+TEST_CASE("a socket is seen, however long the program has had none") {
+    // The tracer looks at the program most often just after a call at which it stopped.
+    const Json run = run_python(R"(import socket, time
+for _ in range(300):
+    with socket.socket(type=socket.SOCK_DGRAM) as nobody_writes:
+        nobody_writes.bind(("127.0.0.1", 0))
+        nobody_writes.settimeout(100)
+        try: nobody_writes.recv(1)
+        except TimeoutError: pass
+    time.sleep(1)
+)",
+                                "horizon: 24h\ntimeout: 90s\nbaseline: false");
+    CHECK(run["outcome"] == "survived");
+}
+
+TEST_CASE("a socket that comes through a socket pair is seen") {
+    const Json run = run_python(R"(import socket, time
+left, right = socket.socketpair()
+with socket.socket(type=socket.SOCK_DGRAM) as sent:
+    sent.bind(("127.0.0.1", 0))
+    socket.send_fds(left, [b"x"], [sent.fileno()])
+time.sleep(100)
+got = socket.socket(fileno=socket.recv_fds(right, 1, 1)[1][0])
+got.settimeout(600)
+try: got.recv(1)
+except TimeoutError: pass
+)");
+    CHECK(run["outcome"] == "survived");
+}
+
+TEST_CASE("a wait is no hang if real time ends before its fault does") {
+    const auto [length, outcome] =
+        GENERATE(table<std::string, std::string>({{"10m", "timeout"}, {"2h", "hang"}}));
+    // The second connection is not silenced and gets no line, so it holds the clock.
+    const Json run = run_python(echo_client + R"(import select
+silenced = connect(); silenced.send(b"ping")
+select.select([silenced, connect()], [], [])
+)",
+                                echo_service +
+                                    "timeout: 4s\nbaseline: false\n"
+                                    "faults: [{inject: peer-silent, call: write, for: " +
+                                    length + "}]");
+    CHECK(run["outcome"] == outcome);
+}
+
 TEST_CASE("a wait for a traced peer that waits too is skipped") {
     const Json run = run_python(R"(import os, socket, time
 listener = socket.create_server(("127.0.0.1", 0))

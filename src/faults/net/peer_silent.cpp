@@ -48,10 +48,7 @@ public:
     // What the program sent into a silence that would never have ended must not arrive now.
     void finish() override {
         RelayingEvent::finish();
-        const model::Timing& timing = context_.timing;
-        const bool is_timed =
-            timing.until ? std::holds_alternative<TimeTrigger>(*timing.until) : timing.has_end();
-        if (is_active() && both_ways_ && !is_timed) return reset_all();
+        if (is_active() && both_ways_ && !context_.timing.time_limit()) return reset_all();
         // A retransmission can take as long again as the silence did.
         const Duration patience = std::min(
             std::chrono::seconds(1) + (is_active() ? context_.world.now() - began() : Duration{}),

@@ -23,11 +23,12 @@ bool SocketSurvey::call_started(const trace::Call& call) {
     const int number = call.syscall->number;
     if (number != SYS_socket && number != SYS_socketpair) return false;
     makers_.insert(call.caller.pid);
-    may_hold_sockets_ = may_hold_sockets_ || number == SYS_socket;
-    return number == SYS_socketpair;
+    return true;
 }
 
 void SocketSurvey::call_returned(const trace::Call& call, long result) {
+    // Any sooner, a survey could come before the socket and rule it out for good.
+    if (call.syscall->number == SYS_socket && result >= 0) may_hold_sockets_ = true;
     if (call.syscall->number != SYS_socketpair || result != 0) return;
     if (pairs_.size() >= pair_limit) pairs_.clear();
     const pid_t tid = call.caller.tid;
@@ -109,7 +110,8 @@ void SocketSurvey::update(const std::vector<pid_t>& stopped) {
     held_.clear();
     for (const trace::Caller& process : context_.tracer.processes())
         add_sockets_of(process.pid, process.tid, held_);
-    may_hold_sockets_ = !held_.empty();
+    // A pair may be carrying a socket that nobody holds.
+    may_hold_sockets_ = !held_.empty() || !pairs_.empty();
     Sockets all = held_;
     for (const pid_t pid : stopped) add_sockets_of(pid, pid, all);
 
