@@ -53,6 +53,8 @@ struct Stack {
 
 /// Whether a source file is in a folder where libraries are installed.
 bool is_library_file(std::string_view path);
+/// Whether a Python file is the few lines that call the package which does a command's work.
+bool is_installed_command(std::string_view path);
 /// Whether a frame is a runtime's or an installed library's, and so not the user's code.
 bool is_library(const Frame& frame);
 

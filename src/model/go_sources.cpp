@@ -1,5 +1,8 @@
 #include "model/go_sources.hpp"
 
+#include <string>
+
+#include "model/frame.hpp"
 #include "sys/lookup.hpp"
 #include "sys/text.hpp"
 
@@ -27,6 +30,15 @@ bool is_go_library_source(std::string_view path, std::string_view standard_folde
         "os path plugin reflect regexp runtime slices sort strconv strings structs sync syscall "
         "testing text time unicode unique vendor weak";
     return sys::contains(sys::split(packages, ' '), path.substr(0, path.find('/')));
+}
+
+bool is_go_library_call(std::string_view function, std::string_view path) {
+    // Wherever Go is installed, a standard package's files are in src/PACKAGE.
+    const auto last_slash = function.rfind('/', function.find('('));
+    const std::string package(function.substr(0, function.find('.', last_slash + 1)));
+    const bool is_standard =
+        sys::contains(path, "/src/" + package + '/') && is_go_library_source(package, "");
+    return is_standard || is_library_file(path) || is_go_library_source(path, "");
 }
 
 }  // namespace faultrun::inline model

@@ -28,14 +28,15 @@ bool is_library_file(std::string_view path) {
     return std::ranges::any_of(folders, [&](auto it) { return sys::contains(path, it); });
 }
 
+bool is_installed_command(std::string_view path) {
+    return sys::contains(path, "/bin/") && !path.ends_with(".py");
+}
+
 bool is_library(const Frame& frame) {
     if (frame.runtime || frame.library || is_interpreter_module(frame.module)) return true;
     if (frame.language == Language::java) return false;
     if (frame.file.empty()) return frame.module.empty() || sys::contains(frame.module, ".so");
-    // An installed command is a few lines that call the package which does the work.
-    if (frame.function == "<module>" && sys::contains(frame.file, "/bin/") &&
-        !frame.file.ends_with(".py"))
-        return true;
+    if (frame.function == "<module>" && is_installed_command(frame.file)) return true;
     return is_library_file(frame.file);
 }
 

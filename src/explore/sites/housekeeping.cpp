@@ -128,12 +128,7 @@ bool is_runtime_scheduling(const CallSite& site) {
 // A script that runs nothing but such tools is itself the program.
 bool is_driver(const SiteMap& map, const CallSite& site) {
     if (!is_shell_tool(site.program) || !map.has_real_program()) return false;
-    // `env` or `timeout` may come before the script's shell.
-    const auto first = std::ranges::find_if(map.sites(), [](const CallSite& it) {
-        return is_shell(it.program) || !is_shell_tool(it.program);
-    });
-    const bool is_script = is_shell(first->program) && site.run_by_shell;
-    return is_script || is_listed(reporting_tools, site.program);
+    return (map.is_script() && site.run_by_shell) || is_listed(reporting_tools, site.program);
 }
 
 bool is_in_project(const std::string& path, const model::Scenario& scenario) {
@@ -191,12 +186,12 @@ bool changes_original(const CallSite& site, const model::Scenario& scenario) {
         return covers(sys::glob_escape(link.destination), site);
     };
     if (std::ranges::any_of(scenario.links, leads_there)) return true;
+    if (!scenario.workdir.empty() || !is_in_project(site.target, scenario)) return false;
     // The scenario's folder may be the temporary one, or hold it.
     const std::filesystem::path temporary = std::filesystem::temp_directory_path();
     const bool is_scratch =
         sys::is_beneath(site.target, temporary) && !sys::is_beneath(scenario.directory, temporary);
-    return scenario.workdir.empty() && is_in_project(site.target, scenario) && !is_scratch &&
-           !is_named(site.target, scenario);
+    return !is_scratch && !is_named(site.target, scenario);
 }
 
 bool is_in_pytest(const CallSite& site) {

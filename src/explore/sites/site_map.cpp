@@ -189,6 +189,8 @@ SiteMap::SiteMap(model::CallSites call_sites, const model::CallSites& again)
     : call_sites_(std::move(call_sites)) {
     for (const CallSite& site : sites()) {
         has_children_ = has_children_ || site.process != root_process;
+        // `env` or `timeout` may come before the script's shell.
+        is_script_ = is_script_ || (!has_real_program_ && is_shell(site.program));
         has_real_program_ = has_real_program_ || !is_shell_tool(site.program);
         counts_.push_back(site.count);
     }

@@ -26,6 +26,8 @@ public:
     bool has_children() const { return has_children_; }
     /// Whether anything runs but shells and their small tools.
     bool has_real_program() const { return has_real_program_; }
+    /// Whether a shell comes before the first real program.
+    bool is_script() const { return is_script_; }
     /// Whether the other run came by the site too.
     bool is_steady(std::size_t site) const { return counts_[site] > 0; }
     /// The occurrences of the site that are different calls.
@@ -42,6 +44,7 @@ private:
     std::vector<std::uint64_t> counts_;  ///< For each site, the lower count of the two runs.
     bool has_children_ = false;
     bool has_real_program_ = false;
+    bool is_script_ = false;
 };
 
 /// Whether a selector's `path` may match the site's files.

@@ -329,12 +329,7 @@ bool go_frames(Scan& scan, Text line) {
         return true;
     }
     if (scan.current.location.empty()) scan.current.location = place;
-    // Wherever Go is installed, a standard package's files are in src/PACKAGE.
-    const Text package =
-        function.substr(0, function.find('.', before(function, "(").rfind('/') + 1));
-    const bool is_standard =
-        contains(place, "/src/" + std::string(package) + '/') && is_go_library_source(package, "");
-    if (is_standard || is_library_file(place) || is_go_library_source(place, "")) return true;
+    if (is_go_library_call(function, place)) return true;
     scan.current.relocate(std::string(place));
     return scan.complete();
 }

@@ -63,10 +63,10 @@ void note_python_place(Exception& exception, Text file, Text line_number) {
         return path.starts_with("<frozen ") ||
                (contains(path, "/lib/python3") && !contains(path, "-packages/"));
     };
-    // An installed command is a few lines that call the package which does the work.
-    const auto is_own = [&](Text path) {
+    const auto is_own = [&](Text location) {
+        const Text path = location.substr(0, location.rfind(':'));
         return !path.empty() && !is_standard(path) && !is_library_file(path) &&
-               (!contains(path, "/bin/") || contains(path, ".py:"));
+               !is_installed_command(path);
     };
     const std::string place = std::string(file) + ":" + std::string(line_number);
     const std::string outer = exception.location;
