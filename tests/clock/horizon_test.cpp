@@ -160,7 +160,7 @@ silenced = connect(); silenced.send(b"ping")
 select.select([silenced, connect()], [], [])
 )",
                                 echo_service +
-                                    "timeout: 4s\nbaseline: false\n"
+                                    "timeout: 3s\nbaseline: false\n"
                                     "faults: [{inject: peer-silent, call: write, for: " +
                                     length + "}]");
     CHECK(run["outcome"] == outcome);
