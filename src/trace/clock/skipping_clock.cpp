@@ -21,7 +21,7 @@ namespace faultrun::trace {
 namespace {
 
 // With more threads, the tracer could run out of descriptors.
-constexpr std::size_t open_call_files = 200;
+constexpr std::size_t most_open_probes = 200;
 
 bool is_readable_64_bit_program(pid_t pid) {
     const sys::Fd file(::open(proc::path(pid, "exe").c_str(), O_RDONLY | O_CLOEXEC));
@@ -65,7 +65,7 @@ std::vector<Watch> SkippingClock::watches() {
 
 void SkippingClock::program_started(Task& task) {
     timers_.forget(task.process->pid, true);
-    task.call_file.reset();
+    task.sleep_probe.reset();
     if (!is_readable_64_bit_program(task.tid)) {
         has_foreign_process_ = true;
         return;
@@ -142,9 +142,9 @@ bool SkippingClock::sleeps(Task& task, const std::function<bool(const Call&)>& i
     if (task.exiting) return task.tid == task.process->pid && proc::status(task.tid).state == 'Z';
     if (task.stop != Stop::none || task.is_being_woken) return false;
     if (task.held || task.group_stopped) return true;
-    if (!task.call_file) task.call_file = proc::open_call_file(task.tid);
-    auto sleep = proc::sleeping_in(task.call_file);
-    if (tasks_.size() > open_call_files) task.call_file.reset();
+    if (!task.sleep_probe) task.sleep_probe.emplace(task.tid);
+    auto sleep = task.sleep_probe->sleep();
+    if (tasks_.size() > most_open_probes) task.sleep_probe.reset();
     if (!sleep) return false;
     const PendingCall* pending = task.pending.get();
     if (task.in_vfork || (pending != nullptr && pending->phase == PendingCall::Phase::stalled))

@@ -27,8 +27,12 @@ std::string read(pid_t tid, std::string_view entry) {
 }
 
 // "/proc/TID/stat" and its kin add up the whole process.
+std::string own_path(pid_t tid, std::string_view entry) {
+    return path(tid, fmt::format("task/{}/{}", tid, entry));
+}
+
 std::string read_own(pid_t tid, std::string_view entry) {
-    return read(tid, fmt::format("task/{}/{}", tid, entry));
+    return sys::read_file(own_path(tid, entry)).value_or("");
 }
 
 std::string_view after(std::string_view text, std::string_view label) {
@@ -71,6 +75,25 @@ std::vector<int> descriptors_named(pid_t tid, std::string_view name) {
             fds.push_back(static_cast<int>(leading_number(entry->d_name)));
     }
     return fds;
+}
+
+sys::Fd open_entry(const std::string& file) {
+    return sys::Fd(::open(file.c_str(), O_RDONLY | O_CLOEXEC));
+}
+
+std::optional<Sleep> read_call(const sys::Fd& call_file) {
+    std::array<char, 256> text{};
+    // "202 0x7f01 0x80 ...", or "running", or -1 and two addresses outside any call.
+    const ssize_t size = ::pread(call_file.get(), text.data(), text.size(), 0);
+    const char* end = text.data() + std::max<ssize_t>(size, 0);
+    Sleep sleep{};
+    auto parsed = std::from_chars(text.data(), end, sleep.number);
+    for (std::uint64_t& arg : sleep.args) {
+        constexpr std::ptrdiff_t prefix = 3;  // " 0x"
+        if (parsed.ec != std::errc{} || end - parsed.ptr <= prefix) return std::nullopt;
+        parsed = std::from_chars(parsed.ptr + prefix, end, arg, 16);
+    }
+    return sleep;
 }
 
 }  // namespace
@@ -141,26 +164,20 @@ std::optional<CpuTime> cpu_time(pid_t tid) {
 }
 
 std::optional<Sleep> sleeping_in(pid_t tid) {
-    return sleeping_in(open_call_file(tid));
+    return read_call(open_entry(path(tid, "syscall")));
 }
 
-sys::Fd open_call_file(pid_t tid) {
-    return sys::Fd(::open(path(tid, "syscall").c_str(), O_RDONLY | O_CLOEXEC));
-}
+SleepProbe::SleepProbe(pid_t tid)
+    : call_file_(open_entry(path(tid, "syscall"))), stat_file_(open_entry(own_path(tid, "stat"))) {}
 
-std::optional<Sleep> sleeping_in(const sys::Fd& call_file) {
-    std::array<char, 256> text{};
-    // "202 0x7f01 0x80 ...", or "running", or -1 and two addresses outside any call.
-    const ssize_t size = ::pread(call_file.get(), text.data(), text.size(), 0);
-    const char* end = text.data() + std::max<ssize_t>(size, 0);
-    Sleep sleep{};
-    auto parsed = std::from_chars(text.data(), end, sleep.number);
-    for (std::uint64_t& arg : sleep.args) {
-        constexpr std::ptrdiff_t prefix = 3;  // " 0x"
-        if (parsed.ec != std::errc{} || end - parsed.ptr <= prefix) return std::nullopt;
-        parsed = std::from_chars(parsed.ptr + prefix, end, arg, 16);
-    }
-    return sleep;
+std::optional<Sleep> SleepProbe::sleep() const {
+    const auto sleep = read_call(call_file_);
+    // "1234 (name) S ...", and only numbers follow.
+    std::array<char, 64> start{};
+    if (!sleep || ::pread(stat_file_.get(), start.data(), start.size(), 0) <= 0)
+        return std::nullopt;
+    const std::string_view stat(start.data(), start.size());
+    return stat.substr(stat.rfind(')') + 1).starts_with(" R") ? std::nullopt : sleep;
 }
 
 std::vector<int> open_descriptors(pid_t tid) {

@@ -57,10 +57,20 @@ struct Sleep {
     int number;
     Args args;
 };
+/// A thread that has been woken may still show its call, until a processor takes it.
 std::optional<Sleep> sleeping_in(pid_t tid);
-/// To ask many times, it is faster to keep the file open.
-sys::Fd open_call_file(pid_t tid);
-std::optional<Sleep> sleeping_in(const sys::Fd& call_file);
+
+/// Keeps two of a thread's files open, to ask many times whether it sleeps.
+class SleepProbe {
+public:
+    explicit SleepProbe(pid_t tid);
+    /// Nothing from the moment that the thread is woken.
+    std::optional<Sleep> sleep() const;
+
+private:
+    sys::Fd call_file_;
+    sys::Fd stat_file_;
+};
 
 std::vector<int> open_descriptors(pid_t tid);
 int descriptor_table_size(pid_t tid);

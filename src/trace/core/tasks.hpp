@@ -12,6 +12,7 @@
 #include "trace/core/action.hpp"
 #include "trace/core/loader.hpp"
 #include "trace/core/memory.hpp"
+#include "trace/core/proc.hpp"
 #include "trace/core/world.hpp"
 #include "trace/decode/call.hpp"
 #include "trace/filter/filter_chain.hpp"
@@ -121,7 +122,7 @@ struct Task {
     bool held = false;
     /// Its timeout has run out, and it has been interrupted for that since it was last resumed.
     bool is_being_woken = false;
-    sys::Fd call_file;  ///< See proc::open_call_file.
+    std::optional<proc::SleepProbe> sleep_probe;
     pid_t awaits_end_of = 0;
     std::optional<SleepSample> last_sleep;
     std::unique_ptr<PendingCall> pending;
