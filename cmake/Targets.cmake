@@ -4,21 +4,15 @@ function(faultrun_configure target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion
     -Wno-missing-field-initializers $<$<BOOL:${FAULTRUN_WERROR}>:-Werror>)
-  # With CMAKE_UNITY_BUILD, a target's C++ files of one folder are compiled as one. Most of the time
-  # for a small file goes into the headers and templates that they all share.
+  # With CMAKE_UNITY_BUILD, a target's C++ files are compiled as one. Most of the time for a small
+  # file goes into the headers and templates that they all share.
   set_property(TARGET ${target} PROPERTY UNITY_BUILD_MODE GROUP)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources INCLUDE REGEX "\\.cpp$")
   list(LENGTH sources count)
-  if(count LESS 2)
-    return()
+  if(count GREATER 1)
+    set_property(SOURCE ${sources} PROPERTY UNITY_GROUP all)
   endif()
-  foreach(source IN LISTS sources)
-    cmake_path(ABSOLUTE_PATH source)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
-    set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${group})
-  endforeach()
 endfunction()
 
 # faultrun_library(NAME [SOURCES file...] [EXCEPT file...] [USES target...])

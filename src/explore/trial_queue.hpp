@@ -28,6 +28,9 @@ struct FinishedRun : judge::TrialRun {
 };
 using RunPtr = std::shared_ptr<const FinishedRun>;
 
+/// A rank that comes before that of any trial.
+constexpr double at_once = -1000;
+
 struct Progress {
     std::size_t runs = 0;
     std::size_t waiting = 0;

@@ -16,7 +16,7 @@ namespace faultrun::explore {
 namespace {
 
 constexpr std::size_t faults_drafted = 3;
-constexpr Duration least_timeout = std::chrono::seconds(10);
+constexpr Duration least_drafted_timeout = std::chrono::seconds(10);
 constexpr Duration time_for_request = std::chrono::seconds(20);
 
 RunPtr run_draft(TrialQueue& queue, const Draft& draft, const std::filesystem::path& folder) {
@@ -126,7 +126,8 @@ Drafted watch(TrialQueue& queue, Draft draft, const std::filesystem::path& folde
     links.insert(links.end(), draft.inputs.links.begin(), draft.inputs.links.end());
     draft.faults = best_faults(*run, usage.files, links);
     draft.timeout = std::max<Duration>(
-        least_timeout, std::chrono::ceil<std::chrono::seconds>(run->seen.program().duration * 3));
+        least_drafted_timeout,
+        std::chrono::ceil<std::chrono::seconds>(run->seen.program().duration * 3));
     return {draft, nullptr};
 }
 

@@ -28,7 +28,6 @@ constexpr int runs_for_harm = 5;
 constexpr double frames_weight = 100;
 constexpr double path_weight = 40;
 constexpr double call_weight = 25;
-constexpr double at_once = -1000;
 constexpr Duration least_timeout = std::chrono::seconds(10);
 
 // How well a site fits the log's frames and paths.

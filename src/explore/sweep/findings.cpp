@@ -17,7 +17,6 @@ using namespace std::chrono_literals;
 
 // Ranks, beside those of the trials. A crash that names its cause is the least urgent failure, and
 // a simpler scenario for a known bug is less urgent than any trial.
-constexpr double at_once = -1000;
 constexpr double after_breadth = 50;
 constexpr double after_all = 1000;
 // A program that waits before it tries again or gives up is not hung.

@@ -22,7 +22,6 @@ constexpr int threw = 1;
 constexpr int lost_result = 2;
 // `ulimit -f` holds for a memfd too.
 constexpr int result_too_large = 3;
-constexpr Duration between_calls = std::chrono::milliseconds(50);
 
 [[noreturn]] void be_child(pid_t parent, int result, const std::function<std::string()>& work) {
     ::prctl(PR_SET_PDEATHSIG, sys::end_request());
@@ -97,7 +96,7 @@ std::string Forked::wait(const std::function<void()>& meanwhile) {
     const sys::Interrupts interrupts;
     for (;;) {
         if (auto bytes = poll()) return std::move(*bytes);
-        interrupts.wait(meanwhile ? Clock::now() + between_calls : Time::max());
+        interrupts.wait(meanwhile ? Clock::now() + meanwhile_interval : Time::max());
         if (meanwhile) meanwhile();
     }
 }

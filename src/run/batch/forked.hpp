@@ -8,8 +8,12 @@
 #include <string>
 
 #include "sys/fd.hpp"
+#include "sys/time.hpp"
 
 namespace faultrun::run {
+
+/// How often a wait calls its `meanwhile`.
+constexpr Duration meanwhile_interval = std::chrono::milliseconds(50);
 
 /// The child gets sys::end_request() when its owner is destroyed or dies, and should then unwind by
 /// sys::Interrupted. Signals from outside are left to its owner. The caller must have no other

@@ -18,7 +18,7 @@ namespace faultrun::run {
 
 namespace {
 
-constexpr Duration between_samples = std::chrono::milliseconds(100);
+constexpr Duration between_progress_checks = std::chrono::milliseconds(100);
 
 bool has_output_trigger(const Fault& fault) {
     const auto is_output = [](const std::optional<Trigger>& trigger) {
@@ -68,7 +68,7 @@ Observation keep_workload(const Scenario& scenario, const ShellSetting& shell, T
     };
     ProgressMeter meter;
     Time last_progress = Clock::now();
-    for (Time next_sample = last_progress + between_samples; !record.exit;) {
+    for (Time next_sample = last_progress + between_progress_checks; !record.exit;) {
         std::vector<pollfd> fds{{out.fd(), POLLIN, 0}, {err.fd(), POLLIN, 0}};
         interrupts.wait(fds, std::min(next_sample, deadline));
         std::optional<sys::Exit> exit;
@@ -85,7 +85,7 @@ Observation keep_workload(const Scenario& scenario, const ShellSetting& shell, T
         if (now >= deadline) break;
         record.exit = exit;
         if (!samples) continue;
-        next_sample = now + between_samples;
+        next_sample = now + between_progress_checks;
         if (advanced) last_progress = now;
         const bool stuck = now - last_progress >= last_stretch(scenario);
         if (std::exchange(record.stuck, stuck) != stuck)

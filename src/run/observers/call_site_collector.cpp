@@ -37,10 +37,10 @@ constexpr std::size_t channel_limit = 64;
 constexpr std::uint64_t searches_for_requester = 4;
 // An archiver reads every file from one line, and that is one place.
 constexpr std::size_t targets_told_apart = 4;
-constexpr std::array families{Family::read,   Family::write,   Family::open,     Family::sync,
-                              Family::rename, Family::mkdir,   Family::truncate, Family::wait,
-                              Family::accept, Family::connect, Family::shutdown, Family::list,
-                              Family::spawn,  Family::thread};
+constexpr std::array site_families{Family::read,   Family::write,   Family::open,     Family::sync,
+                                   Family::rename, Family::mkdir,   Family::truncate, Family::wait,
+                                   Family::accept, Family::connect, Family::shutdown, Family::list,
+                                   Family::spawn,  Family::thread};
 
 bool is_system_file(std::string_view path) {
     constexpr std::array roots{"/usr/", "/lib", "/etc/", "/proc/", "/sys/", "/bin/", "/sbin/"};
@@ -165,7 +165,7 @@ std::string CallSiteCollector::relative(const std::string& path) const {
 }
 
 void CallSiteCollector::add_to(trace::Plan& plan) const {
-    for (const Family family : families) plan.add_calls(trace::syscalls_of({family}));
+    for (const Family family : site_families) plan.add_calls(trace::syscalls_of({family}));
 }
 
 bool CallSiteCollector::is_of_interest(const Call& call, const Target* target) const {
@@ -178,7 +178,7 @@ bool CallSiteCollector::is_of_interest(const Call& call, const Target* target) c
 bool CallSiteCollector::call_started(const Call& call) {
     const Family family = call.family();
     if (!context_.counts_calls || call.by_loader || call.restarted ||
-        std::ranges::count(families, family) == 0) {
+        std::ranges::count(site_families, family) == 0) {
         return false;
     }
     if (changes(call, family)) {

@@ -31,7 +31,6 @@ using trace::Call;
 using trace::Caller;
 
 constexpr Duration between_looks = 200ms;
-constexpr Duration between_calls = 50ms;
 constexpr pid_t init_pid = 1;
 constexpr Duration wait_in_line = 200us;
 
@@ -172,12 +171,12 @@ private:
         Time& deadline = context_.deadline = Clock::now() + context_.scenario.timeout;
         const Duration stretch = last_stretch(context_.scenario);
         Stage stage = context_.launch().stage;
-        Time next_call = Clock::now() + between_calls;
+        Time next_call = Clock::now() + meanwhile_interval;
         for (Time next_look = Clock::now() + between_looks; !server_.exit();) {
             const Time now = Clock::now();
             if (now >= next_call) {
                 meanwhile();
-                next_call = now + between_calls;
+                next_call = now + meanwhile_interval;
             }
             // The checks and `stop` each have a deadline of their own.
             if (std::exchange(stage, context_.launch().stage) != stage && activity_) {
