@@ -121,6 +121,25 @@ assert attempt < 599)");
     CHECK_THAT(run["notes"].dump(), has("saw real time"));
 }
 
+TEST_CASE("a program may watch its own output while time is skipped") {
+    const Json run = run_python(R"(import select
+watch = select.poll()
+watch.register(1, select.POLLERR)
+assert watch.poll(600_000) == []
+)");
+    CHECK(run["outcome"] == "survived");
+}
+
+TEST_CASE("a wait for faultrun to read the output holds the clock") {
+    const Json run = run_python(R"(import os, select
+os.set_blocking(1, False)
+for _ in range(2000):
+    assert select.select([], [1], [], 600)[1]
+    os.write(1, b"x" * 65536)
+)");
+    CHECK(run["outcome"] == "survived");
+}
+
 TEST_CASE("a socket is seen, however long the program has had none") {
     // The tracer looks at the program most often just after a call at which it stopped.
     const Json run = run_python(R"(import socket, time

@@ -32,10 +32,10 @@ IdleWaits::IdleWaits(LaunchContext& context, const SocketSurvey& sockets)
 
 bool IdleWaits::is_quiet(const trace::Caller& caller, const Target& target, int depth) {
     if (target.type == Target::Type::socket) return sockets_.is_quiet(target.id);
-    if (target.type == Target::Type::pipe) {
-        return !target.drained && !inherited_.contains(target.id) &&
-               (target.path.empty() || !has_outsiders());
-    }
+    // A program may watch its output for the reader's end. With nothing to read, that does nothing.
+    if (target.drained) return !context_.tracer.has_input();
+    if (target.type == Target::Type::pipe)
+        return !inherited_.contains(target.id) && (target.path.empty() || !has_outsiders());
     if (target.type != Target::Type::other) return false;
     if (target.path == "[eventpoll]") {
         const auto is_quiet_too = [&](const trace::proc::EpollEntry& entry) {
