@@ -36,6 +36,10 @@ TEST_CASE("each kind of wait and timer is skipped, and every clock agrees") {
     require_skipped(Workspace().scenario(all_waits(program)), 5900);
 }
 
+TEST_CASE("a repeating timer loses no tick in thousands") {
+    require_skipped(Workspace().scenario("clock: skip\nhorizon: 200h\nrun: ticks 2000"), 590000);
+}
+
 TEST_CASE("waits may be longer than the machine has been up") {
     const Workspace here;
     const long uptime = std::stol(here.shell("cat /proc/uptime").out);

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <thread>
 
 #include "sys/fd.hpp"
 #include "trace/arch/clock_code.hpp"
@@ -22,6 +23,8 @@ using namespace std::chrono_literals;
 // A reading takes several stops, so it is less exact than what the program asked for. Within this,
 // the two are taken to agree, and the errors do not add up.
 constexpr Duration reading_error = 50ms;
+// On a virtual machine, a timer's interrupt waits until the host runs that processor.
+constexpr Duration latest_interrupt = 500ms;
 
 // TFD_IOC_SET_TICKS, whose header clashes with the C library's.
 constexpr unsigned long set_ticks = _IOW('T', 0, std::uint64_t);
@@ -41,17 +44,6 @@ itimerspec from_microseconds(itimerspec timer) {
 timeval timeval_of(Duration duration) {
     const timespec time = timespec_of(std::chrono::ceil<std::chrono::microseconds>(duration));
     return {time.tv_sec, time.tv_nsec / 1000};
-}
-
-// A timer's interrupt can come late, and until then the timer shows one microsecond. The program
-// would seem idle meanwhile, and the next jump would merge two of its alarms.
-void await_alarm(Remote& remote, std::uint64_t scratch) {
-    constexpr int most_looks = 1000;
-    for (int look = 0; look < most_looks; ++look) {
-        remote.call(SYS_getitimer, ITIMER_REAL, scratch);
-        const timeval left = remote.get<itimerval>(scratch).it_value;
-        if (left.tv_sec != 0 || left.tv_usec != 1) return;
-    }
 }
 
 itimerspec asked_by(const Call& call) {
@@ -184,22 +176,39 @@ std::vector<KernelTimers::Name> KernelTimers::all_names() const {
     return names;
 }
 
-// When the timer should next fire. Nothing if it is not set.
-std::optional<KernelTimers::Setting> KernelTimers::read(Remote& remote, const Name& name) const {
-    const std::uint64_t address = remote.put(itimerspec{});
+// An alarm's fractions are in microseconds.
+itimerspec KernelTimers::ask_kernel(Remote& remote, const Name& name, std::uint64_t address) {
     const int number = name.kind == Kind::alarm   ? SYS_getitimer
                        : name.kind == Kind::posix ? SYS_timer_gettime
                                                   : SYS_timerfd_gettime;
     remote.call(number, name.id, address);  // ITIMER_REAL is 0.
+    return remote.get<itimerspec>(address);
+}
+
+// Until a due timer's interrupt comes, the program seems idle, and a jump would lose the expiry.
+// Meanwhile a timerfd has no ticks, and the other kinds show the least time that they can.
+void KernelTimers::await_firing(Remote& remote, const Name& name) {
+    const std::uint64_t address = remote.put(itimerspec{});
+    const auto has_fired = [&] {
+        if (name.kind == Kind::descriptor) return proc::timer_ticks(remote.tid(), name.id) > 0;
+        return duration_of(ask_kernel(remote, name, address).it_value) != 1ns;
+    };
+    const Time limit = Clock::now() + latest_interrupt;
+    while (!has_fired() && Clock::now() < limit) std::this_thread::yield();
+}
+
+// When the timer should next fire. Nothing if it is not set.
+std::optional<KernelTimers::Setting> KernelTimers::read(Remote& remote, const Name& name) const {
+    auto timer = ask_kernel(remote, name, remote.put(itimerspec{}));
     const Time now = tracer_.now();
-    auto timer = remote.get<itimerspec>(address);
     if (name.kind == Kind::alarm) timer = from_microseconds(timer);
     const Duration left = duration_of(timer.it_value);
     Setting setting{now + left - lateness_, duration_of(timer.it_interval)};
     const auto known = armed_.find(name);
     const bool repeats = setting.interval > Duration{};
-    // An alarm that repeats stands still until its signal is taken.
-    const bool stands_still = name.kind == Kind::alarm && repeats && left == Duration{};
+    // An alarm that repeats stands still until its signal is taken, and a timerfd until it fires.
+    const bool stands_still =
+        repeats && left == Duration{} && (name.kind == Kind::alarm || known != armed_.end());
     if (left == Duration{} && !stands_still) return std::nullopt;
     if (known != armed_.end() && known->second.interval == setting.interval) {
         Time asked = known->second.expiry;
@@ -228,7 +237,6 @@ void KernelTimers::set(Remote& remote, const Name& name, const Setting& setting)
         poke(remote.tid(), address,
              itimerval{timeval_of(setting.interval), timeval_of(std::max<Duration>(left, 1us))});
         remote.call(SYS_setitimer, ITIMER_REAL, address, 0);
-        if (left <= Duration{}) await_alarm(remote, address);
         return;
     }
     // To set a timer drops its unread expiries. It counts them again if it starts in the past.
@@ -271,9 +279,12 @@ void KernelTimers::catch_up() {
     for (auto [name, setting] : found) {
         const Time now = tracer_.now();
         if (are_late() || setting.expiry <= now) {
-            tracer_.in_process(name.pid, [this, timer = std::pair(name, setting)](Remote& remote) {
-                set(remote, timer.first, timer.second);
-            });
+            const bool fires = setting.expiry <= now || setting.unread > 0;
+            tracer_.in_process(name.pid,
+                               [this, fires, timer = std::pair(name, setting)](Remote& remote) {
+                                   set(remote, timer.first, timer.second);
+                                   if (fires) await_firing(remote, timer.first);
+                               });
         }
         if (setting.expiry <= now && setting.interval > Duration{})
             setting.expiry += ((now - setting.expiry) / setting.interval + 1) * setting.interval;

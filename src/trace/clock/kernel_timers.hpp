@@ -61,6 +61,8 @@ private:
     static Name name_of(const Call& call);
     std::optional<clockid_t> clock_of(const Name& name, pid_t tid) const;
     std::vector<Name> all_names() const;
+    static itimerspec ask_kernel(Remote& remote, const Name& name, std::uint64_t address);
+    static void await_firing(Remote& remote, const Name& name);
     std::optional<Setting> read(Remote& remote, const Name& name) const;
     void set(Remote& remote, const Name& name, const Setting& setting) const;
     void record_setting(const Call& call, const itimerspec& given, Duration lead);
