@@ -18,7 +18,7 @@ namespace faultrun::scenario {
 namespace {
 
 using sys::npos;
-constexpr std::string_view spaces = " \t\r\n";
+constexpr std::string_view whitespace = " \t\r\n";
 
 class Words {
 public:
@@ -30,7 +30,7 @@ public:
             problems_.stop(
                 {0, "there is no fault here", "write it like 'ENOSPC path=out.txt nth=2'"});
         }
-        if (end_of("=") >= end_of(spaces)) {
+        if (end_of("=") >= end_of(whitespace)) {
             const std::size_t start = at_;
             add(fault, "inject", start, read_text());
         }
@@ -44,7 +44,7 @@ private:
     }
 
     bool skip_spaces() {
-        at_ = std::min(text_.find_first_not_of(spaces, at_), text_.size());
+        at_ = std::min(text_.find_first_not_of(whitespace, at_), text_.size());
         return at_ < text_.size();
     }
 
@@ -55,7 +55,7 @@ private:
         if (key.empty() || text_.substr(at_, 1) != "=") {
             problems_.stop({start,
                             fmt::format("{} is not key=value",
-                                        quote(text_.substr(start, end_of(spaces) - start))),
+                                        quote(text_.substr(start, end_of(whitespace) - start))),
                             "leave no space around '=', and quote a value that has spaces"});
         }
         ++at_;
@@ -130,7 +130,7 @@ private:
         Node value{.offset = at_};
         if (starts_with_curly_quote(text_.substr(at_))) problems_.stop(curly_quote(at_));
         if (text_.substr(at_).starts_with("$'")) read_escaped(value);
-        while (at_ < text_.size() && spaces.find(text_[at_]) == npos) {
+        while (at_ < text_.size() && whitespace.find(text_[at_]) == npos) {
             const char c = text_[at_];
             if (c != '\'' && c != '"') {
                 value.text += text_[at_++];

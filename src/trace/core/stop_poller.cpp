@@ -18,7 +18,7 @@ constexpr Duration between_looks = 150us;
 constexpr Duration lost_turn = 300us;
 
 // Each stop that comes within the limit earns one credit.
-constexpr int needed = 8;
+constexpr int credit_needed = 8;
 constexpr int most = 64;
 constexpr int price_of_miss = 2;
 // On a busy machine, lost turns then take a small share of the time.
@@ -29,7 +29,7 @@ constexpr Duration longest_loss = 20ms;
 
 bool StopPoller::poll(const std::function<bool()>& has_stop,
                       const std::function<void()>& poll_others) {
-    if (credit_ < needed) return false;
+    if (credit_ < credit_needed) return false;
     const Time start = Clock::now();
     for (Time now = start; now - start < poll_limit;) {
         if (now >= next_look_) {
@@ -53,7 +53,7 @@ bool StopPoller::poll(const std::function<bool()>& has_stop,
 }
 
 void StopPoller::slept(Duration time, bool found_stop) {
-    if (credit_ >= needed) return;
+    if (credit_ >= credit_needed) return;
     if (time >= poll_limit) {
         if (credit_ > 0) credit_ = std::max(credit_ - price_of_miss, 0);
     } else if (found_stop) {
