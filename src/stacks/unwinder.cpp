@@ -150,6 +150,18 @@ struct StoppedThread {
     NativeWalk walk;
 };
 
+/// A worker may get to its call while the main thread is stopped in the one that woke it. Nothing
+/// waits for the result then, but the main thread's stack shows whose work it is.
+std::vector<Frame> frames_of_hand_over(pid_t pid, const Loaded& interpreter,
+                                       const machine::Thread& worker, AddressSpace& space,
+                                       ModuleCache& modules) try {
+    StoppedThread main(pid, space, modules);
+    return interpreter.module->runtime()->handing_over(main.memory, interpreter.bias,
+                                                       with_calls(main.thread, main.walk), worker);
+} catch (const std::exception&) {
+    return {};
+}
+
 }  // namespace
 
 struct Unwinder::State {
@@ -169,8 +181,17 @@ Stack Unwinder::stack(pid_t pid, pid_t tid, Detail detail) noexcept {
     try {
         auto [thread, memory, process, walk] =
             StoppedThread(tid, state().spaces[pid], state().modules);
-        auto [stack, was_released] =
-            interpreted_stack(find_interpreters(walk, process), with_calls(thread, walk), memory);
+        const std::vector<Loaded> interpreters = find_interpreters(walk, process);
+        thread = with_calls(thread, walk);
+        auto [stack, was_released] = interpreted_stack(interpreters, thread, memory);
+        for (const Loaded& it : interpreters) {
+            if (tid == pid || own_frame(stack) != nullptr ||
+                !it.module->runtime()->has_threads_elsewhere())
+                continue;
+            auto frames =
+                frames_of_hand_over(pid, it, thread, state().spaces[pid], state().modules);
+            if (!frames.empty()) stack.frames = std::move(frames);
+        }
         const bool is_interpreted = !stack.frames.empty();
         if (detail == Detail::leading) stack.test = current_test(tid, stack, walk, memory);
         if (detail == Detail::leading && was_released) return stack;

@@ -57,6 +57,29 @@ exports.putSync = async (name) => { await null; fs.writeFileSync(name, 'x'); };
     }
 }
 
+TEST_CASE("a request has the user's line though Node's main thread is stopped before its await") {
+    const Workspace here;
+    // After its fault, the main thread stops at every call. A thread that is new to its work does
+    // not, and can overtake the call that woke it.
+    here.write("many.js", R"((async () => {
+  const file = await require('fs').promises.open('many.dat', 'w');
+  try { require('fs').writeSync(file.fd, 'data'); } catch {}
+  for (let i = 0; i < 128; ++i) await file.write('data').catch(Boolean);
+})();
+)");
+    const std::string command =
+        "UV_THREADPOOL_SIZE=128 faultrun --json --inject 'EIO path=many.dat call=write "
+        "times=forever' -- ";
+    for (const Node& node : supported_nodes()) {
+        CAPTURE(node.path);
+        const Json run = here.shell(command + node.path + " many.js").run();
+        std::set<int> lines;
+        for (const Json& hit : run.at("injections"))
+            lines.insert(first_line_in("many.js", hit.at("stack")));
+        CHECK(lines == std::set{3, 4});
+    }
+}
+
 TEST_CASE("the user's line leads the story of a Node program, and selects its calls") {
     const Workspace here;
     here.write("sync.js", R"(const fs = require('fs');

@@ -31,6 +31,12 @@ public:
     virtual bool owns_function(std::string_view /*name*/) const { return false; }
     /// Whether a thread can work for the runtime with none of the module's code on its stack.
     virtual bool has_threads_elsewhere() const { return false; }
+    /// The frames of `caller`, if it was stopped while it handed `worker` its present work.
+    virtual std::vector<Frame> handing_over(Memory& /*memory*/, Address /*bias*/,
+                                            const machine::Thread& /*caller*/,
+                                            const machine::Thread& /*worker*/) const {
+        return {};
+    }
     /// Whether the first release read this runtime's frames, so that signatures are made from them.
     virtual bool was_released(Memory& /*memory*/, Address /*bias*/) const { return false; }
     /// Whether a class that a stack trace names is the user's, if the runtime has loaded it.

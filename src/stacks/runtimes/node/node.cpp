@@ -42,6 +42,14 @@ public:
         return result;
     }
 
+    std::vector<Frame> handing_over(Memory& memory, Address bias, const machine::Thread& caller,
+                                    const machine::Thread& worker) const override {
+        const Layout* layout = layout_in(memory, bias);
+        const Address request = request_under_way(memory, worker);
+        if (layout == nullptr || request == 0 || !is_making(caller, request)) return {};
+        return loop_frames(Heap(memory, *layout), caller);
+    }
+
     std::vector<Stack> tasks(Memory& memory, Address bias,
                              const machine::Thread& thread) const override {
         const Layout* layout = layout_in(memory, bias);

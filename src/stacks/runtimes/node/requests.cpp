@@ -106,6 +106,14 @@ Address request_under_way(Memory& memory, const machine::Thread& thread) {
     return 0;
 }
 
+bool is_making(const machine::Thread& thread, Address request) {
+    // Further out is JavaScript, whose registers may hold anything.
+    const auto end = std::ranges::find(thread.calls, false, &machine::Caller::has_unwind_table);
+    return std::any_of(thread.calls.begin(), end, [&](const machine::Caller& call) {
+        return sys::contains(kept_by(call), request);
+    });
+}
+
 Address stream_in_use(Memory& memory, const machine::Thread& thread) {
     constexpr std::size_t innermost_calls = 6;
     if (!machine::follows_syscall(thread.registers[machine::program_counter], memory)) return 0;

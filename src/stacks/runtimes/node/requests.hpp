@@ -9,6 +9,8 @@ namespace faultrun::stacks::node {
 
 /// The wrap of the request that a thread of libuv's pool is carrying out, or 0.
 Address request_under_way(Memory& memory, const machine::Thread& thread);
+/// Whether the thread is still in the call that makes that request.
+bool is_making(const machine::Thread& thread, Address request);
 
 /// The wrap of the socket or pipe on which the event loop is making a system call, or 0.
 Address stream_in_use(Memory& memory, const machine::Thread& thread);
