@@ -13,6 +13,9 @@ using namespace faultrun::test;
 
 namespace {
 
+// V8 could otherwise be stopped as it wakes its compiler, between a request and its `await`.
+const std::string no_helper_threads = " --single-threaded ";
+
 /// The line of each comment that follows a statement.
 std::map<std::string, int> commented_lines(const std::string& source) {
     std::map<std::string, int> lines;
@@ -48,7 +51,7 @@ exports.putSync = async (name) => { await null; fs.writeFileSync(name, 'x'); };
         const Ran ran = here.shell(
             "faultrun --json --inject 'EIO path=*.dat call=read,write times=forever' "
             "--inject 'EIO path=*.end call=close' -- " +
-            node.path + " requests.js");
+            node.path + no_helper_threads + "requests.js");
         const Json run = ran.run();
         std::map<std::string, int> lines;
         for (const Json& hit : run.at("injections"))
@@ -72,7 +75,7 @@ TEST_CASE("a request has the user's line though Node's main thread is stopped be
         "times=forever' -- ";
     for (const Node& node : supported_nodes()) {
         CAPTURE(node.path);
-        const Json run = here.shell(command + node.path + " many.js").run();
+        const Json run = here.shell(command + node.path + no_helper_threads + "many.js").run();
         std::set<int> lines;
         for (const Json& hit : run.at("injections"))
             lines.insert(first_line_in("many.js", hit.at("stack")));
