@@ -14,7 +14,7 @@ using namespace faultrun::test;
 namespace {
 
 // V8 could otherwise be stopped as it wakes its compiler, between a request and its `await`.
-const std::string no_helper_threads = " --single-threaded ";
+constexpr std::string_view no_helper_threads = "--single-threaded";
 
 /// The line of each comment that follows a statement.
 std::map<std::string, int> commented_lines(const std::string& source) {
@@ -49,9 +49,9 @@ exports.putSync = async (name) => { await null; fs.writeFileSync(name, 'x'); };
     for (const Node& node : supported_nodes()) {
         CAPTURE(node.path);
         const Ran ran = here.shell(
-            "faultrun --json --inject 'EIO path=*.dat call=read,write times=forever' "
-            "--inject 'EIO path=*.end call=close' -- " +
-            node.path + no_helper_threads + "requests.js");
+            fmt::format("faultrun --json --inject 'EIO path=*.dat call=read,write times=forever' "
+                        "--inject 'EIO path=*.end call=close' -- {} {} requests.js",
+                        node.path, no_helper_threads));
         const Json run = ran.run();
         std::map<std::string, int> lines;
         for (const Json& hit : run.at("injections"))
@@ -70,12 +70,13 @@ TEST_CASE("a request has the user's line though Node's main thread is stopped be
   for (let i = 0; i < 128; ++i) await file.write('data').catch(Boolean);
 })();
 )");
-    const std::string command =
-        "UV_THREADPOOL_SIZE=128 faultrun --json --inject 'EIO path=many.dat call=write "
-        "times=forever' -- ";
     for (const Node& node : supported_nodes()) {
         CAPTURE(node.path);
-        const Json run = here.shell(command + node.path + no_helper_threads + "many.js").run();
+        const Json run =
+            here.shell(fmt::format("UV_THREADPOOL_SIZE=128 faultrun --json --inject 'EIO "
+                                   "path=many.dat call=write times=forever' -- {} {} many.js",
+                                   node.path, no_helper_threads))
+                .run();
         std::set<int> lines;
         for (const Json& hit : run.at("injections"))
             lines.insert(first_line_in("many.js", hit.at("stack")));

@@ -12,6 +12,7 @@ namespace faultrun::faults {
 template <class Spec>
 std::unique_ptr<FaultHandler> make_from(const Spec& spec, const Context& context) {
     // This declares the overload for each kind, so that no header has to list them.
+    // NOLINTNEXTLINE(readability-redundant-declaration): only a unity build has seen some before.
     std::unique_ptr<FaultHandler> make(const Spec&, const Context&);
     return make(spec, context);
 }
