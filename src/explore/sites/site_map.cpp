@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "explore/sites/housekeeping.hpp"
+#include "model/launch.hpp"
 #include "run/observers/frame_names.hpp"
 #include "sys/glob.hpp"
 #include "sys/lookup.hpp"
