@@ -52,14 +52,16 @@ void DiskRecorder::add_to(trace::Plan& plan) const {
     add_disk_calls(context_.directory, plan);
 }
 
+bool DiskRecorder::acts_inside(const trace::Call& call) const {
+    return std::ranges::any_of(
+        *call.targets, [&](const trace::Target& it) { return log_.inside(it.path).has_value(); });
+}
+
 bool DiskRecorder::must_wait(const trace::Call& call) const {
     const auto request = running_.empty() ? std::nullopt : disk_request_of(call);
     if (!request || !request->acts_on_one_file() || !may_change(call, *request)) return false;
     const Index node = log_.known_node(call.caller, *call.target());
-    const auto is_inside = [&](const trace::Target& it) {
-        return log_.inside(it.path).has_value();
-    };
-    if (node == none && std::ranges::none_of(*call.targets, is_inside)) return false;
+    if (node == none && !acts_inside(call)) return false;
     return std::ranges::any_of(running_, [&](const auto& entry) {
         const Running& other = entry.second;
         if (entry.first == call.caller.tid || Clock::now() - other.since > longest_wait_in_line)
@@ -165,10 +167,13 @@ bool DiskRecorder::call_decided(const trace::Call& call, const trace::Action& ac
         if (const auto path = mappings_.call_started(call, *request); !path.empty())
             cannot_record(path, "was synced through io_submit, which the record cannot follow");
         if (request->kind != Asked::sync_mapping) return false;
-    } else if (!may_change(call, *request) ||
-               !(request->changes_names() ? begin_on_names(call, running)
-                                          : begin_on_file(call, running))) {
+    } else if (!may_change(call, *request)) {
         return false;
+    } else if (!(request->changes_names() ? begin_on_names(call, running)
+                                          : begin_on_file(call, running))) {
+        // A call on a name that is missing would succeed if another got there first.
+        running.only_holds_line = request->changes_names() && acts_inside(call);
+        if (!running.only_holds_line) return false;
     }
     running.change.began = log_.writer.size();
     running_.insert_or_assign(call.caller.tid, std::move(running));

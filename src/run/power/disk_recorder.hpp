@@ -41,8 +41,10 @@ private:
         std::uint64_t asked = 0;  ///< The bytes of a write.
         std::string path;         ///< The name that it makes or changes.
         std::uint64_t flags = 0;
+        bool only_holds_line = false;  ///< It has nothing to change, as long as others wait.
     };
 
+    bool acts_inside(const trace::Call& call) const;
     bool begin_on_names(const trace::Call& call, Running& running);
     bool begin_on_file(const trace::Call& call, Running& running);
     void note_open(const trace::Call& call, const trace::Target& target);

@@ -99,6 +99,7 @@ void DiskRecorder::complete_allocation(const Running& running, const trace::Call
 }
 
 void DiskRecorder::complete(Running& running, const trace::Call* call, long result) {
+    if (running.only_holds_line) return;
     if (running.request.changes_names()) return complete_on_names(running, call, result);
     power::Change& change = running.change;
     const Asked kind = running.request.kind;
