@@ -231,10 +231,28 @@ void CallFlow::at_seccomp(Task& task) {
 
     // The listener must see the call as the program made it.
     pending.patches.undo(task.tid);
-    const bool stalling = pending.stalled_until && world_.now() < *pending.stalled_until;
-    const Decision decision = stalling ? Decision{} : listener_.call_started(pending.call);
+    if (pending.stalled_until && world_.now() < *pending.stalled_until) return put_to_sleep(task);
+    const Decision decision = listener_.call_started(pending.call);
     pending.wants_result = pending.wants_result || decision.wants_result;
     if (task.stop == Stop::seccomp) carry_out(task, decision.action);
+}
+
+// Held in a ptrace stop, the thread could not even be killed by SIGTERM.
+void CallFlow::put_to_sleep(Task& task) {
+    PendingCall& pending = *task.pending;
+    pending.phase = Phase::stalled;
+    pending.altered = true;
+    Registers registers = registers_of(task);
+    if (task.has_own_filter()) {
+        // The filter might forbid the sleep, but it does not judge a call that is skipped.
+        task.held = true;
+        wake_for_signals(task);
+        return skip(task, registers, static_cast<long>(pending.call.args[0]));
+    }
+    registers.set_number(SYS_ppoll);
+    // An empty list is not read, and arm64 needs the first argument for the restart.
+    registers.set_args({pending.call.args[0]});
+    registers.store(task.tid);
 }
 
 void CallFlow::carry_out(Task& task, const Action& action) {
@@ -252,25 +270,12 @@ void CallFlow::carry_out(Task& task, const Action& action) {
     if (const auto* await = std::get_if<AwaitEnd>(&action)) {
         if (tasks_.find(await->pid) != nullptr) task.awaits_end_of = await->pid;
     }
-    if (const auto* stall = std::get_if<Stall>(&action)) {
+    // However soon a stall is over, the listener must be asked again before the call is made.
+    if (const auto* stall = std::get_if<Stall>(&action);
+        stall != nullptr && stall->duration > Duration{}) {
         pending.stalled_until = world_.now() + stall->duration;
         if (stall->duration < forever) wake_at(task, *pending.stalled_until);
-    }
-    if (pending.stalled_until && world_.now() < *pending.stalled_until) {
-        // Held in a ptrace stop, the thread could not even be killed by SIGTERM. So it sleeps.
-        pending.phase = Phase::stalled;
-        pending.altered = true;
-        Registers registers = registers_of(task);
-        if (task.has_own_filter()) {
-            // The filter might forbid the sleep, but it does not judge a call that is skipped.
-            task.held = true;
-            wake_for_signals(task);
-            return skip(task, registers, static_cast<long>(pending.call.args[0]));
-        }
-        registers.set_number(SYS_ppoll);
-        // An empty list is not read, and arm64 needs the first argument for the restart.
-        registers.set_args({pending.call.args[0]});
-        return registers.store(task.tid);
+        return put_to_sleep(task);
     }
     if (pending.stalled_until && !pending.deadline) pending.call.started = *pending.stalled_until;
     pending.concerns_filters = narrower_.call_started(task, pending.call);

@@ -67,6 +67,7 @@ public:
 private:
     PendingCall& enter(Task& task, const Place& place);
     bool handle_own(Task& task);
+    void put_to_sleep(Task& task);
     void carry_out(Task& task, const Action& action);
     void adopt(Task& task);
     void settle(Task& task, Registers& registers);
